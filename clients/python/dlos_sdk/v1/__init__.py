@@ -1,0 +1,1 @@
+"""The generated code of `proto/dlos/v1`. Rebuild it with `scripts/generate.py`."""

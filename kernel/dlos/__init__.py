@@ -1,0 +1,1 @@
+"""DLOS: a governance kernel for what language models say."""

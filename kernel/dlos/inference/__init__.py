@@ -1,0 +1,1 @@
+"""Models: their download, their ONNX graphs, and the Host service that runs them."""

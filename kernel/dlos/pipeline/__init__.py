@@ -1,0 +1,1 @@
+"""The use cases, and the kernel that holds their parts together."""

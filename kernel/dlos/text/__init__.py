@@ -1,0 +1,1 @@
+"""Sentences, claims, typed values and passages, with offsets. Computed once per request."""
