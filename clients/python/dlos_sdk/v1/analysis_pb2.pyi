@@ -509,6 +509,8 @@ class Value(_message.Message):
     MONTH_FIELD_NUMBER: _builtins.int
     DAY_FIELD_NUMBER: _builtins.int
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
+    WRITTEN_END_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in the `text` of its claim or passage."""
     end: _builtins.int
@@ -533,6 +535,10 @@ class Value(_message.Message):
     """A date's day of the month, or 0."""
     ambiguous: _builtins.bool
     """Whether it has a second reading: a time with no am or pm, or a date such as 03/04/2025."""
+    written: _builtins.float
+    """`amount` before conversion to `unit`: 30 for "30 days". Set for money, percentages and quantities."""
+    written_end: _builtins.float
+    """`range_end` before conversion to `unit`."""
     def __init__(
         self,
         *,
@@ -548,13 +554,24 @@ class Value(_message.Message):
         month: _builtins.int = ...,
         day: _builtins.int = ...,
         ambiguous: _builtins.bool = ...,
+        written: _builtins.float | None = ...,
+        written_end: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "range_end", b"range_end"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "range_end", b"range_end", "written", b"written", "written_end", b"written_end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "ambiguous", b"ambiguous", "amount", b"amount", "bound", b"bound", "day", b"day", "end", b"end", "kind", b"kind", "month", b"month", "precision", b"precision", "range_end", b"range_end", "start", b"start", "unit", b"unit", "year", b"year"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "ambiguous", b"ambiguous", "amount", b"amount", "bound", b"bound", "day", b"day", "end", b"end", "kind", b"kind", "month", b"month", "precision", b"precision", "range_end", b"range_end", "start", b"start", "unit", b"unit", "written", b"written", "written_end", b"written_end", "year", b"year"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__range_end: _TypeAlias = _typing.Literal["range_end"]  # noqa: Y015
     _WhichOneofArgType__range_end: _TypeAlias = _typing.Literal["_range_end", b"_range_end"]  # noqa: Y015
+    _WhichOneofReturnType__written: _TypeAlias = _typing.Literal["written"]  # noqa: Y015
+    _WhichOneofArgType__written: _TypeAlias = _typing.Literal["_written", b"_written"]  # noqa: Y015
+    _WhichOneofReturnType__written_end: _TypeAlias = _typing.Literal["written_end"]  # noqa: Y015
+    _WhichOneofArgType__written_end: _TypeAlias = _typing.Literal["_written_end", b"_written_end"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__range_end) -> _WhichOneofReturnType__range_end | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__written) -> _WhichOneofReturnType__written | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__written_end) -> _WhichOneofReturnType__written_end | None: ...
 
 Global___Value: _TypeAlias = Value  # noqa: Y015
