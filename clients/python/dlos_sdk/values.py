@@ -94,6 +94,8 @@ def keys(value: Value) -> tuple[Hashable, ...]:
     elif value.kind == VALUE_KIND_DATE:
         found += [("number", float(year)) for year in _years(value)]
         found += [("month", month) for month, _ in _month_days(value) if month]
+        # The day alone may be given as "the 4th".
+        found += [("ordinal", float(day)) for _, day in _month_days(value) if day]
     elif value.kind == VALUE_KIND_WEEKDAY:
         found += [(sort, day) for day in _weekdays(value)]
     elif value.kind == VALUE_KIND_TIME:
@@ -230,11 +232,13 @@ def _agree_across_sorts(claimed: Value, stated: Value) -> bool:
     if money and quantity:
         # "Pounds" is read as a mass, and may be sterling.
         return quantity.ambiguous and money.unit == "GBP" and _written_agree(claimed, stated)
+    if by_kind.keys() == {VALUE_KIND_DATE, VALUE_KIND_ORDINAL}:
+        return 0 < by_kind[VALUE_KIND_DATE].day == by_kind[VALUE_KIND_ORDINAL].amount
     if number is None:
         return False
     other = stated if number is claimed else claimed
     if other.kind == VALUE_KIND_DATE:
-        return not other.month and not other.HasField("range_end") and other.year in _amounts(number)
+        return not other.month and not other.day and not other.HasField("range_end") and other.year in _amounts(number)
     if other.kind == VALUE_KIND_IDENTIFIER:
         return other.unit.isdecimal() and float(other.unit) == number.amount
     if other.kind == VALUE_KIND_PERCENT and 0 < number.amount < 1 and math.isclose(number.amount * 100, other.amount):
@@ -294,6 +298,8 @@ def _compare_dates(claimed: Value, stated: Value) -> Match:
     if both_years and (claimed_years[0] > stated_years[-1] or stated_years[0] > claimed_years[-1]):
         return Match.DIFFERS
     if not (claimed.month and stated.month):
+        if claimed.day and stated.day:
+            return Match.AGREES if claimed.day == stated.day else Match.DIFFERS
         return Match.AGREES if both_years else Match.UNRELATED
     # Two dates in the same ambiguous form are taken to follow one convention.
     readings = _month_days(claimed)[: 1 if stated.ambiguous else 2]

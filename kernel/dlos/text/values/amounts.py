@@ -21,8 +21,11 @@ _SCALE_LETTER = re.compile(r"(mm|[kmbt])(?![a-z0-9²³/])")
 _HALF_MORE = re.compile(r" and a half(?![a-z])|半(?!小时|天|年|个)")
 _NEXT_PART = re.compile(r",? (?:and )?|零|(?<![0-9a-z])|(?=[0-9])")
 _ARTICLE = re.compile(r"an? ")
+_BARE_INCHES = re.compile(r"(?<=foot)-(1[01]|[0-9])(?:-inch)?(?![0-9])")
 # Units that are written together, as in "2 hours 30 minutes": the base, and the two sizes.
 _COMPOUNDS = {
+    ("s", 604800, 86400),
+    ("s", 86400, 3600),
     ("s", 3600, 60),
     ("s", 60, 1),
     ("month", 12, 1),
@@ -116,7 +119,7 @@ def _take_minus(source: Source, start: int, numeral: Numeral) -> int:
         return start - 1
     word = _NEGATIVE.before(folded, start)
     # After another value, "minus" subtracts.
-    if word and word[1] >= source.floor + 2 * bool(source.floor):
+    if word and word[1] >= source.floor + (2 if source.floor and folded[word[1]] == "m" else 0):
         numeral.amount = -numeral.amount
         return word[1]
     return start
@@ -169,6 +172,8 @@ def _add_smaller_part(source: Source, amount: _Amount) -> None:
         return
     if half := _HALF_MORE.match(source.folded, amount.end):
         numeral.amount, numeral.precision, amount.end = numeral.amount + 0.5, 0.1, half.end()
+    elif inches := _BARE_INCHES.match(source.folded, amount.end):
+        numeral.amount, numeral.precision, amount.end = numeral.amount + int(inches[1]) / 12, 1 / 12, inches.end()
     elif (gap := _NEXT_PART.match(source.folded, amount.end)) and (part := _read_one(source, gap.end())):
         smaller = part.unit
         if smaller and smaller.base == unit.base and (unit.base, unit.size, smaller.size) in _COMPOUNDS:

@@ -24,7 +24,8 @@ _WESTERN = re.compile(
 )
 _CHINESE = re.compile(
     rf"(?P<period>{'|'.join(CHINESE_PERIODS)})? ?(?P<hour>{chinese.SMALL_NUMBER})"
-    rf"(?: ?(?P<mark>[点时:])(?:(?P<named>半|一刻|三刻|钟|整)|(?P<minute>{chinese.SMALL_NUMBER})(?P<minute_mark>分)?)?)?"
+    rf"(?: ?(?P<mark>[点时:])(?:(?P<named>半|一刻|三刻|钟|整)"
+    rf"|(?P<minute>{chinese.SMALL_NUMBER})(?P<minute_mark>分)?)?)?"
 )
 _NAMED_MINUTES = {"半": 30, "一刻": 15, "三刻": 45}
 
@@ -49,7 +50,7 @@ def read_time(source: Source, start: int) -> list[Value]:
     position = source.range_continues(start, near.end)
     far = _read_one(source, position) if position else None
     value = Value(start=start, end=near.end, kind=VALUE_KIND_TIME)
-    if far and (far.stands_alone or (far.has_minutes and near.has_minutes)):
+    if far and _is_range(source, near, far):
         _settle_halves(near, far)
         value.end, value.range_end = far.end, far.minutes % _DAY
         value.ambiguous = not (near.definite or far.definite)
@@ -59,6 +60,13 @@ def read_time(source: Source, start: int) -> list[Value]:
         return []
     value.amount = near.minutes % _DAY
     return [value]
+
+
+def _is_range(source: Source, near: _Reading, far: _Reading) -> bool:
+    if far.stands_alone or (far.has_minutes and near.has_minutes):
+        return True
+    # A bare far end needs a tight hyphen, as in "9am-5": "at 9am to 5 guests" is no range.
+    return near.has_period and source.folded[near.end] == "-" and not read_unit(source, far.end)
 
 
 def _settle_halves(near: _Reading, far: _Reading) -> None:

@@ -33,6 +33,9 @@ _CHINESE = re.compile(
     rf"(?:(?P<year>{_YEAR}|[一二]{chinese.DIGIT}{{3}}) ?年(?P<decade>代)? ?)?"
     rf"(?:(?P<month>{chinese.SMALL_NUMBER}) ?月份?(?: ?(?P<day>{chinese.SMALL_NUMBER}) ?[日号])?)?"
 )
+# 30日内 and 7日后 are lengths of time.
+_CHINESE_DAY = re.compile(r"([1-9]|[12][0-9]|3[01])日(?![内后前游元均]|[以之][内后上]|左右|无理由)")
+_SHORT_DECADE = re.compile(r"(?<=')([0-9]0)s(?![a-z])")
 _CHINESE_LAST_DAY = re.compile(rf"[-~至到]({chinese.SMALL_NUMBER})[日号]")
 _PLURAL = re.compile(r" (?:people|[a-z]{2,20}[^su\W]s)\b")
 _LONGEST_MONTHS = (31, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
@@ -47,7 +50,7 @@ def read_date(source: Source, start: int) -> list[Value]:
 
 
 def _date(start: int, end: int, year: int = 0, month: int = 0, day: int = 0) -> list[Value]:
-    if month > 12 or day > _LONGEST_MONTHS[month] or (day and not month) or not (year or month):
+    if month > 12 or day > _LONGEST_MONTHS[month] or (day and year and not month) or not (year or month or day):
         return []
     return [Value(start=start, end=end, kind=VALUE_KIND_DATE, year=year, month=month, day=day)]
 
@@ -58,6 +61,8 @@ def _decade(start: int, end: int, year: int) -> list[Value]:
 
 
 def _numeric(folded: str, start: int) -> list[Value]:
+    if found := _SHORT_DECADE.match(folded, start):
+        return _decade(start, found.end(), int(found[1]) + (1900 if int(found[1]) > 10 else 2000))
     if found := _YEAR_FIRST.match(folded, start):
         return _date(start, found.end(), int(found[1]), int(found[3]), int(found[4]))
     if found := _YEAR_LAST.match(folded, start):
@@ -173,6 +178,8 @@ def _chinese(folded: str, start: int) -> list[Value]:
     if (found := _CHINESE_DECADE.match(folded, start)) and chinese.whole_number(found[2]) % 10 == 0:
         century = max(1, chinese.whole_number(found[1])) if found[1] else 20
         return _decade(start, found.end(), (century - 1) * 100 + chinese.whole_number(found[2]))
+    if found := _CHINESE_DAY.match(folded, start):
+        return _date(start, found.end(), day=int(found[1]))
     if not (found := _CHINESE.match(folded, start)) or not found[0]:
         return []
     year, month, day = (chinese.whole_number(found[part] or "0") for part in ("year", "month", "day"))

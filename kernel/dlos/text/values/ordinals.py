@@ -12,6 +12,8 @@ _BEFORE_FALSE_ORDINAL = phrases("before_false_ordinal")
 _AFTER_FALSE_ORDINAL = phrases("after_false_ordinal")
 _SHORT = re.compile(r"(?:([0-9]{1,6})(?:st|nd|rd|th)|q([1-4])|([1-4])q)(?![a-z0-9])|([一二三四1-4])(?=季度)")
 _SPELLED = re.compile(r"(?:([a-z]{3,5}ty)[ -])?([a-z]{5,11})(?![a-z])")
+# "First reported" says when, not which.
+_VERB = re.compile(r" [a-z]{3,15}ed (?:by|in|on|at|to|the|as)\b")
 _DISCOURSE = re.compile(r" ?[,，:、]| (?:you|we|i|let)\b")
 
 
@@ -39,7 +41,7 @@ def read_ordinal(source: Source, start: int) -> list[Value]:
         rank, end = spelled
         if _is_discourse(source, start, end) or _BEFORE_FALSE_ORDINAL.before(folded, start):
             return []
-        if _AFTER_FALSE_ORDINAL.after(folded, end + folded.startswith("-", end)):
+        if _AFTER_FALSE_ORDINAL.after(folded, end + folded.startswith("-", end)) or _VERB.match(folded, end):
             return []
     else:
         return []

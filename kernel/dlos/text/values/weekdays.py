@@ -48,5 +48,6 @@ def read_weekday(source: Source, start: int) -> list[Value]:
         return []
     if folded[start:end] in _ALSO_WORDS:
         hours_follow = folded[end : end + 4].lstrip(" .,:")[:1].isdigit()
-        return [value] if source.text[start:end].istitle() and hours_follow else []
+        follows_value = 0 < source.floor >= start - 2
+        return [value] if source.text[start:end].istitle() and (hours_follow or follows_value) else []
     return [value]
