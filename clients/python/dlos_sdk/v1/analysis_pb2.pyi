@@ -272,7 +272,7 @@ class Claim(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
-    OWN_START_FIELD_NUMBER: _builtins.int
+    VERB_START_FIELD_NUMBER: _builtins.int
     SENTENCE_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
@@ -286,11 +286,11 @@ class Claim(_message.Message):
     end: _builtins.int
     """Where it ends in its source, exclusive."""
     text: _builtins.str
-    """The claim made to stand alone: without markup, and after what it borrows."""
-    own_start: _builtins.int
-    """Where the claim's own words start in `text`. Before them stands what it borrows: its subject,
-    its list's lead-in, its table's headers, or the question that it answers.
+    """The claim made to stand alone: without markup, and with the words that it borrows, such as its
+    subject, its list's lead-in, its table's headers or the question that it answers.
     """
+    verb_start: _builtins.int
+    """Where its main verb starts in `text`, if one was found. The subject stands before it."""
     sentence: _builtins.int
     """The index of its sentence among those of its source."""
     language: _builtins.str
@@ -319,7 +319,7 @@ class Claim(_message.Message):
         start: _builtins.int = ...,
         end: _builtins.int = ...,
         text: _builtins.str = ...,
-        own_start: _builtins.int = ...,
+        verb_start: _builtins.int | None = ...,
         sentence: _builtins.int = ...,
         language: _builtins.str = ...,
         words: _abc.Iterable[Global___Word] | None = ...,
@@ -329,11 +329,13 @@ class Claim(_message.Message):
         source: _builtins.str = ...,
         fragment: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start", "verb_start", b"verb_start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cited", b"cited", "end", b"end", "fragment", b"fragment", "language", b"language", "origin", b"origin", "own_start", b"own_start", "sentence", b"sentence", "source", b"source", "start", b"start", "text", b"text", "values", b"values", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start", "cited", b"cited", "end", b"end", "fragment", b"fragment", "language", b"language", "origin", b"origin", "sentence", b"sentence", "source", b"source", "start", b"start", "text", b"text", "values", b"values", "verb_start", b"verb_start", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__verb_start: _TypeAlias = _typing.Literal["verb_start"]  # noqa: Y015
+    _WhichOneofArgType__verb_start: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__verb_start) -> _WhichOneofReturnType__verb_start | None: ...
 
 Global___Claim: _TypeAlias = Claim  # noqa: Y015
 

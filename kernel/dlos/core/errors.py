@@ -1,0 +1,29 @@
+"""What can go wrong, by whose fault it is. The API gives each its own status."""
+
+
+class DlosError(Exception):
+    """An error whose message is meant for a person."""
+
+
+class BadRequestError(DlosError):
+    """The caller's fault. Sending it again will not help."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field}: {cause}" if field else cause)
+        self.field = field
+
+
+class NotFoundError(DlosError):
+    """The caller named something that does not exist."""
+
+
+class OverloadedError(DlosError):
+    """A queue is full. Sending it again later can help."""
+
+
+class UnavailableError(DlosError):
+    """Something that the call needs is not there yet, or not any more."""
+
+
+class SetupError(DlosError):
+    """The operator's fault: a bad rule set, configuration or file."""
