@@ -1,0 +1,31 @@
+"""Call DLOS, or write a checker for it. All other messages of the contract are in `dlos_sdk.v1`."""
+
+from dlos_sdk.client import AsyncClient, CallError, Client
+from dlos_sdk.plugin import Checker, Host, claims_to_judge, hookimpl, text_fields
+from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest, Mask, Unit
+from dlos_sdk.v1.host_pb2 import Entailment, Pair
+from dlos_sdk.v1.validate_pb2 import Axis, CheckStatus, Decision, Label, ValidateRequest, ValidateResponse
+
+__all__ = [
+    "AsyncClient",
+    "Axis",
+    "CallError",
+    "CheckRequest",
+    "CheckResponse",
+    "CheckStatus",
+    "Checker",
+    "Client",
+    "Decision",
+    "Entailment",
+    "Host",
+    "Label",
+    "Manifest",
+    "Mask",
+    "Pair",
+    "Unit",
+    "ValidateRequest",
+    "ValidateResponse",
+    "claims_to_judge",
+    "hookimpl",
+    "text_fields",
+]

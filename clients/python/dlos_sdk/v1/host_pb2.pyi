@@ -54,19 +54,25 @@ class Pair(_message.Message):
 
     PREMISE_FIELD_NUMBER: _builtins.int
     HYPOTHESIS_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     premise: _builtins.str
     """What is taken as true."""
     hypothesis: _builtins.str
     """What is in question."""
+    language: _builtins.str
+    """The language that picks the model: that of whichever text is not English, else `en`.
+    If empty, the Host detects it.
+    """
     def __init__(
         self,
         *,
         premise: _builtins.str = ...,
         hypothesis: _builtins.str = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis", b"hypothesis", "premise", b"premise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis", b"hypothesis", "language", b"language", "premise", b"premise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,68 @@
+"""The pinned models, by role."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+FAST, ACCURATE, MULTILINGUAL = "fast", "accurate", "multilingual"
+WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+# Raise it when a change to the graph builder changes scores, so that cached graphs are built again.
+_GRAPH_FORMAT = 1
+# In the base-size models, the input of each layer's last matrix has outliers that one scale cannot hold.
+_BASE_OUTLIERS = tuple(f"{layer}.output.dense" for layer in range(12))
+
+# The languages of CC100, on which the multilingual model was pretrained. `iw` and `jw` are CLD2's codes for `he` and `jv`.
+MULTILINGUAL_LANGUAGES = frozenset(
+    """af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi hr hu hy id is it iw ja
+    jv jw ka kk km kn ko ku ky la lo lt lv mg mk ml mn mr ms my ne nl no om or pa pl ps pt ro ru sa sd si sk sl so sq sr su sv
+    sw ta te th tl tr ug uk ur uz vi xh yi zh""".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class PinnedModel:
+    repository: str
+    revision: str
+    megabytes: int
+    outliers: tuple[str, ...] = ()
+    adapter: Path | None = None
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with anything that changes a score. It also names the built graph's folder."""
+        recipe = hashlib.sha256(repr((_GRAPH_FORMAT, self.outliers)).encode())
+        recipe.update(self.adapter.read_bytes() if self.adapter else b"")
+        return f"{self.repository.partition('/')[2]}-{self.revision[:8]}-int8-{recipe.hexdigest()[:8]}"
+
+
+PINNED = {
+    FAST: PinnedModel(
+        "cross-encoder/nli-deberta-v3-xsmall",
+        "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+        megabytes=292,
+        adapter=Path(__file__).with_name("fast-adapter.safetensors"),
+    ),
+    ACCURATE: PinnedModel(
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+        megabytes=378,
+        outliers=_BASE_OUTLIERS,
+    ),
+    MULTILINGUAL: PinnedModel(
+        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+        "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+        megabytes=574,
+        outliers=_BASE_OUTLIERS,
+    ),
+}
+
+
+def role_for(profile: str, language: str) -> str:
+    return profile if language == "en" else MULTILINGUAL
+
+
+def roles_for(profile: str, languages: Iterable[str]) -> set[str]:
+    return {role_for(profile, language) for language in languages}

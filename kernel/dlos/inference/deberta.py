@@ -1,0 +1,120 @@
+"""Builds the ONNX graph of a DeBERTa-v3 classifier from its weights, with no PyTorch.
+
+The graph reads one sequence, so there is no padding and no score can depend on a batch. It is faster than the stock
+export because the relative-position tables are projected once, here, and only the rows in use are read, and because
+the last layer runs for the first token alone.
+"""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+
+from dlos.inference.graph import Array, Graph
+
+Weights = Callable[[str], Array]
+
+
+def build_deberta(config: Mapping[str, Any], weights: Weights, outliers: Collection[str] = ()) -> onnx.ModelProto:
+    """`outliers` names the layers, such as `3.output.dense`, whose inputs need a scale for each block."""
+    return _Builder(config, weights, outliers).build()
+
+
+class _Builder:
+    def __init__(self, config: Mapping[str, Any], weights: Weights, outliers: Collection[str]) -> None:
+        self.config = config
+        self.weights = weights
+        self.outliers = outliers
+        self.graph = Graph()
+        self.width: int = config["hidden_size"]
+        self.heads: int = config["num_attention_heads"]
+        self.head_width = self.width // self.heads
+        self.positions = self._position_embeddings()
+
+    def build(self) -> onnx.ModelProto:
+        graph, layers = self.graph, self.config["num_hidden_layers"]
+        ids = graph.node("Reshape", "input_ids", [-1])
+        words = graph.int8_embedding(ids, self.weights("deberta.embeddings.word_embeddings.weight"))
+        hidden = self._norm(words, "deberta.embeddings.LayerNorm")
+        rows, index = self._distances(graph.node("Shape", ids))
+        for layer in range(layers - 1):
+            hidden = self._layer(layer, hidden, hidden, rows, index)
+        first_token = graph.node("Slice", hidden, [0], [1], [0])
+        hidden = self._layer(layers - 1, first_token, hidden, rows, graph.node("Slice", index, [0], [1], [1]))
+        pooled = graph.node("Gelu", graph.linear(hidden, *self._dense("pooler.dense")))
+        return graph.model(graph.linear(pooled, *self._dense("classifier")))
+
+    def _distances(self, length: str) -> tuple[str, str]:
+        """The position-table rows for the distances 1-n to n-1, and for each head and pair of tokens its index there."""
+        graph, limit = self.graph, self.config["max_position_embeddings"]
+        buckets = _buckets(np.arange(1 - limit, limit), self.config["position_buckets"], limit)
+        rows = graph.node("Slice", buckets, graph.node("Sub", [limit], length), graph.node("Add", [limit - 1], length))
+        tokens = graph.node("Slice", np.arange(limit), [0], length)
+        shifted = graph.node("Add", tokens, graph.node("Sub", length, [1]))
+        distance = graph.node("Sub", graph.node("Unsqueeze", shifted, [1]), tokens)
+        return rows, graph.node("Expand", distance, [self.heads, 1, 1])
+
+    def _layer(self, layer: int, queried: str, hidden: str, rows: str, index: str) -> str:
+        graph, name = self.graph, f"deberta.encoder.layer.{layer}"
+        scale = np.float32(math.sqrt(3 * self.head_width))
+        query_weights, key_weights, value_weights = (
+            self._dense(f"{name}.attention.self.{part}_proj") for part in ("query", "key", "value")
+        )
+        query_weights = (query_weights[0] / scale, query_weights[1] / scale)
+
+        def heads(x: str, weights: tuple[Array, Array], order: list[int]) -> str:
+            projected = self._int8(f"{layer}.attention.self", x, *weights)
+            return graph.node(
+                "Transpose", graph.node("Reshape", projected, [-1, self.heads, self.head_width]), perm=order
+            )
+
+        def table(weight: Array, bias: Array) -> str:
+            projected = (self.positions @ weight.T + bias).reshape(-1, self.heads, self.head_width)
+            return graph.node("Gather", projected.transpose(1, 0, 2).copy(), rows, axis=1)
+
+        def times_transposed(left: str, right: str) -> str:
+            return graph.node("FusedMatMul", left, right, domain="com.microsoft", transB=1)
+
+        query = heads(queried, query_weights, [1, 0, 2])
+        key = heads(hidden, key_weights, [1, 0, 2])
+        value = heads(hidden, value_weights, [1, 0, 2])
+        to_position = graph.node("GatherElements", times_transposed(query, table(*key_weights)), index, axis=2)
+        from_position = graph.node("GatherElements", times_transposed(table(*query_weights), key), index, axis=1)
+        scores = graph.node("Add", graph.node("Add", times_transposed(query, key), to_position), from_position)
+        mixed = graph.node("MatMul", graph.node("Softmax", scores), value)
+        mixed = graph.node("Reshape", graph.node("Transpose", mixed, perm=[1, 0, 2]), [-1, self.width])
+
+        def dense(x: str, part: str) -> str:
+            return self._int8(f"{layer}.{part}", x, *self._dense(f"{name}.{part}"))
+
+        attended = graph.node("Add", dense(mixed, "attention.output.dense"), queried)
+        attended = self._norm(attended, f"{name}.attention.output.LayerNorm")
+        expanded = graph.node("Gelu", dense(attended, "intermediate.dense"))
+        return self._norm(graph.node("Add", dense(expanded, "output.dense"), attended), f"{name}.output.LayerNorm")
+
+    def _int8(self, name: str, x: str, weight: Array, bias: Array) -> str:
+        linear = self.graph.blockwise_int8_linear if name in self.outliers else self.graph.int8_linear
+        return linear(x, weight, bias)
+
+    def _dense(self, name: str) -> tuple[Array, Array]:
+        return self.weights(f"{name}.weight"), self.weights(f"{name}.bias")
+
+    def _norm(self, x: str, name: str) -> str:
+        return self.graph.node("LayerNormalization", x, *self._dense(name), epsilon=self.config["layer_norm_eps"])
+
+    def _position_embeddings(self) -> Array:
+        table = self.weights("deberta.encoder.rel_embeddings.weight")
+        gain, bias = self._dense("deberta.encoder.LayerNorm")
+        spread = np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
+        return np.asarray((table - table.mean(axis=1, keepdims=True)) / spread * gain + bias, np.float32)
+
+
+def _buckets(distances: Array, buckets: int, limit: int) -> Array:
+    """Near distances each have a row of the position table; far ones share rows, on a log scale."""
+    near = buckets // 2
+    size = np.abs(distances)
+    far = near + np.ceil(np.log(np.maximum(size, near) / near) / math.log((limit - 1) / near) * (near - 1))
+    bucket = np.where(size <= near, distances, np.sign(distances) * far)
+    return np.asarray(np.clip(bucket + buckets, 0, 2 * buckets - 1), np.int64)

@@ -1,0 +1,64 @@
+"""Downloads a pinned model and builds its int8 graph.
+
+The kernel runs this as a child, `python -m dlos.inference.export ROLE FOLDER online|offline`, so that the weights'
+memory goes back to the system and requests go on meanwhile. A failure's cause goes to standard output.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
+
+from dlos.inference.catalog import PINNED, WEIGHT_FILES, PinnedModel
+from dlos.inference.deberta import build_deberta
+from dlos.inference.graph import Array
+from dlos_sdk.lifeline import hold_lifeline
+
+
+def export(model: PinnedModel, folder: Path, *, offline: bool) -> None:
+    """The folder appears whole or not at all, and kernels that share a cache build it once."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f"{folder.name}.lock")):
+        if folder.exists():
+            return
+        # With the revision pinned to a commit, a file that is already on disk costs no network call.
+        config, tokenizer, weights = (
+            Path(hf_hub_download(model.repository, name, revision=model.revision, local_files_only=offline))
+            for name in WEIGHT_FILES
+        )
+        tensors = load_file(weights)
+        adapter = load_file(model.adapter) if model.adapter else {}
+
+        def merged(name: str) -> Array:
+            weight: Array = tensors[name].astype(np.float32)
+            if f"{name}.up" in adapter:
+                weight += adapter[f"{name}.up"].astype(np.float64) @ adapter[f"{name}.down"].astype(np.float64)
+            return weight
+
+        graph = build_deberta(json.loads(config.read_bytes()), merged, model.outliers)
+        draft = folder.with_name(f"{folder.name}.draft")
+        draft.mkdir(exist_ok=True)
+        (draft / "model.onnx").write_bytes(graph.SerializeToString())
+        for path in (config, tokenizer):
+            shutil.copyfile(path, draft / path.name)
+        draft.rename(folder)
+
+
+def main() -> int:
+    role, folder, network = sys.argv[1:]
+    hold_lifeline()
+    try:
+        export(PINNED[role], Path(folder), offline=network == "offline")
+    except Exception as error:
+        print(f"{type(error).__name__}: {error}")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

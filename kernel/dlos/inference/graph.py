@@ -1,0 +1,88 @@
+"""A small builder for ONNX graphs, with int8 layers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+Array = NDArray[Any]
+
+_OPSET = 20
+_IR_VERSION = 10
+_CONTRIB = "com.microsoft"
+# On AVX2 without VNNI, products of eight-bit weights saturate. Seven bits are exact everywhere.
+_WEIGHT_LIMIT = 63
+_BLOCK = 128
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._weights: list[onnx.TensorProto] = []
+
+    def constant(self, value: Array) -> str:
+        name = f"w{len(self._weights)}"
+        self._weights.append(numpy_helper.from_array(value, name))
+        return name
+
+    def node(self, operator: str, *inputs: str | Array | Sequence[int], domain: str = "", **attributes: Any) -> str:
+        """Add an operator and name its output. Arrays and lists of integers become constants."""
+        names = [
+            value
+            if isinstance(value, str)
+            else self.constant(value if isinstance(value, np.ndarray) else np.array(value, np.int64))
+            for value in inputs
+        ]
+        output = f"t{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
+        return output
+
+    def linear(self, x: str, weight: Array, bias: Array) -> str:
+        return self.node("Gemm", x, weight, bias, transB=1)
+
+    def int8_linear(self, x: str, weight: Array, bias: Array) -> str:
+        """The fastest kind. One scale serves all of `x`, so it is wrong for inputs with outliers."""
+        levels, scales = _quantise(weight, _WEIGHT_LIMIT)
+        return self.node("DynamicQuantizeMatMul", x, levels.T.copy(), scales[:, 0], "", bias, domain=_CONTRIB)
+
+    def blockwise_int8_linear(self, x: str, weight: Array, bias: Array) -> str:
+        """Each block of each token has its own scale, so an outlier harms only its neighbours."""
+        rows, columns = weight.shape
+        levels, scales = _quantise(weight.reshape(rows, columns // _BLOCK, _BLOCK), 127)
+        return self.node(
+            "MatMulNBits",
+            *(x, (levels.astype(np.int16) + 128).astype(np.uint8), scales[..., 0], "", "", bias),
+            domain=_CONTRIB,
+            K=columns,
+            N=rows,
+            bits=8,
+            block_size=_BLOCK,
+            accuracy_level=4,
+        )
+
+    def int8_embedding(self, ids: str, table: Array) -> str:
+        levels, scales = _quantise(table, 127)
+        rows = self.node("Cast", self.node("Gather", levels, ids), to=onnx.TensorProto.FLOAT)
+        return self.node("Mul", rows, self.node("Gather", scales, ids))
+
+    def model(self, logits: str) -> onnx.ModelProto:
+        """A classifier of one sequence, with the input and output names of a usual export."""
+        self._nodes.append(helper.make_node("Identity", [logits], ["logits"]))
+        graph = helper.make_graph(
+            self._nodes,
+            "nli",
+            [helper.make_tensor_value_info("input_ids", onnx.TensorProto.INT64, [1, "tokens"])],
+            [helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, [1, "labels"])],
+            self._weights,
+        )
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+
+
+def _quantise(values: Array, limit: int) -> tuple[Array, Array]:
+    """Symmetric, with one scale for each vector along the last axis."""
+    scales = (np.maximum(np.abs(values).max(axis=-1, keepdims=True), 1e-12) / limit).astype(np.float32)
+    return np.rint(values / scales).astype(np.int8), scales

@@ -1,0 +1,142 @@
+"""Keeps one copy of each model: fetched once, and loaded when it is first needed."""
+
+import asyncio
+import hashlib
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import structlog
+
+from dlos.config import ModelSettings
+from dlos.core.errors import SetupError, UnavailableError
+from dlos.inference.catalog import PINNED, WEIGHT_FILES
+from dlos.inference.nli import NliModel, graph_file
+
+# More threads hardly speed up one short pair, so further cores run further pairs.
+_MAX_THREADS_PER_PAIR = 4
+_RETRY_SECONDS = 60
+
+log = structlog.get_logger()
+
+
+class ModelFetchingError(UnavailableError):
+    """The model is on its way."""
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    nli: NliModel
+    version: str
+
+
+class Models:
+    def __init__(self, settings: ModelSettings, *, offline: bool) -> None:
+        self._settings = settings
+        self._offline = offline
+        self._fetches: dict[str, asyncio.Task[None]] = {}
+        self._failures: dict[str, tuple[float, str]] = {}
+        self._loads: dict[str, asyncio.Task[LoadedModel]] = {}
+        # joblib's count honours a container's CPU quota.
+        cores: int = settings.threads or joblib.cpu_count()
+        self._threads = min(cores, _MAX_THREADS_PER_PAIR)
+        self.workers = cores // self._threads
+
+    def folder(self, role: str) -> Path:
+        return self._local(role) or self._settings.cache / PINNED[role].version
+
+    async def pull(self, roles: Iterable[str]) -> None:
+        """Wait until these models are on disk."""
+        for role in sorted(roles):
+            if local := self._local(role):
+                graph_file(local)
+            elif not self.folder(role).exists():
+                await asyncio.shield(self._fetch(role))
+                if role in self._failures:
+                    raise SetupError(self._failures[role][1])
+
+    async def get(self, role: str) -> LoadedModel:
+        """Never waits for a download. Raises SetupError if the model cannot be had."""
+        if role not in self._loads:
+            if not self._local(role) and not self.folder(role).exists():
+                failed_at, cause = self._failures.get(role, (0, ""))
+                if cause and time.monotonic() < failed_at + _RETRY_SECONDS:
+                    raise SetupError(cause)
+                self._fetch(role)
+                model = PINNED[role]
+                raise ModelFetchingError(
+                    f"the {role} model ({model.repository}, {model.megabytes} MB) is being fetched; try again shortly"
+                )
+            self._loads[role] = asyncio.create_task(asyncio.to_thread(self._load, role))
+        return await asyncio.shield(self._loads[role])
+
+    async def close(self) -> None:
+        for fetch in self._fetches.values():
+            fetch.cancel()
+        await asyncio.gather(*self._fetches.values(), *self._loads.values(), return_exceptions=True)
+
+    def _local(self, role: str) -> Path | None:
+        folder: Path | None = getattr(self._settings, role)
+        return folder
+
+    def _load(self, role: str) -> LoadedModel:
+        folder = self.folder(role)
+        nli, version = NliModel(folder, self._threads), folder.name
+        if self._local(role):
+            with graph_file(folder).open("rb") as graph:
+                version += "-" + hashlib.file_digest(graph, "sha256").hexdigest()[:8]
+        log.info("model loaded", role=role, version=version)
+        return LoadedModel(nli, version)
+
+    def _fetch(self, role: str) -> asyncio.Task[None]:
+        if role not in self._fetches or self._fetches[role].done():
+            downloaded = _weights_on_disk(role)
+            if self._offline and not downloaded:
+                raise SetupError(
+                    f"the {role} model ({PINNED[role].repository}) is not on disk, and offline = true forbids its download; "
+                    "run `dlos models pull` where there is a network"
+                )
+            self._failures.pop(role, None)
+            self._fetches[role] = asyncio.create_task(self._export(role, downloaded=downloaded))
+        return self._fetches[role]
+
+    async def _export(self, role: str, *, downloaded: bool) -> None:
+        model = PINNED[role]
+        if downloaded:
+            log.warning("building the model's graph, once", model=model.repository)
+        else:
+            log.warning(
+                "downloading the model from Hugging Face, once", model=model.repository, megabytes=model.megabytes
+            )
+        child = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "dlos.inference.export", role, self.folder(role)),
+            "offline" if downloaded else "online",
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert child.stdin and child.stdout
+        try:
+            cause = (await child.stdout.read()).decode(errors="replace").strip()
+            await child.wait()
+        finally:
+            child.stdin.close()
+            await child.wait()
+        if child.returncode:
+            message = f"the {role} model ({model.repository}) could not be fetched: {cause or f'exit status {child.returncode}'}"
+            self._failures[role] = (time.monotonic(), message)
+            log.error("model fetch failed", cause=message)
+
+
+def _weights_on_disk(role: str) -> bool:
+    # Imported here because a warm start never needs it.
+    from huggingface_hub import try_to_load_from_cache
+
+    model = PINNED[role]
+    return all(
+        isinstance(try_to_load_from_cache(model.repository, name, revision=model.revision), str)
+        for name in WEIGHT_FILES
+    )

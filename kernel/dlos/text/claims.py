@@ -1,0 +1,191 @@
+"""Turns a text into atomic claims that stand alone, each with its exact span."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from dlos.text import talk
+from dlos.text.blocks import Block, BlockKind, read_blocks, table_cells, without_markup
+from dlos.text.clauses import Clause, chinese_clauses, english_clauses
+from dlos.text.excerpt import BORROWED, Excerpt
+from dlos.text.fragments import answer_as_statement, is_yes_or_no
+from dlos.text.grammar import ADVERBS, PRONOUNS, Grammar, Token
+from dlos.text.language import CHINESE, ENGLISH, language_of
+from dlos.text.sentences import split_sentences
+from dlos.text.values import find_values
+from dlos.text.words import GRAMMAR, NEGATION, find_words, term_of
+from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL, Claim, Origin, Sentence
+
+_MAX_FRAGMENT_WORDS = 8
+_MAX_LABEL_WORDS = 4
+_MAX_LEAD_IN_WORDS = 14
+_MAX_BORROWED_CHARACTERS = 200
+_CLAUSE_EDGES = " \t\r\n,;，；"
+_COLONS = (":", "：")
+# "It" refers back only before a real verb: "It is best to…" refers to nothing.
+_REFERRING_IT = re.compile(r"[Ii]t (?!(?:is|was|seems|appears|takes|can|may|might|should|would|will)\b)")
+
+
+@dataclass
+class ReadText:
+    sentences: list[Sentence] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+
+
+class ClaimReader:
+    """Reads one text from top to bottom, remembering what later claims may borrow."""
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        text: str,
+        origin: Origin.ValueType,
+        source: str,
+        sources: talk.Sources,
+        prompt: str = "",
+    ) -> None:
+        self._grammar = grammar
+        self._text = text
+        self._origin = origin
+        self._source = source
+        self._sources = sources
+        self._prompt = prompt
+        self._result = ReadText()
+        self._lead_ins: list[tuple[int, str]] = []
+        self._headers: list[str] = []
+        self._subject = ""
+        self._cited: list[str] = []
+        self._bare_answer: Excerpt | None = None
+
+    def read(self) -> ReadText:
+        for block in read_blocks(self._text):
+            if block.kind is BlockKind.CODE:
+                self._result.sentences.append(Sentence(start=block.start, end=block.end, code=True))
+            elif block.kind in (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW):
+                self._read_row(block)
+            else:
+                self._read_prose(block)
+        if self._bare_answer and not self._result.claims:
+            self._add_answer(self._bare_answer)
+        return self._result
+
+    def _read_row(self, row: Block) -> None:
+        cells, cited = [], []
+        for cell in table_cells(self._text, row):
+            cell, ids = self._sources.take_citations(cell)
+            cells.append(cell)
+            cited += ids
+        self._cited = cited
+        self._result.sentences.append(Sentence(start=row.start, end=row.end, text=" | ".join(c.text for c in cells)))
+        if row.kind is BlockKind.TABLE_HEADER:
+            self._headers = [cell.text for cell in cells]
+            return
+        for column, cell in enumerate(cells):
+            if (column or len(cells) == 1) and any(character.isalnum() for character in cell.text):
+                labels = [cells[0].text if column else "", *self._headers[column : column + 1]]
+                for start, end in split_sentences(cell.text, 0, len(cell.text)):
+                    self._add(_borrowing(", ".join(filter(None, labels)), ": ", cell[start:end]))
+
+    def _read_prose(self, block: Block) -> None:
+        depth = {BlockKind.HEADING: -2, BlockKind.PARAGRAPH: -1}.get(block.kind, block.indent)
+        while self._lead_ins and self._lead_ins[-1][0] >= depth:
+            self._lead_ins.pop()
+        lead_in = self._lead_ins[-1][1] if self._lead_ins and block.kind is BlockKind.ITEM else ""
+        for start, end in split_sentences(self._text, block.start, block.end):
+            sentence, self._cited = self._sources.take_citations(without_markup(Excerpt.of(self._text, start, end)))
+            self._result.sentences.append(Sentence(start=start, end=end, text=sentence.text))
+            if is_yes_or_no(sentence.text) and len(self._result.sentences) == 1:
+                self._bare_answer = sentence
+                continue
+            for clause, tokens in self._clauses(talk.without_openers(sentence)):
+                if block.kind is BlockKind.HEADING or clause.text.endswith(_COLONS):
+                    self._read_lead_in(clause, depth)
+                elif not talk.asserts_nothing(clause.text):
+                    self._read_clause(clause, tokens, lead_in, listed=block.kind is BlockKind.ITEM)
+
+    def _clauses(self, sentence: Excerpt) -> Iterator[tuple[Excerpt, Sequence[Token]]]:
+        language = language_of(sentence.text)
+        tokens = self._grammar.read(sentence.text) if language == ENGLISH else []
+        if language == ENGLISH:
+            clauses = list(english_clauses(tokens))
+        else:
+            clauses = list(chinese_clauses(sentence.text)) if language == CHINESE else [Clause(0, len(sentence.text))]
+        for clause in clauses:
+            own = talk.without_openers(sentence[clause.start : clause.end].strip(_CLAUSE_EDGES))
+            if own:
+                whole = _borrowing(sentence.text[slice(*clause.subject)], " ", own) if clause.subject else own
+                yield whole, tokens if whole.text == sentence.text else self._tokens(whole.text, language)
+
+    def _read_lead_in(self, clause: Excerpt, depth: int) -> None:
+        topic = talk.lead_in_topic(clause.text)
+        announces = talk.asserts_nothing(clause.text.rstrip(":："))
+        self._lead_ins.append((depth, topic if len(topic.split()) <= _MAX_LEAD_IN_WORDS else ""))
+        # "The $30 plan includes:" asserts a price. "Follow these 3 steps:" asserts nothing.
+        values = [v for v in find_values(clause.text) if v.kind not in (VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL)]
+        if values and not announces and len(list(find_words(clause.text))) > _MAX_LABEL_WORDS:
+            self._add(clause)
+
+    def _read_clause(self, clause: Excerpt, tokens: Sequence[Token], lead_in: str, *, listed: bool) -> None:
+        verb = next((index for index, token in enumerate(tokens) if token.verb), None)
+        opens_answer = not self._result.claims and not listed and len(self._result.sentences) == 1
+        short = len(list(find_words(clause.text))) <= _MAX_FRAGMENT_WORDS
+        if verb is None and opens_answer and short and self._add_answer(clause):
+            return
+        if self._subject and _REFERRING_IT.match(clause.text) and clause.offsets[0] != BORROWED:
+            self._add(_borrowing(self._subject, "", clause[2:]), start=clause.offsets[0])
+            return
+        subject = [token for token in tokens[:verb] if token.word not in ADVERBS] if verb else []
+        plain = 0 < len(subject) <= _MAX_LABEL_WORDS + 2 and not any(t.word in PRONOUNS | {",", ":"} for t in subject)
+        if plain and not subject[-1].word.endswith("s"):
+            self._subject = clause.text[: subject[-1].end]
+        elif not subject or subject[0].word != "it":
+            self._subject = ""
+        if lead_in and ((verb is None and short) or len(lead_in.split()) <= _MAX_LABEL_WORDS):
+            self._add(_borrowing(lead_in, ": ", clause))
+        else:
+            self._add(clause, tokens)
+
+    def _add_answer(self, answer: Excerpt) -> bool:
+        questions = [self._prompt[start:end] for start, end in split_sentences(self._prompt, 0, len(self._prompt))]
+        question = next((text for text in reversed(questions) if talk.is_question(text)), "".join(questions[-1:]))
+        statement = answer_as_statement(answer, question, self._grammar.read(question))
+        if statement:
+            self._add(statement)
+            self._result.claims[-1].fragment = True
+        return bool(statement)
+
+    def _tokens(self, text: str, language: str) -> Sequence[Token]:
+        return self._grammar.read(text) if language == ENGLISH else ()
+
+    def _add(self, excerpt: Excerpt, tokens: Sequence[Token] | None = None, start: int | None = None) -> None:
+        language = language_of(excerpt.text)
+        tokens = self._tokens(excerpt.text, language) if tokens is None else tokens
+        own_start, end = excerpt.span
+        claim = Claim(
+            start=own_start if start is None else start,
+            end=end,
+            text=excerpt.text,
+            verb_start=next((token.start for token in tokens if token.verb), None),
+            sentence=len(self._result.sentences) - 1,
+            language=language,
+            values=find_values(excerpt.text),
+            cited=self._cited,
+            origin=self._origin,
+            source=self._source,
+        )
+        names = {token.start for token in tokens if token.name}
+        for word in find_words(excerpt.text):
+            term, offset = term_of(word[0]), excerpt.offsets[word.start()]
+            claim.words.add(
+                start=word.start(),
+                end=word.end(),
+                term=term,
+                content=term != NEGATION and word[0].lower() not in GRAMMAR and term not in GRAMMAR,
+                name=word.start() in names,
+                source_start=None if offset == BORROWED else offset,
+            )
+        self._result.claims.append(claim)
+
+
+def _borrowing(words: str, joint: str, own: Excerpt) -> Excerpt:
+    return Excerpt.borrowed(words[:_MAX_BORROWED_CHARACTERS] + joint) + own if words else own

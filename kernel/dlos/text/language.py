@@ -1,0 +1,51 @@
+"""Tells English from other languages, which need the multilingual model."""
+
+import re
+
+import pycld2
+
+ENGLISH = "en"
+CHINESE = "zh"
+UNDETERMINED = "und"
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+_HAN_LETTER = re.compile(f"[{HAN}]")
+_KANA = re.compile("[\u3040-\u30ff]")
+_LETTER = re.compile(r"[^\W\d_]")
+_LATIN_WORD = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff\uff21-\uff3a\uff41-\uff5a]+")
+_NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U00010000-\U0010ffff]+")
+_ENGLISH_GRAMMAR = re.compile(r"\b(?:the|and|that|with|this|from|are|were|has|have|which|you|your|not|its?)\b", re.I)
+_SAMPLE_CHARACTERS = 2000
+# One Han character says about as much as this many letters.
+_HAN_WEIGHT = 3
+# Fewer are symbols, as in "α = 0.05".
+_MIN_FOREIGN_LETTERS = 3
+
+
+def language_of(text: str) -> str:
+    """An ISO 639-1 code. Latin text that is too short to tell counts as English."""
+    sample = text[:_SAMPLE_CHARACTERS]
+    if not sample.isascii():
+        latin = sum(map(len, _LATIN_WORD.findall(sample)))
+        han = len(_HAN_LETTER.findall(sample))
+        other = len(_LETTER.findall(sample)) - latin - han
+        # A foreign name in an English sentence leaves it English.
+        if 3 * (_HAN_WEIGHT * han + other) > latin and (han or other >= _MIN_FOREIGN_LETTERS):
+            if han > other and not _KANA.search(sample):
+                return CHINESE
+            return _detect(_LATIN_WORD.sub(" ", sample), guess=True) or UNDETERMINED
+    if 10 * len(_ENGLISH_GRAMMAR.findall(sample)) > sample.count(" "):
+        return ENGLISH
+    detected = _detect(sample)
+    return ENGLISH if detected in (None, "sco") or _mostly_names(sample) else str(detected)
+
+
+def _detect(text: str, *, guess: bool = False) -> str | None:
+    # CLD2 raises on control characters and on code points that are no characters.
+    code: str = pycld2.detect(_NOT_TEXT.sub(" ", text), isPlainText=True, bestEffort=guess)[2][0][1]
+    return None if code == "un" else code.partition("-")[0]
+
+
+def _mostly_names(text: str) -> bool:
+    words = _LATIN_WORD.findall(text)
+    return not text.isupper() and 4 * sum(word.islower() for word in words) < len(words)

@@ -1,0 +1,56 @@
+"""Cuts a source into passages: sentences, table rows with their headers, or JSON fields."""
+
+from collections.abc import Iterator
+
+from dlos.text.blocks import BlockKind, plain_text, read_blocks, table_cells
+from dlos.text.json_fields import json_passages
+from dlos.text.language import language_of
+from dlos.text.sentences import split_sentences
+from dlos.text.values import find_values
+from dlos.text.words import terms_of
+from dlos_sdk.v1.analysis_pb2 import Origin, Passage
+
+_MAX_HEADING_CHARACTERS = 80
+
+
+def read_passages(text: str, origin: Origin.ValueType, source: str) -> list[Passage]:
+    fields = json_passages(text)
+    passages = list(_prose_passages(text)) if fields is None else fields
+    language = language_of(text if fields is None else " ".join(field.text for field in fields[:100]))
+    for passage in passages:
+        passage.source, passage.origin, passage.language = source, origin, language
+        passage.terms.extend(terms_of(passage.text))
+        if (quote := text[passage.start : passage.end]) != passage.text:
+            passage.quote = quote
+    return passages
+
+
+def _prose_passages(text: str) -> Iterator[Passage]:
+    heading = lead_in = ""
+    headers: list[str] = []
+    for block in read_blocks(text):
+        if block.kind in (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW):
+            cells = [cell.text for cell in table_cells(text, block)]
+            if block.kind is BlockKind.TABLE_HEADER:
+                headers = [cell[:_MAX_HEADING_CHARACTERS] for cell in cells]
+            else:
+                cells = [f"{header}: {cell}" for header, cell in zip(headers, cells, strict=False)] + cells[
+                    len(headers) :
+                ]
+            yield _passage(block.start, block.end, ", ".join(cells) + ".", heading)
+            continue
+        if block.kind is not BlockKind.ITEM:
+            lead_in = ""
+        sentence = ""
+        for start, end in split_sentences(text, block.start, block.end):
+            sentence = plain_text(text[start:end])
+            if any(character.isalnum() for character in sentence):
+                yield _passage(start, end, sentence, "" if block.kind is BlockKind.HEADING else lead_in or heading)
+        if block.kind is BlockKind.HEADING:
+            heading = sentence[:_MAX_HEADING_CHARACTERS].rstrip(":：")
+        elif sentence.endswith((":", "：")) and len(sentence) <= _MAX_HEADING_CHARACTERS:
+            lead_in = sentence[:-1]
+
+
+def _passage(start: int, end: int, text: str, heading: str) -> Passage:
+    return Passage(start=start, end=end, text=text, heading=heading, values=find_values(text))

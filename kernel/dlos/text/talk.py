@@ -1,0 +1,59 @@
+"""Tells assertions from talk: courtesy, questions, refusals, lead-ins, citations and remarks on the sources."""
+
+import re
+from collections.abc import Sequence
+
+from dlos.text.excerpt import Excerpt
+from dlos.text.lexicon import talk_pattern
+
+_CITATION = talk_pattern("citations", " ?{}")
+_OPENERS = talk_pattern("openers", r"^(?:{}\s*){1,5}")
+_COURTESY = talk_pattern("courtesy")
+_NO_ASSERTION = (talk_pattern("refusals", "^{}"), talk_pattern("announcements", "^{}"), talk_pattern("lacks"))
+_LEAD_IN_FILLER = talk_pattern("lead_in_fillers")
+_BRACKETED = re.compile(r" ?[\[(]([^\[\]()\n]{1,80})[\])]")
+_QUESTION = re.compile(r"""[?？][\s"'”’)!]*$""")
+_EDGES = re.compile(r"^\W+|\W+$")
+_NUMBER = re.compile(r"\d{1,9}")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+class Sources:
+    """The request's evidence ids, as an output may cite them: by id, by the id's number, or by position."""
+
+    def __init__(self, ids: Sequence[str] = ()) -> None:
+        self._by_id = {name.lower(): name for name in ids}
+        self._by_number = {str(position): name for position, name in enumerate(ids, 1)}
+        self._by_number |= {numbers[-1]: name for name in ids if (numbers := _NUMBER.findall(name))}
+
+    def take_citations(self, sentence: Excerpt) -> tuple[Excerpt, list[str]]:
+        """The sentence without its citation marks, and the ids that they and its opening words name."""
+        by_id = [mark for mark in _BRACKETED.finditer(sentence.text) if mark[1].lower() in self._by_id]
+        cited = [self._by_id[mark[1].lower()] for mark in by_id]
+        sentence = sentence.cut(mark.span() for mark in by_id)
+        marks = list(_CITATION.finditer(sentence.text))
+        for mark in filter(None, (*marks, _OPENERS.match(sentence.text))):
+            cited += [self._by_number[number] for number in _NUMBER.findall(mark[0]) if number in self._by_number]
+        return sentence.cut(mark.span() for mark in marks).strip(), list(dict.fromkeys(cited))
+
+
+def without_openers(clause: Excerpt) -> Excerpt:
+    return clause.without(_OPENERS).strip()
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text))
+
+
+def asserts_nothing(text: str) -> bool:
+    return (
+        not _LETTER_OR_DIGIT.search(text)
+        or is_question(text)
+        or bool(_COURTESY.fullmatch(_EDGES.sub("", text)))
+        or any(pattern.search(text) for pattern in _NO_ASSERTION)
+    )
+
+
+def lead_in_topic(text: str) -> str:
+    """What a lead-in says about its items: "Here are the side effects:" gives "side effects"."""
+    return " ".join(_LEAD_IN_FILLER.sub("", text.rstrip(":： ")).split())

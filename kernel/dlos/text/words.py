@@ -1,0 +1,53 @@
+"""Words and their terms: the stems by which a claim is matched to a passage."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import Stemmer
+
+from dlos.text.language import HAN
+from dlos.text.lexicon import irregular_forms, word_list
+
+NEGATION = "not"
+GRAMMAR = word_list("grammar")
+
+_NEGATIONS = word_list("negations")
+_BASE_FORMS = irregular_forms("irregular_verbs") | irregular_forms("irregular_nouns")
+_CONTRACTED = {"ca": "can", "wo": "will", "sha": "shall"}
+_DIGITS = irregular_forms("small_numbers")
+_LETTER = rf"[^\W\d_{HAN}]"
+_WORD = re.compile(
+    rf"\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|[{HAN}]|n['’]t\b|[Cc]an(?=not\b)|{_LETTER}{{1,12}}?(?=n['’]t\b)|{_LETTER}{{1,60}}"
+)
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def find_words(text: str) -> Iterator[re.Match[str]]:
+    return _WORD.finditer(text)
+
+
+def terms_of(text: str) -> list[str]:
+    return list(map(term_of, _WORD.findall(text)))
+
+
+@lru_cache(maxsize=50_000)
+def term_of(word: str) -> str:
+    word = word.lower()
+    if not word.isascii():
+        word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c)) or word
+    if word[0].isdigit():
+        number = word.replace(",", "")
+        return (number.rstrip("0").rstrip(".") if "." in number else number).lstrip("0") or "0"
+    if word in _NEGATIONS or word in ("n't", "n’t"):
+        return NEGATION
+    word = _CONTRACTED.get(word, word)
+    if word in GRAMMAR:
+        return word
+    if word in _DIGITS:
+        return _DIGITS[word]
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(_BASE_FORMS.get(word, word)))

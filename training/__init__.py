@@ -1,0 +1,1 @@
+"""The commands that rebuild what is fitted: the adapter and the checkers' coefficients."""
