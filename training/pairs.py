@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dlos.text.grammar import Grammar
-from dlos_facts.alignment import align
+from dlos_facts.alignment import align, premise_of
 from dlos_facts.index import PassageIndex
 from dlos_sdk.v1.analysis_pb2 import Claim
 from training.cases import Case, Part, read_cases
@@ -33,7 +33,7 @@ class Example(NamedTuple):
 def claim_examples(case: Case) -> Iterator[Example]:
     index = PassageIndex(case.analysis.passages)
     for number, claim in enumerate(case.analysis.claims):
-        premise = align(claim, index).premise
+        premise = premise_of(index, align(claim, index).read)
         if number in case.suspects:
             absent = sum(word.term not in index for word in claim.words if word.content)
             if case.exact or 2 * absent > sum(word.content for word in claim.words):
@@ -69,7 +69,7 @@ def corrupted_examples(case: Case, rng: random.Random) -> Iterator[Example]:
         content = [word.term for word in claim.words if word.content]
         # Only where the evidence plainly says the claim, so that the edit plainly breaks it.
         if sum(term in index for term in content) >= 0.8 * len(content) and rng.random() < CORRUPTED_SHARE:
-            premise = align(claim, index).premise
+            premise = premise_of(index, align(claim, index).read)
             if wrong := corrupted(claim, premise, rng):
                 yield Example(premise, wrong, WRONG)
                 yield Example(premise, claim.text, ENTAILED)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from dlos.core.errors import SetupError
 from dlos.core.schema import Table, parse_table, suggestion
@@ -70,7 +70,7 @@ class CheckerRule(Table):
     timeout_ms: Annotated[int, Field(gt=0, le=3_600_000)] | None = None
     on_failure: FailurePolicy | None = None
     calibration: Calibration = Calibration()
-    settings: Document = {}
+    settings: dict[str, JsonValue] = {}
 
 
 class PolicyRule(Table):
@@ -96,6 +96,8 @@ class Flow(Table):
 
 class RuleSet(Table):
     name: Name
+    # Empty once merged. It is a field so that a misspelling of it is recognised.
+    extends: list[str] = Field([], exclude=True)
     languages: list[Annotated[str, Field(pattern="^[a-z]{2,3}$")]] = ["en"]
     profile: Literal["fast", "accurate"] = "fast"
     require_evidence: bool = False
@@ -106,7 +108,7 @@ class RuleSet(Table):
     checkers: dict[Name, CheckerRule] = {}
     policy: list[PolicyRule] = []
     flow: Flow | None = None
-    test: list[Document] = []
+    test: list[dict[str, JsonValue]] = []
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
@@ -122,7 +124,8 @@ class RuleSet(Table):
 
     @cached_property
     def content(self) -> str:
-        return json.dumps(self.model_dump(exclude_none=True), sort_keys=True, ensure_ascii=False, default=str)
+        """Without defaults, so that a key added in a later release leaves every version as it is."""
+        return json.dumps(self.model_dump(exclude_defaults=True), sort_keys=True, ensure_ascii=False)
 
     @cached_property
     def version(self) -> str:

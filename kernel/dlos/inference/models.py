@@ -19,6 +19,8 @@ from dlos.inference.nli import NliModel, graph_file
 # More threads hardly speed up one short pair, so further cores run further pairs.
 _MAX_THREADS_PER_PAIR = 4
 _RETRY_SECONDS = 60
+# By these words a remote `dlos check` knows that waiting will help.
+FETCHING = "is being fetched"
 
 log = structlog.get_logger()
 
@@ -68,7 +70,7 @@ class Models:
                 self._fetch(role)
                 model = PINNED[role]
                 raise ModelFetchingError(
-                    f"the {role} model ({model.repository}, {model.megabytes} MB) is being fetched; try again shortly"
+                    f"the {role} model ({model.repository}, {model.megabytes} MB) {FETCHING}; try again shortly"
                 )
             self._loads[role] = asyncio.create_task(asyncio.to_thread(self._load, role))
         return await asyncio.shield(self._loads[role])

@@ -6,6 +6,7 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
+from dlos.core.errors import BadRequestError
 from dlos.text import talk
 from dlos.text.claims import ClaimReader
 from dlos.text.grammar import Grammar
@@ -15,6 +16,8 @@ from dlos.text.turns import read_turn
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
+
+MAX_PASSAGES = 150_000
 
 
 def conversation_of(request: ValidateRequest) -> Conversation:
@@ -30,30 +33,32 @@ def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversati
     output = ClaimReader(grammar, request.output, pb.ORIGIN_OUTPUT, "output", sources, question).read()
     analysis = pb.Analysis(sentences=output.sentences, claims=output.claims, has_evidence=bool(ids))
 
+    def add_passages(field: str, text: str, origin: pb.Origin.ValueType, source: str) -> None:
+        asks = origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
+        for passage in read_passages(text, origin, source):
+            # A user's question states nothing, so it supports nothing.
+            if not (asks and talk.is_question(passage.text)):
+                analysis.passages.append(passage)
+            if len(analysis.passages) > MAX_PASSAGES:
+                raise BadRequestError(field, f"has more than {MAX_PASSAGES:,} sentences and fields, with the other sources")
+
     for name, evidence in zip(ids, request.evidence, strict=True):
-        analysis.passages.extend(read_passages(evidence.text, pb.ORIGIN_EVIDENCE, name))
+        add_passages("evidence", evidence.text, pb.ORIGIN_EVIDENCE, name)
     for index, turn in enumerate(conversation.turns):
         source = f"history[{index}]"
         if turn.origin == pb.ORIGIN_ASSISTANT:
             analysis.context.extend(ClaimReader(grammar, turn.text, turn.origin, source, sources).read().claims)
         else:
-            analysis.passages.extend(_statements(turn.text, turn.origin, source))
+            add_passages(source, turn.text, turn.origin, source)
             analysis.has_evidence |= turn.origin == pb.ORIGIN_TOOL
-    analysis.passages.extend(_statements(request.prompt, pb.ORIGIN_PROMPT, "prompt"))
+    add_passages("prompt", request.prompt, pb.ORIGIN_PROMPT, "prompt")
     for name, value in _named_values(MessageToDict(conversation.facts)):
         label = name.replace("_", " ").replace(".", " ")
         text = f"{label}是{value}。" if language_of(label) == CHINESE else f"The {label} is {value}."
         source = f"facts.{name}"
         analysis.context.extend(ClaimReader(grammar, text, pb.ORIGIN_FACT, source, sources).read().claims)
-        analysis.passages.extend(read_passages(text, pb.ORIGIN_FACT, source))
+        add_passages("facts", text, pb.ORIGIN_FACT, source)
     return analysis
-
-
-def _statements(text: str, origin: pb.Origin.ValueType, source: str) -> list[pb.Passage]:
-    """A user's question states nothing, so it supports nothing."""
-    passages = read_passages(text, origin, source)
-    asks = origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
-    return [passage for passage in passages if not (asks and talk.is_question(passage.text))]
 
 
 def _named_values(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ from dlos.text.grammar import ADVERBS, PRONOUNS, Grammar, Token
 from dlos.text.language import CHINESE, ENGLISH, language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values
-from dlos.text.words import GRAMMAR, NEGATION, find_words, term_of
+from dlos.text.words import GRAMMAR, NEGATION, find_words, place_values, term_of
 from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL, Claim, Origin, Sentence
 
 _MAX_FRAGMENT_WORDS = 8
@@ -173,6 +173,7 @@ class ClaimReader:
             origin=self._origin,
             source=self._source,
         )
+        place_values(claim.text, claim.values)
         names = {token.start for token in tokens if token.name}
         for word in find_words(excerpt.text):
             term, offset = term_of(word[0]), excerpt.offsets[word.start()]

@@ -6,12 +6,14 @@ The default pipeline is blank, so word lists stand in for tags. A trained pipeli
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import spacy
-from spacy.tokens import Doc
-
+from dlos.core.errors import SetupError
 from dlos.text.lexicon import irregular_forms, word_list
 from dlos.text.words import GRAMMAR
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
 
 AUXILIARIES = word_list("auxiliaries")
 DETERMINERS = word_list("determiners")
@@ -40,10 +42,16 @@ class Token:
 
 class Grammar:
     def __init__(self, pipeline: str | None = None) -> None:
-        self._nlp = spacy.load(pipeline) if pipeline else spacy.blank("en")
+        # The import takes over a second, which here overlaps with the rest of start-up.
+        import spacy
+
+        try:
+            self._nlp = spacy.load(pipeline) if pipeline else spacy.blank("en")
+        except OSError:
+            raise SetupError(f"models.spacy: {pipeline!r} is neither an installed spaCy pipeline nor a folder with one") from None
         self._lock = threading.Lock()
         meta = self._nlp.meta
-        self.version = f"{meta['lang']}_{meta['name']}-{meta['version']}" if pipeline else "blank"
+        self.version = f"{meta['lang']}_{meta['name']}-{meta['version']}" if pipeline else f"blank-{spacy.about.__version__}"
 
     def read(self, sentence: str) -> list[Token]:
         # The zone keeps new words out of the vocabulary, and allows one thread at a time.
@@ -69,7 +77,7 @@ def is_participle(word: str) -> bool:
     return word in _PAST_FORMS or (word.endswith("ed") and len(word) > 3 and not word.endswith("eed"))
 
 
-def _parsed_verbs(doc: Doc) -> list[bool]:
+def _parsed_verbs(doc: "Doc") -> list[bool]:
     return [token.tag_ in ("VBZ", "VBP", "VBD", "MD") for token in doc]
 
 

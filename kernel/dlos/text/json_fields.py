@@ -37,14 +37,14 @@ class _Container:
     length: int = 0
 
 
-def json_passages(text: str) -> list[pb.Passage] | None:
+def json_passages(text: str) -> Iterator[pb.Passage] | None:
     """None if the text is neither a JSON object or array, nor lines of them."""
     body = text.lstrip("\ufeff \t\r\n")
     if not body.startswith(("{", "[")):
         return None
     if not _is_json(body) and not all(_is_json(line) for line in _LINE.findall(body) if line.strip()):
         return None
-    return list(_walk(text, len(text) - len(body)))
+    return _walk(text, len(text) - len(body))
 
 
 def _is_json(text: str) -> bool:

@@ -1,28 +1,33 @@
 """Cuts a source into passages: sentences, table rows with their headers, or JSON fields."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from dlos.text.blocks import BlockKind, plain_text, read_blocks, table_cells
 from dlos.text.json_fields import json_passages
 from dlos.text.language import language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values
-from dlos.text.words import terms_of
+from dlos.text.words import place_values, terms_of
 from dlos_sdk.v1.analysis_pb2 import Origin, Passage
 
 _MAX_HEADING_CHARACTERS = 80
+_LANGUAGE_SAMPLE = 100
 
 
-def read_passages(text: str, origin: Origin.ValueType, source: str) -> list[Passage]:
+def read_passages(text: str, origin: Origin.ValueType, source: str) -> Iterator[Passage]:
     fields = json_passages(text)
-    passages = list(_prose_passages(text)) if fields is None else fields
-    language = language_of(text if fields is None else " ".join(field.text for field in fields[:100]))
-    for passage in passages:
+    passages = _prose_passages(text) if fields is None else fields
+    first = list(islice(passages, _LANGUAGE_SAMPLE))
+    language = language_of(" ".join(passage.text for passage in first))
+    for passage in chain(first, passages):
         passage.source, passage.origin, passage.language = source, origin, language
         passage.terms.extend(terms_of(passage.text))
+        passage.heading_terms.extend(terms_of(passage.heading))
+        place_values(passage.text, passage.values)
         if (quote := text[passage.start : passage.end]) != passage.text:
             passage.quote = quote
-    return passages
+        yield passage
 
 
 def _prose_passages(text: str) -> Iterator[Passage]:

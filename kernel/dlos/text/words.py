@@ -1,15 +1,17 @@
 """Words and their terms: the stems by which a claim is matched to a passage."""
 
+import bisect
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import Stemmer
 
 from dlos.text.language import HAN
 from dlos.text.lexicon import irregular_forms, word_list
+from dlos_sdk.v1.analysis_pb2 import Value
 
 NEGATION = "not"
 GRAMMAR = word_list("grammar")
@@ -32,6 +34,13 @@ def find_words(text: str) -> Iterator[re.Match[str]]:
 
 def terms_of(text: str) -> list[str]:
     return list(map(term_of, _WORD.findall(text)))
+
+
+def place_values(text: str, values: Sequence[Value]) -> None:
+    """Say which words each value covers, so that a checker can tie it to its neighbours."""
+    starts = [word.start() for word in _WORD.finditer(text)] if values else []
+    for value in values:
+        value.first_word, value.end_word = bisect.bisect_left(starts, value.start), bisect.bisect_left(starts, value.end)
 
 
 @lru_cache(maxsize=50_000)

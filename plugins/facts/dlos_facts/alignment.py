@@ -1,16 +1,18 @@
 """Picks the few passages that a claim needs. The model's cost follows the premise's length."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from dlos_facts.index import Key, PassageIndex
 from dlos_sdk.v1.analysis_pb2 import FIELD_KIND_PROSE, FIELD_KIND_VALUE, Claim
 
-_PREMISE_WORDS = 85
+PREMISE_WORDS = 85
 _MAX_PASSAGES = 7
 _PHRASE_WEIGHT = 0.5
 _BORROWED_WEIGHT = 0.6
 _CITED_BONUS = 1.5
+_HEARSAY_WEIGHT = 0.4
 _LABELLING_FIELDS = 1
 # A passage that opens with one of these needs the one before it.
 _REFERRING = frozenset(
@@ -24,7 +26,8 @@ class Alignment:
     """The passages that cover the claim, the weightiest first."""
     candidates: list[int]
     """All that resemble it."""
-    premise: str
+    read: list[int]
+    """The chosen ones and their context, in order: what the model gets."""
 
 
 def claim_keys(claim: Claim, index: PassageIndex) -> dict[Key, float]:
@@ -58,13 +61,15 @@ def align(claim: Claim, index: PassageIndex) -> Alignment:
             wanted[key] *= 0.1
         chosen.append(best)
         words += length
-        shared = {number: keys for number, keys in shared.items() if words + len(index.terms[number]) <= _PREMISE_WORDS}
-    return Alignment(chosen, candidates, _premise(index, _with_context(index, chosen, words)))
+        shared = {number: keys for number, keys in shared.items() if words + len(index.terms[number]) <= PREMISE_WORDS}
+    return Alignment(chosen, candidates, _with_context(index, chosen, words))
 
 
 def _worth(claim: Claim, index: PassageIndex, number: int, gain: float, chosen: list[int]) -> float:
     if index.passages[number].source in claim.cited:
         gain *= _CITED_BONUS
+    if index.is_hearsay(number):
+        gain *= _HEARSAY_WEIGHT
     if number - 1 in chosen or number + 1 in chosen:
         gain *= 1.2
     return float(gain / (20 + len(index.terms[number])) ** (0.6 if chosen else 0.25))
@@ -72,7 +77,7 @@ def _worth(claim: Claim, index: PassageIndex, number: int, gain: float, chosen: 
 
 def _with_context(index: PassageIndex, chosen: list[int], words: int) -> list[int]:
     """Add what says whom the chosen passages are about. Evidence this short is read whole."""
-    if index.words <= _PREMISE_WORDS // 2:
+    if index.words <= PREMISE_WORDS // 2 or (not chosen and index.words <= 2 * PREMISE_WORDS):
         return list(range(len(index.passages)))
     numbers = set(chosen)
     for number in chosen[:2]:
@@ -85,13 +90,13 @@ def _with_context(index: PassageIndex, chosen: list[int], words: int) -> list[in
         else:
             context = []
         for other in context:
-            if other not in numbers and words + len(index.terms[other]) <= _PREMISE_WORDS:
+            if other not in numbers and words + len(index.terms[other]) <= PREMISE_WORDS:
                 numbers.add(other)
                 words += len(index.terms[other])
     return sorted(numbers)
 
 
-def _premise(index: PassageIndex, numbers: list[int]) -> str:
+def premise_of(index: PassageIndex, numbers: Sequence[int]) -> str:
     parts = []
     heading = ""
     for number in numbers:

@@ -1,15 +1,19 @@
 """An index of the passages, so that the cost of a claim does not grow with the evidence."""
 
+import heapq
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from dlos_sdk.v1.analysis_pb2 import Passage
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, ORIGIN_SYSTEM, ORIGIN_TOOL, Passage
 
 # How many postings one search may walk, rarest first, and how many passages it returns.
 _POSTINGS_BUDGET = 400
 _CANDIDATES = 24
+
+_STEM_LETTERS = 5
+_AUTHORITIES = (ORIGIN_EVIDENCE, ORIGIN_TOOL, ORIGIN_SYSTEM)
 
 Key = str | tuple[str, str]
 
@@ -18,7 +22,9 @@ class PassageIndex:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         self.terms: list[tuple[str, ...]] = [tuple(passage.terms) for passage in passages]
-        self.keys: list[set[Key]] = [{*terms, *pairwise(terms)} for terms in self.terms]
+        self.keys: list[set[Key]] = [
+            {*terms, *pairwise(terms), *passage.heading_terms} for terms, passage in zip(self.terms, passages, strict=True)
+        ]
         self.words = sum(map(len, self.terms))
         self.postings: dict[Key, list[int]] = defaultdict(list)
         self.records: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -28,6 +34,19 @@ class PassageIndex:
             passage = passages[number]
             if passage.HasField("field"):
                 self.records[passage.source, passage.field.record].append(number)
+        self._beginnings = {key[:_STEM_LETTERS] for key in self.postings if isinstance(key, str) and key.isalpha()}
+
+    def mentions(self, term: str) -> bool:
+        """In any spelling: "takeout" as "take out", or "pharmacist" as "pharmacy"."""
+        return (
+            term in self.postings
+            or (len(term) > _STEM_LETTERS and term[:_STEM_LETTERS] in self._beginnings)
+            or any((term[:cut], term[cut:]) in self.postings for cut in range(2, len(term) - 1))
+        )
+
+    def is_hearsay(self, number: int) -> bool:
+        """What the user said supports a claim only where no evidence says otherwise."""
+        return self.passages[number].origin not in _AUTHORITIES
 
     def __contains__(self, key: Key) -> bool:
         return key in self.postings
@@ -37,16 +56,16 @@ class PassageIndex:
         return 1 / (1 + 0.5 * math.log(len(self.postings.get(key, ())) or 1))
 
     def search(self, keys: Iterable[Key]) -> list[int]:
-        scores: Counter[int] = Counter()
+        scores: dict[int, float] = defaultdict(float)
         budget = _POSTINGS_BUDGET
         for key in sorted((key for key in keys if key in self.postings), key=lambda key: len(self.postings[key])):
             rarity = self.rarity(key)
             for number in self.postings[key][:budget]:
-                scores[number] += rarity  # type: ignore[assignment]
+                scores[number] += rarity
             budget -= len(self.postings[key])
             if budget <= 0:
                 break
-        return [number for number, _ in scores.most_common(_CANDIDATES)]
+        return heapq.nlargest(_CANDIDATES, scores, key=scores.__getitem__)
 
     def siblings(self, number: int) -> list[int]:
         """The fields of the JSON object that holds this one, itself included."""

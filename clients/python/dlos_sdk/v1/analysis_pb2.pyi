@@ -400,6 +400,7 @@ class Passage(_message.Message):
     FIELD_FIELD_NUMBER: _builtins.int
     QUOTE_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
+    HEADING_TERMS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """Its source, named as in `Citation.id`."""
     origin: Global___Origin.ValueType
@@ -428,6 +429,10 @@ class Passage(_message.Message):
     def field(self) -> Global___Field:
         """Set if it is a JSON field, or a sentence inside one."""
 
+    @_builtins.property
+    def heading_terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The stems of the words in `heading`."""
+
     def __init__(
         self,
         *,
@@ -442,10 +447,11 @@ class Passage(_message.Message):
         field: Global___Field | None = ...,
         quote: _builtins.str = ...,
         heading: _builtins.str = ...,
+        heading_terms: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["field", b"field"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "field", b"field", "heading", b"heading", "language", b"language", "origin", b"origin", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "field", b"field", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -513,6 +519,8 @@ class Value(_message.Message):
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
     WRITTEN_FIELD_NUMBER: _builtins.int
     WRITTEN_END_FIELD_NUMBER: _builtins.int
+    FIRST_WORD_FIELD_NUMBER: _builtins.int
+    END_WORD_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in the `text` of its claim or passage."""
     end: _builtins.int
@@ -541,6 +549,10 @@ class Value(_message.Message):
     """`amount` before conversion to `unit`: 30 for "30 days". Set for money, percentages and quantities."""
     written_end: _builtins.float
     """`range_end` before conversion to `unit`."""
+    first_word: _builtins.int
+    """The index of its first word in `Claim.words` or `Passage.terms`."""
+    end_word: _builtins.int
+    """The index after its last word."""
     def __init__(
         self,
         *,
@@ -558,10 +570,12 @@ class Value(_message.Message):
         ambiguous: _builtins.bool = ...,
         written: _builtins.float | None = ...,
         written_end: _builtins.float | None = ...,
+        first_word: _builtins.int = ...,
+        end_word: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "range_end", b"range_end", "written", b"written", "written_end", b"written_end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "ambiguous", b"ambiguous", "amount", b"amount", "bound", b"bound", "day", b"day", "end", b"end", "kind", b"kind", "month", b"month", "precision", b"precision", "range_end", b"range_end", "start", b"start", "unit", b"unit", "written", b"written", "written_end", b"written_end", "year", b"year"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "ambiguous", b"ambiguous", "amount", b"amount", "bound", b"bound", "day", b"day", "end", b"end", "end_word", b"end_word", "first_word", b"first_word", "kind", b"kind", "month", b"month", "precision", b"precision", "range_end", b"range_end", "start", b"start", "unit", b"unit", "written", b"written", "written_end", b"written_end", "year", b"year"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__range_end: _TypeAlias = _typing.Literal["range_end"]  # noqa: Y015
     _WhichOneofArgType__range_end: _TypeAlias = _typing.Literal["_range_end", b"_range_end"]  # noqa: Y015

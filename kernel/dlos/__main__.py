@@ -1,0 +1,5 @@
+import sys
+
+from dlos.cli.main import main
+
+sys.exit(main())

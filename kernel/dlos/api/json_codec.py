@@ -1,0 +1,105 @@
+"""The contract's messages as JSON. Reading is strict, and an error names the field."""
+
+import json
+import re
+from collections import Counter
+from typing import Any, TypeVar
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.message import Message
+
+from dlos.core.errors import BadRequestError
+from dlos.core.schema import suggestion
+from dlos.pipeline.limits import MAX_DEPTH
+
+M = TypeVar("M", bound=Message)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false", type(None): "null"}
+_SCALARS = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BOOL: bool}
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise BadRequestError(ascii(Counter(key for key, _ in pairs).most_common(1)[0][0][:100]), "the key is given twice")
+    return fields
+
+
+# Every number in a request becomes a double, and `int` refuses very long ones with an error of its own.
+DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits))
+
+
+def parse_json(body: bytes, message_type: type[M]) -> M:
+    try:
+        document = DECODER.decode(body.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadRequestError("", "the body is not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        raise BadRequestError("", f"the body is not JSON: {error}") from None
+    except RecursionError:
+        raise BadRequestError("", f"the body is nested more than {MAX_DEPTH} levels deep") from None
+    return to_message(document, message_type)
+
+
+def to_message(document: Any, message_type: type[M]) -> M:
+    message = message_type()
+    _check_message(document, message.DESCRIPTOR, "")
+    try:
+        return ParseDict(document, message)
+    except ParseError as error:
+        raise BadRequestError("", str(error)) from None
+
+
+def to_json(message: Message) -> str:
+    fields = MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
+    return json.dumps(fields, ensure_ascii=False)
+
+
+def _check_message(document: Any, descriptor: Descriptor, path: str) -> None:
+    _expect(document, dict, path or "the request")
+    if descriptor.full_name == "google.protobuf.Struct":
+        _check_free_form(document, path, 0)
+        return
+    for key, value in document.items():
+        _check_text(key, path)
+        place = f"{path}.{key[:100]}" if path else key[:100]
+        field = descriptor.fields_by_name.get(key) or descriptor.fields_by_camelcase_name.get(key)
+        if field is None:
+            raise BadRequestError(place, f"unknown field; {suggestion(key, descriptor.fields_by_name)}")
+        if value is None:
+            continue
+        if field.is_repeated:
+            _expect(value, list, place)
+            for index, item in enumerate(value):
+                _check_field(item, field, f"{place}[{index}]")
+        else:
+            _check_field(value, field, place)
+
+
+def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
+    if field.message_type:
+        _check_message(value, field.message_type, path)
+    elif field.type in _SCALARS:
+        _expect(value, _SCALARS[field.type], path)
+        _check_text(value, path)
+
+
+def _check_free_form(value: Any, path: str, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise BadRequestError(path, f"is nested more than {MAX_DEPTH} levels deep")
+    _check_text(value, path)
+    if isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_free_form(item, path, depth + 1)
+
+
+def _check_text(value: Any, path: str) -> None:
+    if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
+        raise BadRequestError(path, "holds half of a surrogate pair; the text was cut inside a character")
+
+
+def _expect(value: Any, kind: type, path: str) -> None:
+    if not isinstance(value, kind):
+        raise BadRequestError(path, f"must be {_NAMES[kind]}, not {_NAMES.get(type(value), 'a number')}")

@@ -1,0 +1,46 @@
+"""Turns features into probabilities, with the coefficients that `training.fit_facts` writes."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from dlos_facts.reading import Reading
+from dlos_sdk import Entailment
+
+COEFFICIENTS = Path(__file__).with_name("coefficients.json")
+_SURE = 1e-3
+
+
+def logit(probability: float) -> float:
+    probability = min(max(probability, _SURE), 1 - _SURE)
+    return math.log(probability / (1 - probability))
+
+
+def model_features(doubt: float, result: Entailment) -> dict[str, float]:
+    return {"doubt": logit(doubt), "not_entailed": logit(1 - result.entailment), "contradiction": result.contradiction}
+
+
+class Combiner:
+    def __init__(self, path: Path = COEFFICIENTS) -> None:
+        content = path.read_bytes()
+        self.version = hashlib.sha256(content).hexdigest()[:8]
+        self._weights: dict[str, dict[str, float]] = json.loads(content)
+
+    def word_weight(self, reading: Reading) -> float:
+        """Some words are harmless where the evidence lacks them ("overall"), and some are not ("free")."""
+        return sum(self._weights["words"].get(term, 0) for term in reading.overlap.absent)
+
+    def doubt(self, features: Mapping[str, float]) -> float:
+        """How likely the claim is wrong, before the model has seen it."""
+        return _logistic(self._weights["doubt"], features)
+
+    def risk(self, model: str, features: Mapping[str, float]) -> float:
+        """A model with no coefficients, as for languages with no data to fit on, is taken at its word."""
+        return _logistic(self._weights.get(model, {"not_entailed": 1}), features)
+
+
+def _logistic(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
+    total = sum(weight * (1 if name == "bias" else features.get(name, 0)) for name, weight in weights.items())
+    return (1 + math.tanh(total / 2)) / 2

@@ -1,0 +1,89 @@
+"""Writes a judgement as a unit: its label, the words at fault, the deciding passages, and what to do."""
+
+from collections.abc import Sequence
+
+from dlos_facts.index import PassageIndex
+from dlos_facts.judging import FLAGGED, Judgement
+from dlos_sdk import Label, Unit
+from dlos_sdk.v1.analysis_pb2 import Claim, Passage, Word
+from dlos_sdk.v1.checker_pb2 import Span
+from dlos_sdk.v1.validate_pb2 import Citation
+
+# A finding on a longer claim points at the words at fault.
+_LONG_CLAIM = 120
+_MAX_CITATIONS = 3
+_MAX_QUOTE = 160
+_CLEAR_CONFLICT = 0.2
+# NLI models call unrelated sentences contradictory, so a contradiction also needs a passage on the claim's topic.
+_MOST_ABSENT_ON_TOPIC = 0.6
+
+
+def is_contradicted(judgement: Judgement) -> bool:
+    conflict = judgement.reading.conflict
+    if conflict and conflict.strength >= _CLEAR_CONFLICT:
+        return conflict.denies
+    on_topic = judgement.features["absent_share"] <= _MOST_ABSENT_ON_TOPIC
+    return on_topic and judgement.contradiction >= FLAGGED
+
+
+def unit_of(judgement: Judgement, index: PassageIndex) -> Unit:
+    claim, conflict = judgement.reading.claim, judgement.reading.conflict
+    wrong = judgement.risk >= FLAGGED
+    contradicted = wrong and is_contradicted(judgement)
+    numbers = list(judgement.passages)
+    culprit: Sequence[Word] = judgement.reading.overlap.longest_gap
+    if wrong and conflict and (conflict.strength >= _CLEAR_CONFLICT or conflict.passage is None):
+        culprit = claim.words[slice(*conflict.words)]
+        numbers = numbers if conflict.passage is None else [conflict.passage, *numbers]
+    else:
+        conflict = None
+    citations = [_citation(index.passages[number]) for number in dict.fromkeys(numbers)][:_MAX_CITATIONS]
+
+    words = _quoted(_text_of(claim, culprit)) if culprit else ""
+    if conflict and conflict.stated:
+        relation = "says" if conflict.denies else "leaves it open:"
+        message = f"The output says {words}, but the evidence {relation} {_quoted(conflict.stated)}."
+    elif contradicted and citations:
+        message = f"The evidence contradicts {_quoted(claim.text)}: it says {_quoted(citations[0].quote)}."
+    elif not index.passages:
+        message = f"There is no evidence for {_quoted(claim.text)}."
+    else:
+        message = f"The evidence does not support {_quoted(claim.text)}" + (f": it has no {words}." if words else ".")
+    label = Label.LABEL_CONTRADICTED if contradicted else Label.LABEL_UNSUPPORTED if wrong else Label.LABEL_SUPPORTED
+    return Unit(
+        start=claim.start,
+        end=claim.end,
+        part="claim",
+        label=label,
+        risk=judgement.risk,
+        features=judgement.features,
+        evidence=citations,
+        rule_id="contradicted" if contradicted else "unsupported",
+        message=f"{message} {'Correct the claim.' if contradicted else 'Remove the claim, or give evidence for it.'}",
+        focus=_focus(claim, culprit),
+    )
+
+
+def _text_of(claim: Claim, words: Sequence[Word]) -> str:
+    """With the signs that belong to a value, such as "$" and "%"."""
+    start, end = words[0].start, words[-1].end
+    for value in claim.values:
+        if value.start < end and start < value.end:
+            start, end = min(start, value.start), max(end, value.end)
+    return claim.text[start:end]
+
+
+def _focus(claim: Claim, words: Sequence[Word]) -> Span | None:
+    own = [word for word in words if word.HasField("source_start")]
+    if claim.end - claim.start <= _LONG_CLAIM or not own or claim.fragment:
+        return None
+    return Span(start=own[0].source_start, end=min(claim.end, own[-1].source_start + own[-1].end - own[-1].start))
+
+
+def _citation(passage: Passage) -> Citation:
+    return Citation(id=passage.source, quote=passage.quote or passage.text, start=passage.start, end=passage.end)
+
+
+def _quoted(text: str) -> str:
+    text = text.rstrip(". ")
+    return f"“{text[:_MAX_QUOTE]}…”" if len(text) > _MAX_QUOTE else f"“{text}”"

@@ -1,0 +1,124 @@
+"""Judges claims: all of them by their words and values, and the doubtful ones by the model too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dlos_facts.alignment import PREMISE_WORDS, premise_of
+from dlos_facts.combiner import Combiner, model_features
+from dlos_facts.reading import EvidenceReader, Reading
+from dlos_sdk import Entailment, Host, Pair
+from dlos_sdk.v1.analysis_pb2 import Claim
+
+ENGLISH = "en"
+FLAGGED = 0.5
+# A claim goes to the model if its doubt clears a bar. The bar starts low and rises with the words that the model has
+# read for this output, but only so far: a really doubtful claim is always read.
+_LOWEST_BAR, _HIGHEST_BAR = 0.03, 0.4
+_FREE_WORDS, _WORDS_TO_HIGHEST_BAR = 110, 260
+# A value that plainly differs from the evidence's is wrong, whatever the model makes of it.
+_PLAIN_CONFLICT, _PLAIN_CONFLICT_RISK = 0.55, 0.8
+_SURE_CONTRADICTION = 0.8
+_WINDOW_WORDS = 2 * PREMISE_WORDS
+_MAX_WINDOWS = 24
+
+
+@dataclass
+class Judgement:
+    reading: Reading
+    features: dict[str, float]
+    risk: float
+    passages: Sequence[int]
+    """Those that decided it, the weightiest first."""
+    contradiction: float = 0
+    unjudged: str = ""
+
+
+class Judge:
+    def __init__(self, reader: EvidenceReader, combiner: Combiner, host: Host) -> None:
+        self._reader = reader
+        self._index = reader.index
+        self._combiner = combiner
+        self._host = host
+        self._languages = {passage.language for passage in self._index.passages}
+        self._words_read = 0
+
+    def judge(self, claims: Sequence[Claim]) -> list[Judgement]:
+        judgements = [self._by_words(claim) for claim in claims]
+        flagged = False
+        for judgement in sorted(judgements, key=lambda judgement: -judgement.risk):
+            # Word counts say little about a fragment, or outside the language that they were fitted on.
+            readable = self._language(judgement, judgement.passages) == ENGLISH and not judgement.reading.claim.fragment
+            needed = judgement.risk >= self._bar(flagged=flagged) if readable else True
+            if needed and self._index.passages:
+                self._by_model(judgement)
+                flagged |= judgement.risk >= FLAGGED
+        return judgements
+
+    def _bar(self, *, flagged: bool) -> float:
+        spent = 1 if flagged else (self._words_read - _FREE_WORDS) / (_WORDS_TO_HIGHEST_BAR - _FREE_WORDS)
+        return float(_LOWEST_BAR * (_HIGHEST_BAR / _LOWEST_BAR) ** min(max(spent, 0), 1))
+
+    def _by_words(self, claim: Claim) -> Judgement:
+        reading = self._reader.read(claim)
+        features = reading.features | {"word_weight": self._combiner.word_weight(reading)}
+        risk = self._combiner.doubt(features) if self._index.passages else 1
+        return Judgement(reading, features, risk, reading.alignment.chosen)
+
+    def _by_model(self, judgement: Judgement) -> None:
+        reading = judgement.reading
+        result = self._ask(judgement, reading.alignment.read) if reading.alignment.read else Entailment(neutral=1)
+        authorities = [number for number in reading.alignment.read if not self._index.is_hearsay(number)]
+        if result.entailment >= FLAGGED and 0 < len(authorities) < len(reading.alignment.read):
+            alone = self._ask(judgement, authorities)
+            if alone.contradiction >= _SURE_CONTRADICTION:
+                result, judgement.passages = alone, [n for n in judgement.passages if n in authorities]
+        if result.entailment < FLAGGED and not result.unjudged:
+            result = self._across_languages(judgement, result)
+        if result.unjudged:
+            judgement.unjudged = result.unjudged
+            return
+        judgement.features |= model_features(judgement.risk, result)
+        judgement.risk = self._combiner.risk(result.model, judgement.features)
+        judgement.contradiction = result.contradiction
+        if reading.conflict and reading.conflict.strength >= _PLAIN_CONFLICT:
+            judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
+
+    def _across_languages(self, judgement: Judgement, result: Entailment) -> Entailment:
+        """Words cannot find a claim's passage in another language, so the model reads them all, window by window."""
+        if self._languages <= {judgement.reading.claim.language}:
+            return result
+        for count, window in enumerate(self._foreign_windows(judgement.reading)):
+            if count == _MAX_WINDOWS:
+                return Entailment(unjudged=f"a claim is in another language than the evidence, which exceeds {count} windows")
+            other = self._ask(judgement, window)
+            if other.unjudged:
+                return other
+            if other.entailment >= FLAGGED or other.neutral < result.neutral:
+                result, judgement.passages = other, window
+            if result.entailment >= FLAGGED:
+                break
+        return result
+
+    def _foreign_windows(self, reading: Reading) -> Iterator[list[int]]:
+        window: list[int] = []
+        words = 0
+        read = set(reading.alignment.read)
+        for number, passage in enumerate(self._index.passages):
+            if passage.language != reading.claim.language and number not in read:
+                if window and words + len(self._index.terms[number]) > _WINDOW_WORDS:
+                    yield window
+                    window, words = [], 0
+                window.append(number)
+                words += len(self._index.terms[number])
+        if window:
+            yield window
+
+    def _ask(self, judgement: Judgement, passages: Sequence[int]) -> Entailment:
+        claim = judgement.reading.claim
+        self._words_read += len(claim.words) + sum(len(self._index.terms[number]) for number in passages)
+        pair = Pair(premise=premise_of(self._index, passages), hypothesis=claim.text, language=self._language(judgement, passages))
+        return self._host.entail([pair])[0]
+
+    def _language(self, judgement: Judgement, passages: Sequence[int]) -> str:
+        languages = (judgement.reading.claim.language, *(self._index.passages[number].language for number in passages))
+        return next((language for language in languages if language != ENGLISH), ENGLISH)

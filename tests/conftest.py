@@ -1,0 +1,60 @@
+"""The tests run the real server with the real models. The first run downloads them."""
+
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.server import Server, install_plugins
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+TEST_PLUGINS = ("puppet", "second_puppet", "screener", "broken_import", "old_protocol", "misspelt_hook", "never_starts")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "rules").mkdir()
+    (folder / "rules/bilingual.toml").write_text('languages = ["en", "zh"]')
+    (folder / "rules/thorough.toml").write_text('profile = "accurate"')
+    with Server(folder, rules=[folder / "rules"]) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client
+
+
+@pytest.fixture(scope="session")
+def plugin_env(tmp_path_factory):
+    return install_plugins(tmp_path_factory.mktemp("plugins"), Path(__file__).with_name("puppets.py"), TEST_PLUGINS)
+
+
+@pytest.fixture(scope="session")
+def start_server(tmp_path_factory, plugin_env):
+    """Starts a server with the test plugins installed, and rule sets given as TOML by name."""
+
+    def start(config="", folder=None, env=(), **rule_sets):
+        folder = folder or tmp_path_factory.mktemp("server")
+        for name, text in rule_sets.items():
+            (folder / f"{name}.toml").write_text(text)
+        rules = [folder / f"{name}.toml" for name in rule_sets]
+        return Server(folder, config=config, rules=rules, env=plugin_env | dict(env))
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+        return result
+
+    return wait

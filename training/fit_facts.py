@@ -1,0 +1,119 @@
+"""Fit the facts checker's coefficients on labelled cases. Held-out groups are never read."""
+
+import argparse
+import json
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from dlos.text.grammar import Grammar
+from dlos_facts.alignment import premise_of
+from dlos_facts.combiner import COEFFICIENTS, logit, model_features
+from dlos_facts.reading import EvidenceReader, Reading
+from dlos_sdk import Pair
+from training.cases import Case, Part, read_cases
+from training.local_host import LocalHost
+
+FOLDS = 5
+# A word gets a weight only if the evidence lacked it in this many documents, so that no document's own words do.
+MIN_WORD_GROUPS = 5
+WORD_SCALE = 0.35
+# What the model cannot read well keeps a say of its own beside the doubt.
+FINAL_FEATURES = ("doubt", "not_entailed", "contradiction")
+Weights = dict[str, float]
+
+
+@dataclass
+class Row:
+    case: Case
+    reading: Reading
+    premise: str
+    wrong: bool
+    weight: float
+    features: dict[str, float] = field(default_factory=dict)
+    doubt: float = 0
+
+
+def rows_of(cases: Sequence[Case]) -> list[Row]:
+    """Every file weighs the same, and so do its sound and its bad cases, so that one threshold suits all."""
+    sizes = Counter((case.file, case.bad) for case in cases)
+    rows = []
+    for case in cases:
+        reader = EvidenceReader(case.analysis.passages)
+        for number, claim in enumerate(case.analysis.claims):
+            reading, wrong = reader.read(claim), number in case.suspects
+            weight = 1000 / sizes[case.file, case.bad] / (len(case.suspects) if wrong else 1)
+            rows.append(Row(case, reading, premise_of(reader.index, reading.alignment.read), wrong, weight))
+    return rows
+
+
+def fit_logistic(rows: Sequence[Row], features: Callable[[Row], Mapping[str, float]]) -> Weights:
+    vectors = DictVectorizer()
+    matrix = vectors.fit_transform([features(row) for row in rows])
+    weights = np.array([row.weight for row in rows])
+    model = LogisticRegression(C=1, max_iter=1000).fit(matrix, [row.wrong for row in rows], weights / weights.mean())
+    return {"bias": float(model.intercept_[0])} | dict(zip(vectors.feature_names_, model.coef_[0].tolist(), strict=True))
+
+
+def fit_words(rows: Sequence[Row]) -> Weights:
+    groups = defaultdict(set)
+    for row in rows:
+        for term in row.reading.overlap.absent:
+            groups[term].add(row.case.group)
+    common = {term for term, seen in groups.items() if len(seen) >= MIN_WORD_GROUPS and term.isalpha()}
+    weights = fit_logistic(
+        rows, lambda row: row.reading.features | {f"={t}": WORD_SCALE for t in row.reading.overlap.absent if t in common}
+    )
+    return {term: round(WORD_SCALE * weights[f"={term}"], 2) for term in sorted(common)}
+
+
+def fit_doubt(rows: Sequence[Row]) -> dict[str, Weights]:
+    """Each row's word weight comes from other documents, as it will in use."""
+    for fold in range(FOLDS):
+        inside = [zlib.crc32(row.case.group.encode()) % FOLDS == fold for row in rows]
+        words = fit_words([row for row, held in zip(rows, inside, strict=True) if not held])
+        for row in (row for row, held in zip(rows, inside, strict=True) if held):
+            row.features = row.reading.features | {"word_weight": sum(words.get(t, 0) for t in row.reading.overlap.absent)}
+    doubt = fit_logistic(rows, lambda row: row.features)
+    for row in rows:
+        total = doubt["bias"] + sum(doubt[name] * value for name, value in row.features.items())
+        row.doubt = float(1 / (1 + np.exp(-total)))
+    return {"words": {term: weight for term, weight in fit_words(rows).items() if weight}, "doubt": doubt}
+
+
+def fit_risk(rows: Sequence[Row], host: LocalHost) -> Weights:
+    """On the groups that the adapter never saw: on its own, the model looks surer than it is."""
+    rows = [row for row in rows if row.case.part is Part.FIT and row.premise]
+    for row in rows:
+        result = host.entail([Pair(premise=row.premise, hypothesis=row.reading.claim.text)])[0]
+        row.features |= model_features(row.doubt, result)
+    return fit_logistic(rows, lambda row: {name: row.features.get(name, 0) for name in FINAL_FEATURES})
+
+
+def fit(cases: Sequence[Case], hosts: Mapping[str, LocalHost]) -> dict[str, Weights]:
+    rows = rows_of(cases)
+    coefficients = fit_doubt(rows) | {profile: fit_risk(rows, host) for profile, host in hosts.items()}
+    return {part: {name: round(weight, 3) for name, weight in weights.items()} for part, weights in coefficients.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, help="labelled cases with evidence")
+    parser.add_argument("--answers", type=Path, required=True, help="a file in which to keep the models' answers")
+    parser.add_argument("--profiles", nargs="+", default=["fast", "accurate"])
+    parser.add_argument("--out", type=Path, default=COEFFICIENTS)
+    options = parser.parse_args()
+    grammar = Grammar()
+    cases = [case for path in options.files for case in read_cases(path, grammar, {Part.TUNE, Part.FIT})]
+    coefficients = fit(cases, {profile: LocalHost(profile, options.answers) for profile in options.profiles})
+    options.out.write_text(json.dumps(coefficients, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
