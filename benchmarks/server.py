@@ -18,12 +18,23 @@ from dlos_sdk import Client
 class Server:
     """Listens on free ports. Its data and its log go into `folder`."""
 
-    def __init__(self, folder: Path, *, config: str = "", rules: Sequence[Path] = (), env: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, folder: Path, *, config: str = "", rules: Sequence[Path] = (), env: Mapping[str, str] = {}
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.data = folder / "data"
         self._log = folder / "server.log"
         (folder / "config.toml").write_text(config, "utf-8")
-        flags = ["--config", folder / "config.toml", "--data", self.data, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+        flags = [
+            "--config",
+            folder / "config.toml",
+            "--data",
+            self.data,
+            "--grpc",
+            "127.0.0.1:0",
+            "--http",
+            "127.0.0.1:0",
+        ]
         flags += [flag for path in rules for flag in ("--rules", path)]
         began = time.perf_counter()
         with self._log.open("wb") as log:

@@ -51,9 +51,13 @@ class Puppet:
                 return ParseDict(orders["response"], CheckResponse())
             case "entail":
                 results = host.entail([Pair(premise=premise, hypothesis=claim) for premise, claim in orders["pairs"]])
-                return CheckResponse(units=[Unit(features={"entailment": r.entailment}, message=r.unjudged) for r in results])
+                return CheckResponse(
+                    units=[Unit(features={"entailment": r.entailment}, message=r.unjudged) for r in results]
+                )
             case "echo":
-                return CheckResponse(units=[Unit(risk=call.settings["risk"], end=call.span.end, message=call.host_token)])
+                return CheckResponse(
+                    units=[Unit(risk=call.settings["risk"], end=call.span.end, message=call.host_token)]
+                )
         return CheckResponse()
 
 

@@ -58,7 +58,9 @@ def fit_logistic(rows: Sequence[Row], features: Callable[[Row], Mapping[str, flo
     matrix = vectors.fit_transform([features(row) for row in rows])
     weights = np.array([row.weight for row in rows])
     model = LogisticRegression(C=1, max_iter=1000).fit(matrix, [row.wrong for row in rows], weights / weights.mean())
-    return {"bias": float(model.intercept_[0])} | dict(zip(vectors.feature_names_, model.coef_[0].tolist(), strict=True))
+    return {"bias": float(model.intercept_[0])} | dict(
+        zip(vectors.feature_names_, model.coef_[0].tolist(), strict=True)
+    )
 
 
 def fit_words(rows: Sequence[Row]) -> Weights:
@@ -68,7 +70,8 @@ def fit_words(rows: Sequence[Row]) -> Weights:
             groups[term].add(row.case.group)
     common = {term for term, seen in groups.items() if len(seen) >= MIN_WORD_GROUPS and term.isalpha()}
     weights = fit_logistic(
-        rows, lambda row: row.reading.features | {f"={t}": WORD_SCALE for t in row.reading.overlap.absent if t in common}
+        rows,
+        lambda row: row.reading.features | {f"={t}": WORD_SCALE for t in row.reading.overlap.absent if t in common},
     )
     return {term: round(WORD_SCALE * weights[f"={term}"], 2) for term in sorted(common)}
 
@@ -79,7 +82,9 @@ def fit_doubt(rows: Sequence[Row]) -> dict[str, Weights]:
         inside = [zlib.crc32(row.case.group.encode()) % FOLDS == fold for row in rows]
         words = fit_words([row for row, held in zip(rows, inside, strict=True) if not held])
         for row in (row for row, held in zip(rows, inside, strict=True) if held):
-            row.features = row.reading.features | {"word_weight": sum(words.get(t, 0) for t in row.reading.overlap.absent)}
+            row.features = row.reading.features | {
+                "word_weight": sum(words.get(t, 0) for t in row.reading.overlap.absent)
+            }
     doubt = fit_logistic(rows, lambda row: row.features)
     for row in rows:
         total = doubt["bias"] + sum(doubt[name] * value for name, value in row.features.items())
@@ -99,7 +104,9 @@ def fit_risk(rows: Sequence[Row], host: LocalHost) -> Weights:
 def fit(cases: Sequence[Case], hosts: Mapping[str, LocalHost]) -> dict[str, Weights]:
     rows = rows_of(cases)
     coefficients = fit_doubt(rows) | {profile: fit_risk(rows, host) for profile, host in hosts.items()}
-    return {part: {name: round(weight, 3) for name, weight in weights.items()} for part, weights in coefficients.items()}
+    return {
+        part: {name: round(weight, 3) for name, weight in weights.items()} for part, weights in coefficients.items()
+    }
 
 
 def main() -> None:

@@ -18,7 +18,9 @@ ENTAILED, WRONG = ["entailment"], ["neutral", "contradiction"]
 CONTRADICTED, COMPATIBLE = ["contradiction"], ["entailment", "neutral"]
 # Sound pairs outnumber wrong ones ten to one in some files, and teach less.
 SOUND_PER_WRONG = 2.5
-CORRUPTED_SHARE = 0.3
+CORRUPTED_SHARE = 0.25
+# Each round has every wrong pair again, with other sound pairs and other edits.
+ROUNDS = 3
 _AUXILIARY = re.compile(r"\b(is|are|was|were|will|can|should|has been|have been|does|did)( not)?\b(?!n['’]t)")
 _NUMBER = re.compile(r"\b\d[\d,.]*\b")
 
@@ -42,25 +44,25 @@ def claim_examples(case: Case) -> Iterator[Example]:
             yield Example(premise, claim.text, ENTAILED)
 
 
-def corrupted(claim: Claim, premise: str, rng: random.Random) -> str | None:
+def corrupted(claim: Claim, premise: str, rng: random.Random) -> Example | None:
     """A sound claim made wrong by one small edit that its premise exposes."""
     text, edits = claim.text, []
     if (verb := _AUXILIARY.search(text)) and " not " not in text[verb.end() :]:
         first, _, rest = verb[1].partition(" ")
-        edits.append((verb.span(), verb[1] if verb[2] else f"{first} not {rest}".strip()))
+        edits.append((verb.span(), verb[1] if verb[2] else f"{first} not {rest}".strip(), CONTRADICTED))
     stated = _NUMBER.findall(premise)
     for number in _NUMBER.finditer(text):
         if number[0] in stated and (others := [other for other in stated if other not in text]):
-            edits += [(number.span(), rng.choice(others))] * 2
+            edits += [(number.span(), rng.choice(others), CONTRADICTED)] * 2
     names = [word for word in claim.words if word.name and text[word.start : word.end] in premise]
     others = [name for name in re.findall(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*", premise) if name not in text]
     for name in re.finditer(r"[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*", text):
         if any(word.start == name.start() for word in names) and others:
-            edits.append((name.span(), rng.choice(others)))
+            edits.append((name.span(), rng.choice(others), WRONG))
     if not edits:
         return None
-    (start, end), replacement = rng.choice(edits)
-    return text[:start] + replacement + text[end:]
+    (start, end), replacement, labels = rng.choice(edits)
+    return Example(premise, text[:start] + replacement + text[end:], labels)
 
 
 def corrupted_examples(case: Case, rng: random.Random) -> Iterator[Example]:
@@ -71,7 +73,7 @@ def corrupted_examples(case: Case, rng: random.Random) -> Iterator[Example]:
         if sum(term in index for term in content) >= 0.8 * len(content) and rng.random() < CORRUPTED_SHARE:
             premise = premise_of(index, align(claim, index).read)
             if wrong := corrupted(claim, premise, rng):
-                yield Example(premise, wrong, WRONG)
+                yield wrong
                 yield Example(premise, claim.text, ENTAILED)
 
 
@@ -103,11 +105,11 @@ def main() -> None:
     grammar = Grammar()
     with options.out.open("w", encoding="utf-8") as out:
         for path in options.files:
-            examples = file_examples(read_cases(path, grammar, {Part.TUNE}), random.Random(0))
-            print(
-                f"{path.stem}: {len(examples)} pairs, {sum(e.labels in (WRONG, CONTRADICTED) for e in examples)} wrong"
-            )
-            out.writelines(json.dumps(example._asdict() | {"file": path.stem}) + "\n" for example in examples)
+            cases = read_cases(path, grammar, {Part.TUNE})
+            for number in range(ROUNDS):
+                examples = file_examples(cases, random.Random(number))
+                out.writelines(json.dumps(e._asdict() | {"file": path.stem, "round": number}) + "\n" for e in examples)
+            print(f"{path.stem}: {len(examples)} pairs a round")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", default="cross-encoder/nli-deberta-v3-xsmall")
     parser.add_argument("--revision", default="a150876415327c80daeff35ca6f68f5ed8cf5c24")
-    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--without", nargs="*", default=[], help="leave out the pairs of these files")
     options = parser.parse_args()
 
@@ -75,7 +75,7 @@ def main() -> None:
     rows = [row for row in rows if len(row["ids"]) <= MAX_TOKENS and row["file"] not in options.without]
 
     rng = random.Random(0)
-    steps = [batch for _ in range(options.epochs) for batch in batches(rows, rng)]
+    steps = [batch for n in range(options.rounds) for batch in batches([row for row in rows if row["round"] == n], rng)]
     optimizer = torch.optim.AdamW(adapter.values(), lr=LEARNING_RATE, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / (WARM_UP_SHARE * len(steps)), 1 - step / len(steps))

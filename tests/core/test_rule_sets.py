@@ -45,7 +45,10 @@ def test_a_policy_cannot_go_unchecked_in_silence(load):
     [
         ("[treshholds]\nblock = 1", "unknown key 'treshholds'; the nearest valid one is 'thresholds'"),
         ('extend = "strict"', "unknown key 'extend'; the nearest valid one is 'extends'"),
-        ("[checkers.facts]\ntimeout = 5", "unknown key 'checkers.facts.timeout'; the nearest valid one is 'timeout_ms'"),
+        (
+            "[checkers.facts]\ntimeout = 5",
+            "unknown key 'checkers.facts.timeout'; the nearest valid one is 'timeout_ms'",
+        ),
         ('[[policy]]\nid = "a"\nacton = "block"', "unknown key 'policy[0].acton'; the nearest valid one is 'action'"),
         ('[flow]\ninitial = "a"\n[flow.states.a]\nnxt = []', "the nearest valid one is 'next'"),
         ('extends = "strikt"', "unknown rule set 'strikt'; the nearest valid one is 'strict'"),
@@ -69,5 +72,9 @@ def test_a_mistake_names_the_file_and_the_cause(load, text, message):
 def test_config_paths_count_from_the_file_and_flags_win(tmp_path):
     (tmp_path / "dlos.toml").write_text('data = "state"\nrules = ["rules"]\nhttp = "a:1"\n[models]\nfast = "nli"')
     config = load_config(tmp_path / "dlos.toml", http="b:2", grpc=None)
-    assert (config.data, config.rules, config.models.fast) == (tmp_path / "state", [tmp_path / "rules"], tmp_path / "nli")
+    assert (config.data, config.rules, config.models.fast) == (
+        tmp_path / "state",
+        [tmp_path / "rules"],
+        tmp_path / "nli",
+    )
     assert (config.http, config.grpc) == ("b:2", "127.0.0.1:50051")

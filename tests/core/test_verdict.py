@@ -32,7 +32,9 @@ def test_classic_means_the_claims():
     assert [finding.risk for finding in verdict.findings] == [1, 0.5]
 
 
-@pytest.mark.parametrize(("clashes", "propositions", "rcs"), [(1, 4, 1 / 6), (1, 2, 1), (5, 2, 1), (1, 1, 0), (0, 0, 0)])
+@pytest.mark.parametrize(
+    ("clashes", "propositions", "rcs"), [(1, 4, 1 / 6), (1, 2, 1), (5, 2, 1), (1, 1, 0), (0, 0, 0)]
+)
 def test_classic_divides_contradictions_by_pairs(clashes, propositions, rcs):
     units = [unit(Axis.RCS, 0.9, start, label=Label.CONTRADICTED) for start in range(clashes)]
     clean = unit(Axis.RCS, 0, label=Label.CONSISTENT)

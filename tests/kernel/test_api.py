@@ -46,7 +46,9 @@ def test_a_wrong_claim_is_found_with_its_span_and_evidence(validate):
     assert WRONG["output"][finding.start : finding.end] == finding.quote == "Members may borrow 20 books."
     assert (finding.evidence[0].id, finding.evidence[0].quote) == ("hours", "Members may borrow 12 books.")
     assert [claim.label for claim in response.claims] == [Label.LABEL_SUPPORTED, Label.LABEL_CONTRADICTED]
-    assert [(c.checker, c.status) for c in response.checks] == [(name, CheckStatus.CHECK_STATUS_OK) for name in ("facts", "logic")]
+    assert [(c.checker, c.status) for c in response.checks] == [
+        (name, CheckStatus.CHECK_STATUS_OK) for name in ("facts", "logic")
+    ]
 
 
 def test_classic_gives_the_designs_figures(validate):
@@ -55,7 +57,9 @@ def test_classic_gives_the_designs_figures(validate):
     assert (response.fcs, response.hri, response.decision) == (0.5, 0.2, Decision.DECISION_REWRITE)
 
 
-@pytest.mark.parametrize(("rule_set", "fcs"), [("default", 0), ("strict", pytest.approx(1, abs=1e-3)), ("classic", 0.5)])
+@pytest.mark.parametrize(
+    ("rule_set", "fcs"), [("default", 0), ("strict", pytest.approx(1, abs=1e-3)), ("classic", 0.5)]
+)
 def test_no_evidence_at_all(validate, rule_set, fcs):
     response = validate({"output": "The library has a roof garden.", "rule_set": rule_set})
     assert response.fcs == fcs
@@ -129,7 +133,12 @@ def test_bytes_that_are_no_message_get_invalid_argument(server):
 
 def test_json_keeps_field_names_and_zero_values(server):
     answer = server.http.post("/v1/validate", content=b'\xef\xbb\xbf{"output": "Hello!", "prompt": null}').json()
-    assert (answer["hri"], answer["findings"], answer["rule_set"], answer["checks"][1]["reason"]) == (0, [], "default", "")
+    assert (answer["hri"], answer["findings"], answer["rule_set"], answer["checks"][1]["reason"]) == (
+        0,
+        [],
+        "default",
+        "",
+    )
 
 
 def test_an_http_caller_can_set_a_deadline(server):
@@ -170,7 +179,9 @@ def test_the_async_client_takes_evidence_in_any_form(server):
 @pytest.mark.skipif(not shutil.which("grpcurl") and not os.environ.get("CI"), reason="grpcurl is not installed")
 def test_grpcurl_needs_no_file(server):
     def call(method, body):
-        return json.loads(subprocess.check_output(["grpcurl", "-plaintext", "-d", json.dumps(body), server.grpc, method]))
+        return json.loads(
+            subprocess.check_output(["grpcurl", "-plaintext", "-d", json.dumps(body), server.grpc, method])
+        )
 
     assert call("dlos.v1.ValidateService/Validate", WRONG)["decision"] == "DECISION_REWRITE"
     assert call("grpc.health.v1.Health/Check", {}) == {"status": "SERVING"}

@@ -87,7 +87,9 @@ def test_screened_text_is_masked_and_unscreened_text_is_not_stored(start_server)
         assert record.request.output == "The code is *********** today."
         assert (record.replayable, record.not_replayable_reason) == (False, "text was masked")
 
-        failed = server.client.validate("It is secret-6666.", evidence=evidence, metadata={"do": "raise"}, rule_set="screened")
+        failed = server.client.validate(
+            "It is secret-6666.", evidence=evidence, metadata={"do": "raise"}, rule_set="screened"
+        )
         record = server.client.get_decision(failed.request_id)
         assert (record.HasField("request"), record.response.decision) == (False, Decision.DECISION_BLOCK)
     with sqlite3.connect(server.data / "dlos.db") as database:

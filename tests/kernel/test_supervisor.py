@@ -17,7 +17,9 @@ PUPPET = "extends = []\n[checkers.puppet]\n"
 
 @pytest.fixture(scope="module")
 def stage(start_server):
-    unloadable = {name: f"extends = []\n[checkers.{name}]" for name in ("broken_import", "old_protocol", "misspelt_hook", "pupet")}
+    unloadable = {
+        name: f"extends = []\n[checkers.{name}]" for name in ("broken_import", "old_protocol", "misspelt_hook", "pupet")
+    }
     with start_server(
         config='default_rule_set = "one"',
         one=PUPPET + "settings = { risk = 0.9 }",
@@ -45,7 +47,12 @@ def gone(process):
 
 
 def test_only_the_plugins_that_a_rule_set_names_run(stage):
-    assert {event["plugin"] for event in stage.events("plugin started")} == {"facts", "logic", "puppet", "second_puppet"}
+    assert {event["plugin"] for event in stage.events("plugin started")} == {
+        "facts",
+        "logic",
+        "puppet",
+        "second_puppet",
+    }
 
 
 def test_a_third_party_gets_its_settings_and_span_and_raises_a_finding(stage):
@@ -57,7 +64,10 @@ def test_a_third_party_gets_its_settings_and_span_and_raises_a_finding(stage):
 
 def test_a_host_token_ends_with_its_call(stage):
     token = order(stage, "echo").findings[0].message
-    with grpc.insecure_channel(psutil.Process(puppet_pid(stage)).cmdline()[-1]) as channel, pytest.raises(grpc.RpcError) as error:
+    with (
+        grpc.insecure_channel(psutil.Process(puppet_pid(stage)).cmdline()[-1]) as channel,
+        pytest.raises(grpc.RpcError) as error,
+    ):
         HostServiceStub(channel).Entail(EntailRequest(host_token=token))
     assert error.value.code() is grpc.StatusCode.UNAUTHENTICATED
 
@@ -150,7 +160,9 @@ def test_a_plugin_that_cannot_load_blocks_with_the_cause(stage, rule_set, reason
 
 def test_restarts_back_off(stage, eventually):
     def delays():
-        return [event["restart_in_seconds"] for event in stage.events("plugin ended") if event["plugin"] == "broken_import"]
+        return [
+            event["restart_in_seconds"] for event in stage.events("plugin ended") if event["plugin"] == "broken_import"
+        ]
 
     eventually(lambda: len(delays()) >= 3)
     assert delays()[:3] == [0.25, 0.5, 1]

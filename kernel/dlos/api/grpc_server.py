@@ -33,7 +33,9 @@ class GrpcServer:
         try:
             self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
         except RuntimeError:
-            raise SetupError(f"cannot listen for gRPC on {host}:{port}; is it in use? Choose another with --grpc") from None
+            raise SetupError(
+                f"cannot listen for gRPC on {host}:{port}; is it in use? Choose another with --grpc"
+            ) from None
 
     async def start(self) -> None:
         await self.set_serving(serving=False)

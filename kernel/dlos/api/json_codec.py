@@ -23,12 +23,16 @@ _SCALARS = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BOOL: bool}
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        raise BadRequestError(ascii(Counter(key for key, _ in pairs).most_common(1)[0][0][:100]), "the key is given twice")
+        raise BadRequestError(
+            ascii(Counter(key for key, _ in pairs).most_common(1)[0][0][:100]), "the key is given twice"
+        )
     return fields
 
 
 # Every number in a request becomes a double, and `int` refuses very long ones with an error of its own.
-DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits))
+DECODER = json.JSONDecoder(
+    object_pairs_hook=_unique_keys, parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits)
+)
 
 
 def parse_json(body: bytes, message_type: type[M]) -> M:

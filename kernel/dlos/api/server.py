@@ -94,9 +94,13 @@ def _host_and_port(address: str, flag: str) -> tuple[str, int]:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
-        raise SetupError(f"cannot listen for HTTP on {host}:{port}: {error.strerror}. Choose another with --http") from None
+        raise SetupError(
+            f"cannot listen for HTTP on {host}:{port}: {error.strerror}. Choose another with --http"
+        ) from None
     # Connections inherit this. Without it, each answer's body waits 40 ms for its header's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

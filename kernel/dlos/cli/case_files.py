@@ -57,7 +57,9 @@ def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
             value, position = DECODER.raw_decode(text, position)
         except json.JSONDecodeError as error:
             # A line that lacks its end fails on the next one, so the start is named too.
-            raise SetupError(f"{place}: is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}") from None
+            raise SetupError(
+                f"{place}: is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}"
+            ) from None
         except BadRequestError as error:
             raise SetupError(f"{place}: {error}") from None
         except RecursionError:

@@ -35,12 +35,20 @@ async def run(options: Namespace, config: Config) -> int:
 
 def _show(console: Console, case: Case, response: ValidateResponse) -> None:
     decision = Decision.Name(response.decision).removeprefix("DECISION_")
-    scores = f"HRI {response.hri:.2f} (facts {response.fcs:.2f}, reasoning {response.rcs:.2f}, state {response.sas:.2f})"
-    console.print(Text.assemble((decision, f"bold {_COLOURS[response.decision]}"), f"  {scores}  ", (case.place, "dim")), soft_wrap=True)
+    scores = (
+        f"HRI {response.hri:.2f} (facts {response.fcs:.2f}, reasoning {response.rcs:.2f}, state {response.sas:.2f})"
+    )
+    console.print(
+        Text.assemble((decision, f"bold {_COLOURS[response.decision]}"), f"  {scores}  ", (case.place, "dim")),
+        soft_wrap=True,
+    )
     console.print(Padding(_marked(case.request.output, response), (1, 2), expand=False))
     for number, finding in enumerate(response.findings, 1):
         kind = f"  {finding.checker}, {finding.rule_id}, risk {finding.risk:.2f}"
-        console.print(Text.assemble("  ", (f"[{number}] ", "bold red"), _safe(finding.message), (_safe(kind), "dim")), soft_wrap=True)
+        console.print(
+            Text.assemble("  ", (f"[{number}] ", "bold red"), _safe(finding.message), (_safe(kind), "dim")),
+            soft_wrap=True,
+        )
         for citation in finding.evidence[:2]:
             console.print(Text(_safe(f"      {citation.id}: “{citation.quote}”"), "cyan"), soft_wrap=True)
     for check in response.checks:

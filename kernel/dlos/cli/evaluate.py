@@ -45,7 +45,9 @@ async def run(options: Namespace, config: Config) -> int:
     else:
         _show(rows)
     if failures:
-        print(f"dlos: {len(failures)} checks failed, which skews the figures. The first: {failures[0]}", file=sys.stderr)
+        print(
+            f"dlos: {len(failures)} checks failed, which skews the figures. The first: {failures[0]}", file=sys.stderr
+        )
     return 2 if failures else 0
 
 

@@ -47,7 +47,9 @@ async def open_judge(options: Namespace, config: Config) -> AsyncIterator[Judge]
         if options.server.startswith(("http://", "https://")):
             raise SetupError("--server: give the server's gRPC address, such as 127.0.0.1:50051, not its HTTP URL")
         if options.rules or options.data or options.config:
-            raise SetupError("--rules, --data and --config have no effect on a running server; give them to `dlos serve`")
+            raise SetupError(
+                "--rules, --data and --config have no effect on a running server; give them to `dlos serve`"
+            )
         async with AsyncClient(options.server) as client:
             yield Judge(_remote(client, options.server), options.rule_set)
         return

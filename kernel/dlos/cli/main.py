@@ -52,8 +52,12 @@ def _parser() -> argparse.ArgumentParser:
 
     judging = argparse.ArgumentParser(add_help=False, parents=[setup])
     judging.add_argument("files", nargs="+", metavar="FILE", help="JSON or JSON Lines; - is standard input")
-    judging.add_argument("--server", metavar="HOST:PORT", help="a running server's gRPC address; without it none is needed")
-    judging.add_argument("--data", type=Path, metavar="DIR", help="log the decisions here; by default they are not kept")
+    judging.add_argument(
+        "--server", metavar="HOST:PORT", help="a running server's gRPC address; without it none is needed"
+    )
+    judging.add_argument(
+        "--data", type=Path, metavar="DIR", help="log the decisions here; by default they are not kept"
+    )
     judging.add_argument("--rule-set", metavar="NAME", help="the rule set for requests that name none")
     judging.add_argument("--json", action="store_true", help="write one JSON object a line, for programs")
 
@@ -68,7 +72,9 @@ def _parser() -> argparse.ArgumentParser:
     serve.set_defaults(module="serve")
 
     statuses = "Exit status: 0 if all pass, 1 for a REWRITE or BLOCK, 2 for an error."
-    commands.add_parser("check", parents=[judging], help="judge the requests in files", epilog=statuses).set_defaults(module="check")
+    commands.add_parser("check", parents=[judging], help="judge the requests in files", epilog=statuses).set_defaults(
+        module="check"
+    )
 
     evaluate = commands.add_parser("eval", parents=[judging], help="measure accuracy and latency on labelled cases")
     evaluate.add_argument("--limit", type=_positive, metavar="N", help="only the first N cases of each file")
@@ -76,7 +82,12 @@ def _parser() -> argparse.ArgumentParser:
 
     models = commands.add_parser("models", help="manage the models").add_subparsers(required=True, metavar="ACTION")
     pull = models.add_parser("pull", parents=[setup], help="fetch models ahead of their use")
-    pull.add_argument("names", nargs="*", metavar="NAME", help="fast, accurate, multilingual, all, or a language such as zh; by default, what the rule sets need")
+    pull.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="fast, accurate, multilingual, all, or a language such as zh; by default, what the rule sets need",
+    )
     pull.set_defaults(module="pull")
     return parser
 

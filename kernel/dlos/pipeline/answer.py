@@ -31,7 +31,12 @@ def answer(
             *(_finding(output, unit, original(unit)) for unit in verdict.findings),
         ],
         checks=[
-            pb.Check(checker=name, status=run.result.status, reason=run.result.reason, elapsed_ms=round(1000 * run.seconds, 1))
+            pb.Check(
+                checker=name,
+                status=run.result.status,
+                reason=run.result.reason,
+                elapsed_ms=round(1000 * run.seconds, 1),
+            )
             for name, run in runs.items()
         ],
         rule_set=rule_set.name,

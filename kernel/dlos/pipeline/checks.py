@@ -17,7 +17,9 @@ from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR
 
 LATENCY_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _MAX_REASON_CHARACTERS = 1000
-_SECONDS = Histogram("dlos_check_seconds", "Time spent waiting for a checker", ["checker", "status"], buckets=LATENCY_BUCKETS)
+_SECONDS = Histogram(
+    "dlos_check_seconds", "Time spent waiting for a checker", ["checker", "status"], buckets=LATENCY_BUCKETS
+)
 
 
 @dataclass(frozen=True)

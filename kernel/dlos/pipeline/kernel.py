@@ -64,7 +64,9 @@ async def running_kernel(config: Config, *, prepare_models: bool) -> AsyncIterat
                     await models.get(role)
 
         steps = (
-            asyncio.create_task(supervisor.start(name for rules in rule_sets.values() for name in rules.active_checkers)),
+            asyncio.create_task(
+                supervisor.start(name for rules in rule_sets.values() for name in rules.active_checkers)
+            ),
             asyncio.create_task(prepare()),
             asyncio.create_task(asyncio.to_thread(Grammar, config.models.spacy)),
         )
@@ -75,7 +77,9 @@ async def running_kernel(config: Config, *, prepare_models: bool) -> AsyncIterat
             _check_settings(rule_set, supervisor.pools)
 
         decisions = DecisionLog(database)
-        validator = Validator({DEFAULT_TENANT: rule_sets}, config.default_rule_set, grammar, supervisor, host, decisions)
+        validator = Validator(
+            {DEFAULT_TENANT: rule_sets}, config.default_rule_set, grammar, supervisor, host, decisions
+        )
         yield Kernel(validator, decisions, models)
 
 

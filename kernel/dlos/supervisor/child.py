@@ -49,7 +49,16 @@ class Child:
     async def start(self) -> Manifest:
         # Its own session keeps Ctrl-C from it, and lets one signal end all that it starts.
         self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-u", "-m", "dlos_sdk.serve", self._name, f"unix:{self._socket}", self._host_address),
+            *(
+                sys.executable,
+                "-P",
+                "-u",
+                "-m",
+                "dlos_sdk.serve",
+                self._name,
+                f"unix:{self._socket}",
+                self._host_address,
+            ),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,

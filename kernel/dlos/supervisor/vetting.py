@@ -22,7 +22,9 @@ class CheckFailedError(Exception):
 
 def vet_manifest(name: str, manifest: Manifest) -> None:
     if manifest.protocol_version != PROTOCOL_VERSION:
-        raise CheckFailedError(f"it speaks protocol {manifest.protocol_version}, and this kernel speaks {PROTOCOL_VERSION}")
+        raise CheckFailedError(
+            f"it speaks protocol {manifest.protocol_version}, and this kernel speaks {PROTOCOL_VERSION}"
+        )
     if manifest.name != name:
         raise CheckFailedError(f"its manifest is named {manifest.name!r}, but its entry point {name!r}")
     if manifest.axis not in _AXES or not manifest.version:

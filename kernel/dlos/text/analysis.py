@@ -40,7 +40,9 @@ def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversati
             if not (asks and talk.is_question(passage.text)):
                 analysis.passages.append(passage)
             if len(analysis.passages) > MAX_PASSAGES:
-                raise BadRequestError(field, f"has more than {MAX_PASSAGES:,} sentences and fields, with the other sources")
+                raise BadRequestError(
+                    field, f"has more than {MAX_PASSAGES:,} sentences and fields, with the other sources"
+                )
 
     for name, evidence in zip(ids, request.evidence, strict=True):
         add_passages("evidence", evidence.text, pb.ORIGIN_EVIDENCE, name)

@@ -43,6 +43,8 @@ def english_clauses(tokens: Sequence[Token]) -> Iterator[Clause]:
         after_comma = left[-1].word == ","
         if word == ";" or (word in _BREAKS and _opens_clause(right, loosely=True)) or _opens_question(word, right):
             shared = None
+        elif word == "," and _joins_clauses(left, right):
+            shared = None
         elif word == "which" and after_comma and _opens_predicate(right):
             if not (shared := _last_noun_phrase(left[:-1])):
                 continue
@@ -84,8 +86,17 @@ def _opens_predicate(tokens: Sequence[Token]) -> bool:
     return next((token.verb for token in tokens if token.word not in ADVERBS), False)
 
 
+def _joins_clauses(left: Sequence[Token], right: Sequence[Token]) -> bool:
+    """Whether a bare comma ends a clause: "While it is small, the room has a view", "It is small, you will see"."""
+    if left[0].word in _CONTRASTS:
+        return _opens_clause(right, loosely=True)
+    return left[0].word in PRONOUNS and right[0].word in PRONOUNS and _opens_clause(right, loosely=False)
+
+
 def _opens_question(word: str, tokens: Sequence[Token]) -> bool:
-    inverted = len(tokens) > 2 and tokens[0].word in AUXILIARIES and tokens[1].word in PRONOUNS
+    words = [token.word for token in tokens[:3]]
+    asks = len(words) > 2 and (words[0] in _SUBORDINATORS or words[1] in PRONOUNS) and words[0] not in ("that", "which")
+    inverted = (asks and not AUXILIARIES.isdisjoint(words[:2])) or words in (["right", "?"], ["you", "know", "?"])
     return inverted and word in (",", "-", "so", *_BREAKS) and tokens[-1].word == "?"
 
 

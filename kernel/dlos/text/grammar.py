@@ -48,10 +48,14 @@ class Grammar:
         try:
             self._nlp = spacy.load(pipeline) if pipeline else spacy.blank("en")
         except OSError:
-            raise SetupError(f"models.spacy: {pipeline!r} is neither an installed spaCy pipeline nor a folder with one") from None
+            raise SetupError(
+                f"models.spacy: {pipeline!r} is neither an installed spaCy pipeline nor a folder with one"
+            ) from None
         self._lock = threading.Lock()
         meta = self._nlp.meta
-        self.version = f"{meta['lang']}_{meta['name']}-{meta['version']}" if pipeline else f"blank-{spacy.about.__version__}"
+        self.version = (
+            f"{meta['lang']}_{meta['name']}-{meta['version']}" if pipeline else f"blank-{spacy.about.__version__}"
+        )
 
     def read(self, sentence: str) -> list[Token]:
         # The zone keeps new words out of the vocabulary, and allows one thread at a time.

@@ -15,6 +15,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _LATIN_WORD = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff\uff21-\uff3a\uff41-\uff5a]+")
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U00010000-\U0010ffff]+")
 _ENGLISH_GRAMMAR = re.compile(r"\b(?:the|and|that|with|this|from|are|were|has|have|which|you|your|not|its?)\b", re.I)
+_SURELY_ENGLISH = re.compile(r" (?:the|and|with|which|(?:is|are|was) an?) (?=[a-z])")
 _SAMPLE_CHARACTERS = 2000
 # One Han character says about as much as this many letters.
 _HAN_WEIGHT = 3
@@ -34,7 +35,7 @@ def language_of(text: str) -> str:
             if han > other and not _KANA.search(sample):
                 return CHINESE
             return _detect(_LATIN_WORD.sub(" ", sample), guess=True) or UNDETERMINED
-    if 10 * len(_ENGLISH_GRAMMAR.findall(sample)) > sample.count(" "):
+    if 10 * len(_ENGLISH_GRAMMAR.findall(sample)) + 40 * len(_SURELY_ENGLISH.findall(sample)) > sample.count(" "):
         return ENGLISH
     detected = _detect(sample)
     return ENGLISH if detected in (None, "sco") or _mostly_names(sample) else str(detected)

@@ -40,7 +40,10 @@ def place_values(text: str, values: Sequence[Value]) -> None:
     """Say which words each value covers, so that a checker can tie it to its neighbours."""
     starts = [word.start() for word in _WORD.finditer(text)] if values else []
     for value in values:
-        value.first_word, value.end_word = bisect.bisect_left(starts, value.start), bisect.bisect_left(starts, value.end)
+        value.first_word, value.end_word = (
+            bisect.bisect_left(starts, value.start),
+            bisect.bisect_left(starts, value.end),
+        )
 
 
 @lru_cache(maxsize=50_000)

@@ -1,11 +1,12 @@
 """Picks the few passages that a claim needs. The model's cost follows the premise's length."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from dlos_facts.index import Key, PassageIndex
-from dlos_sdk.v1.analysis_pb2 import FIELD_KIND_PROSE, FIELD_KIND_VALUE, Claim
+from dlos_sdk.v1.analysis_pb2 import FIELD_KIND_PROSE, FIELD_KIND_VALUE, ORIGIN_PROMPT, ORIGIN_USER, Claim
 
 PREMISE_WORDS = 85
 _MAX_PASSAGES = 7
@@ -18,6 +19,17 @@ _LABELLING_FIELDS = 1
 _REFERRING = frozenset(
     ("it", "its", "he", "his", "she", "her", "they", "their", "this", "these", "that", "它", "该", "其")
 )
+# The user's "my order" is the output's "your order".
+_ADDRESSED = {
+    "i am": "you are",
+    "i'm": "you are",
+    "i was": "you were",
+    "i": "you",
+    "my": "your",
+    "me": "you",
+    "我": "您",
+}
+_SPEAKER = re.compile(r"\b(?:i am|i'm|i was|i|my|me)\b|我", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +64,10 @@ def align(claim: Claim, index: PassageIndex) -> Alignment:
     chosen: list[int] = []
     words = 0
     while shared and len(chosen) < _MAX_PASSAGES:
-        gains = {number: sum(wanted[key] for key in keys) for number, keys in shared.items()}
+        gains = {
+            number: sum(wanted[key] for key in keys) * (_HEARSAY_WEIGHT if index.is_hearsay(number) else 1)
+            for number, keys in shared.items()
+        }
         best = max(gains, key=lambda number: _worth(claim, index, number, gains[number], chosen))
         length = len(index.terms[best])
         if chosen and gains[best] < 0.45 + length / 60:
@@ -68,8 +83,6 @@ def align(claim: Claim, index: PassageIndex) -> Alignment:
 def _worth(claim: Claim, index: PassageIndex, number: int, gain: float, chosen: list[int]) -> float:
     if index.passages[number].source in claim.cited:
         gain *= _CITED_BONUS
-    if index.is_hearsay(number):
-        gain *= _HEARSAY_WEIGHT
     if number - 1 in chosen or number + 1 in chosen:
         gain *= 1.2
     return float(gain / (20 + len(index.terms[number])) ** (0.6 if chosen else 0.25))
@@ -78,7 +91,9 @@ def _worth(claim: Claim, index: PassageIndex, number: int, gain: float, chosen: 
 def _with_context(index: PassageIndex, chosen: list[int], words: int) -> list[int]:
     """Add what says whom the chosen passages are about. Evidence this short is read whole."""
     if index.words <= PREMISE_WORDS // 2 or (not chosen and index.words <= 2 * PREMISE_WORDS):
-        return list(range(len(index.passages)))
+        return sorted({*index.authorities, *chosen})
+    if not chosen:
+        return index.authorities[:2]
     numbers = set(chosen)
     for number in chosen[:2]:
         passage = index.passages[number]
@@ -104,5 +119,6 @@ def premise_of(index: PassageIndex, numbers: Sequence[int]) -> str:
         if passage.heading and passage.heading != heading:
             parts.append(f"{passage.heading}:")
         heading = passage.heading
-        parts.append(passage.text)
+        by_user = passage.origin in (ORIGIN_USER, ORIGIN_PROMPT)
+        parts.append(_SPEAKER.sub(lambda word: _ADDRESSED[word[0].lower()], passage.text) if by_user else passage.text)
     return " ".join(parts)

@@ -37,7 +37,9 @@ class FactsChecker:
             judgements = [j for j in judgements if j.unjudged or j.risk < FLAGGED or _contradicts_turn(j, reader, call)]
             response = CheckResponse(status=CheckStatus.CHECK_STATUS_SKIPPED, reason=_NO_EVIDENCE)
             if judgements:
-                response = CheckResponse(reason="there is no evidence; only what the system or the user spoke of was checked")
+                response = CheckResponse(
+                    reason="there is no evidence; only what the system or the user spoke of was checked"
+                )
         response.units.extend(unit_of(judgement, reader.index) for judgement in judgements if not judgement.unjudged)
         if unjudged := [judgement.unjudged for judgement in judgements if judgement.unjudged]:
             response.status = CheckStatus.CHECK_STATUS_PARTIAL

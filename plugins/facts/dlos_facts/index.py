@@ -23,9 +23,11 @@ class PassageIndex:
         self.passages = passages
         self.terms: list[tuple[str, ...]] = [tuple(passage.terms) for passage in passages]
         self.keys: list[set[Key]] = [
-            {*terms, *pairwise(terms), *passage.heading_terms} for terms, passage in zip(self.terms, passages, strict=True)
+            {*terms, *pairwise(terms), *passage.heading_terms}
+            for terms, passage in zip(self.terms, passages, strict=True)
         ]
-        self.words = sum(map(len, self.terms))
+        self.authorities = [number for number in range(len(passages)) if not self.is_hearsay(number)]
+        self.words = sum(len(self.terms[number]) for number in self.authorities)
         self.postings: dict[Key, list[int]] = defaultdict(list)
         self.records: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, keys in enumerate(self.keys):
@@ -34,12 +36,13 @@ class PassageIndex:
             passage = passages[number]
             if passage.HasField("field"):
                 self.records[passage.source, passage.field.record].append(number)
-        self._beginnings = {key[:_STEM_LETTERS] for key in self.postings if isinstance(key, str) and key.isalpha()}
+        self._stated = {key for number in self.authorities for key in self.keys[number] if isinstance(key, str)}
+        self._beginnings = {term[:_STEM_LETTERS] for term in self._stated if term.isalpha()}
 
     def mentions(self, term: str) -> bool:
-        """In any spelling: "takeout" as "take out", or "pharmacist" as "pharmacy"."""
+        """Whether the evidence has it, in any spelling: "takeout" as "take out", or "pharmacist" as "pharmacy"."""
         return (
-            term in self.postings
+            term in self._stated
             or (len(term) > _STEM_LETTERS and term[:_STEM_LETTERS] in self._beginnings)
             or any((term[:cut], term[cut:]) in self.postings for cut in range(2, len(term) - 1))
         )

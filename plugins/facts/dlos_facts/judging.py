@@ -89,7 +89,9 @@ class Judge:
             return result
         for count, window in enumerate(self._foreign_windows(judgement.reading)):
             if count == _MAX_WINDOWS:
-                return Entailment(unjudged=f"a claim is in another language than the evidence, which exceeds {count} windows")
+                return Entailment(
+                    unjudged=f"a claim is in another language than the evidence, which exceeds {count} windows"
+                )
             other = self._ask(judgement, window)
             if other.unjudged:
                 return other
@@ -116,7 +118,11 @@ class Judge:
     def _ask(self, judgement: Judgement, passages: Sequence[int]) -> Entailment:
         claim = judgement.reading.claim
         self._words_read += len(claim.words) + sum(len(self._index.terms[number]) for number in passages)
-        pair = Pair(premise=premise_of(self._index, passages), hypothesis=claim.text, language=self._language(judgement, passages))
+        pair = Pair(
+            premise=premise_of(self._index, passages),
+            hypothesis=claim.text,
+            language=self._language(judgement, passages),
+        )
         return self._host.entail([pair])[0]
 
     def _language(self, judgement: Judgement, passages: Sequence[int]) -> str:

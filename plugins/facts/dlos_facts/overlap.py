@@ -32,7 +32,10 @@ def compare_words(claim: Claim, alignment: Alignment, index: PassageIndex, settl
     count = max(1, len(content))
 
     joined = {i + step for i in range(len(terms) - 1) if terms[i] + terms[i + 1] in index for step in (0, 1)}
-    absent = {i for i in own if i not in settled and i not in joined and not index.mentions(terms[i])}
+    echoed = {i for number in alignment.chosen for i in content if terms[i] in index.keys[number]}
+    absent = {
+        i for i in own if i not in settled and i not in joined and i not in echoed and not index.mentions(terms[i])
+    }
     gaps = [list(run) for missing, run in groupby(content, absent.__contains__) if missing]
     longest = max(gaps, key=len, default=[])
     missing = sum(map(len, gaps))
@@ -61,7 +64,9 @@ def compare_words(claim: Claim, alignment: Alignment, index: PassageIndex, settl
 def _negation_differs(words: Sequence[Word], chosen: Sequence[int], index: PassageIndex) -> float:
     """Whether a word is denied on one side and asserted on the other, with no negation there at all."""
     terms = [word.term for word in words]
-    claimed = {word.term: denied for word, denied in zip(words, negated(terms, _NEGATION_REACH), strict=True) if word.content}
+    claimed = {
+        word.term: denied for word, denied in zip(words, negated(terms, _NEGATION_REACH), strict=True) if word.content
+    }
     if NEGATION in terms:
         return float(bool(chosen) and not any(NEGATION in index.keys[number] for number in chosen))
     return float(

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 NEGATION = "not"
-_ENDS_SCOPE = frozenset(("but", "while", "whereas", "although", "though", "however", "yet", "because", "which", "so"))
+_ENDS_SCOPE = frozenset(
+    ("but", "while", "whereas", "although", "though", "however", "yet", "because", "which", "so", "it", "they", "there")
+)
 _NO_NEGATION_BEFORE = frozenset(("onli", "just"))
 
 

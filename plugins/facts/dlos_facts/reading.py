@@ -32,7 +32,11 @@ class EvidenceReader:
     def read(self, claim: Claim) -> Reading:
         alignment = align(claim, self.index)
         hours = self._schedule.compare(claim)
-        parts = (hours, self._switches.compare(claim, alignment.chosen), self._values.compare(claim, alignment, hours.settled))
+        parts = (
+            hours,
+            self._switches.compare(claim, alignment.chosen),
+            self._values.compare(claim, alignment, hours.settled),
+        )
         overlap = compare_words(claim, alignment, self.index, {word for part in parts for word in part.settled})
         conflicts = (conflict for part in parts for conflict in part.conflicts)
         features = overlap.features | {name: value for part in parts for name, value in part.features.items()}

@@ -15,6 +15,7 @@ _MIN_DAYS = 3
 _MAX_ENTRIES_PER_DAY = 50
 _EVERY_DAY = re.compile(r"\b(?:daily|every ?day|(?:seven|7) days (?:a|per|of the) week|all week)\b|每天|每日", re.I)
 _CLOSED = re.compile(r"\b(?:closed|except|excluding|exception|not open)\b|休息|不营业|除", re.I)
+_VARIES = re.compile(r"\b(?:vary(?:ing)? (?:between|from)|varies between|depending)\b", re.I)
 _OPEN = re.compile(r"\b(?:open|operat|hours)|营业|开门", re.I)
 
 Entry = tuple[int, list[pb.Value]]
@@ -24,41 +25,63 @@ class Schedule:
     def __init__(self, index: PassageIndex) -> None:
         self._index = index
         self._days: dict[int, list[Entry]] = defaultdict(list)
+        # Prose that gives the hours of one day says nothing of the others.
+        self._complete = False
         for number, passage in enumerate(index.passages):
             days = [value for value in passage.values if value.kind == pb.VALUE_KIND_WEEKDAY]
             times = [value for value in passage.values if value.kind == pb.VALUE_KIND_TIME]
             if len(days) == 1 and any(time.HasField("range_end") for time in times):
                 for day in _days_of(days):
                     self._days[day].append((number, times))
+                self._complete |= passage.HasField("field") or len(self._days) >= _MIN_DAYS
 
     def compare(self, claim: pb.Claim) -> ValueFindings:
         findings = ValueFindings()
         values = [value for value in claim.values if value.kind in (pb.VALUE_KIND_WEEKDAY, pb.VALUE_KIND_TIME)]
         timed = any(value.HasField("range_end") and value.kind == pb.VALUE_KIND_TIME for value in values)
-        if len(self._days) < _MIN_DAYS or not (timed or _OPEN.search(claim.text) or _CLOSED.search(claim.text)):
+        if not self._complete or not (timed or _OPEN.search(claim.text) or _CLOSED.search(claim.text)):
             return findings
         excepted = [value for value in values if value.kind == pb.VALUE_KIND_WEEKDAY and _is_exception(claim, value)]
+        if _VARIES.search(claim.text):
+            findings.settled.update(word for value in values for word in range(value.first_word, value.end_word))
+            values = [value for value in values if value.kind == pb.VALUE_KIND_WEEKDAY]
+        if every_day := _EVERY_DAY.search(claim.text):
+            findings.settled.update(
+                n for n, word in enumerate(claim.words) if every_day.start() <= word.start < every_day.end()
+            )
         named = set(_days_of([value for value in values if value.kind == pb.VALUE_KIND_WEEKDAY]))
         for days, times in _pairings([value for value in values if value not in excepted]):
             own = set(_days_of(days)) - set(_days_of(excepted))
-            if not days and _EVERY_DAY.search(claim.text):
+            if not days and every_day:
                 own = set(_WEEK) - named
             # "Monday to Sunday from 9, and Sunday from 10": the narrower statement wins.
             if any(value.HasField("range_end") for value in days):
-                own -= set(_days_of([v for v in values if v.kind == pb.VALUE_KIND_WEEKDAY and v not in days and not v.HasField("range_end")]))
+                own -= set(
+                    _days_of(
+                        [
+                            v
+                            for v in values
+                            if v.kind == pb.VALUE_KIND_WEEKDAY and v not in days and not v.HasField("range_end")
+                        ]
+                    )
+                )
             if own:
                 self._check(findings, sorted(own), times, [*days, *times], len(claim.words))
-        if "closed" in claim.text.lower() and not any(v.kind == pb.VALUE_KIND_TIME and v.start > e.start for v in values for e in excepted):
+        if "closed" in claim.text.lower() and not any(
+            v.kind == pb.VALUE_KIND_TIME and v.start > e.start for v in values for e in excepted
+        ):
             for value in excepted:
                 if hours := [entry for day in _days_of([value]) for entry in self._open_entries(day)]:
                     self._note(findings, (value.first_word, value.end_word), hours[0][0])
         findings.settled.update(word for value in excepted for word in range(value.first_word, value.end_word))
         return findings
 
-    def _check(self, findings: ValueFindings, days: list[int], times: list[pb.Value], said: list[pb.Value], words: int) -> None:
+    def _check(
+        self, findings: ValueFindings, days: list[int], times: list[pb.Value], said: list[pb.Value], words: int
+    ) -> None:
         place = (min(v.first_word for v in said), max(v.end_word for v in said)) if said else (0, words)
         findings.settled.update(word for value in said for word in range(value.first_word, value.end_word))
-        findings.raise_to("hours_agree", 1)
+        findings.features["hours_agree"] = float(not findings.conflicts)
         for day in days:
             entries = self._open_entries(day)
             if not entries:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dlos_facts.index import PassageIndex
+from dlos_facts.index import Key, PassageIndex
 from dlos_facts.polarity import NEGATION, negated
 from dlos_facts.value_ties import Conflict, ValueFindings
 from dlos_sdk.v1 import analysis_pb2 as pb
@@ -54,14 +54,16 @@ class SwitchIndex:
             if not switches:
                 continue
             switch = self._meant(switches[:_MAX_FIELDS_PER_WORD], terms, aligned)
-            whole = term != switch.terms[-1] or all(part in terms for part in switch.terms)
-            # "State Street" is no mention of street parking.
-            if words[position].name and len(switch.terms) == 1 and switch.parents and term == switch.terms[-1]:
-                whole = bool(switch.parents.intersection(terms))
-                if not whole:
-                    continue
+            if term == switch.terms[-1] and not all(part in terms for part in switch.terms):
+                continue
+            # "State Street" is no mention of street parking, nor "a lot of" one of a parking lot.
+            in_name = position and words[position].name and words[position - 1].name and len(switch.terms) == 1
+            if switch.parents and (in_name or terms[position + 1 : position + 2] == ["of"]):
+                continue
             denies = denied[position] or _denied_afterwards(terms[position + 1 : position + 8])
-            self._note(findings, switch, position, denies=denies, whole=whole)
+            self._note(findings, switch, position, denies=denies)
+        if findings.conflicts:
+            findings.features.pop("field_agrees", None)
         return findings
 
     def _meant(self, switches: list[_Switch], terms: list[str], aligned: Sequence[int]) -> _Switch:
@@ -74,21 +76,23 @@ class SwitchIndex:
 
         return max(switches, key=fit) if len(switches) > 1 else switches[0]
 
-    def _note(self, findings: ValueFindings, switch: _Switch, position: int, *, denies: bool, whole: bool) -> None:
+    def _note(self, findings: ValueFindings, switch: _Switch, position: int, *, denies: bool) -> None:
         if switch.kind != pb.FIELD_KIND_NULL and denies == (switch.kind == pb.FIELD_KIND_FALSE):
             findings.raise_to("field_agrees", 1)
             findings.settled.add(position)
             return
         unknown = switch.kind == pb.FIELD_KIND_NULL
         # Running text that uses the same words may well support the claim.
-        wording = switch.terms[-2:] if len(switch.terms) > 1 else switch.terms[0]
-        others = self._index.postings.get(wording, [])[:_MAX_FIELDS_PER_WORD]  # type: ignore[arg-type]
+        wording: Key = (switch.terms[-2], switch.terms[-1]) if len(switch.terms) > 1 else switch.terms[0]
+        others = self._index.postings.get(wording, [])[:_MAX_FIELDS_PER_WORD]
         told = any(self._index.passages[number].field.kind not in _KINDS for number in others)
-        name = "field_doubt" if told or not whole else "field_unknown" if unknown else "field_differs"
+        name = "field_doubt" if told else "field_unknown" if unknown else "field_differs"
         findings.raise_to(name, 1)
         strength = 0.3 if name == "field_doubt" else 1
         stated = self._index.passages[switch.passage].text.rstrip(".")
-        findings.conflicts.append(Conflict((position, position + 1), switch.passage, stated, strength, denies=not unknown))
+        findings.conflicts.append(
+            Conflict((position, position + 1), switch.passage, stated, strength, denies=not unknown)
+        )
 
 
 def _denied_afterwards(following: Sequence[str]) -> bool:

@@ -19,6 +19,7 @@ _MAX_SIBLINGS = 12
 # A heading or a neighbouring field counts as standing this many words away.
 _LABEL_DISTANCE = 3
 _SMALL_COUNT = 12
+_RATING_SCALES = (5, 10)
 
 Stated = tuple[int, pb.Value]
 
@@ -62,7 +63,9 @@ class ValueIndex:
         words = list(claim.words)
         for value in claim.values:
             place = range(value.first_word, value.end_word)
-            if not place or value.first_word in skipped:
+            scale = [word.term for word in words[max(0, value.first_word - 2) : value.first_word]] == ["out", "of"]
+            if not place or value.first_word in skipped or (scale and value.amount in _RATING_SCALES):
+                findings.settled.update(place)
                 continue
             context = {
                 word.term: self._index.rarity(word.term) * _nearness(_distance(position, value))
@@ -109,7 +112,11 @@ class ValueIndex:
 
         def best(wanted: pb.Value) -> float | None:
             agreeing = self._agreeing(wanted, near)
-            ties = (self._tie(context, *stated) for stated in agreeing if not (outranked and self._index.is_hearsay(stated[0])))
+            ties = (
+                self._tie(context, *stated)
+                for stated in agreeing
+                if not (outranked and self._index.is_hearsay(stated[0]))
+            )
             return max(ties, default=None)
 
         agreeing = best(value)
@@ -126,7 +133,12 @@ class ValueIndex:
     def _tie(self, context: dict[str, float], number: int, stated: pb.Value) -> float:
         """From 0 to 1: how much of the claim's context stands near the stated value."""
         nearness: dict[str, float] = {}
-        labels = [term for other in self._index.siblings(number)[:_MAX_SIBLINGS] if len(self._index.terms[other]) < 8 for term in self._index.terms[other]]
+        labels = [
+            term
+            for other in self._index.siblings(number)[:_MAX_SIBLINGS]
+            if len(self._index.terms[other]) < 8
+            for term in self._index.terms[other]
+        ]
         for term in (*self._index.passages[number].heading_terms, *labels):
             if term in context:
                 nearness[term] = _nearness(_LABEL_DISTANCE)
