@@ -41,6 +41,8 @@ class Case:
     """The claims that may be what makes the case bad. The others are sound."""
     exact: bool = False
     """Whether every suspect is known to be wrong."""
+    marked: bool = False
+    """Whether its file marks the spans of its errors."""
 
     @property
     def part(self) -> Part:
@@ -50,12 +52,14 @@ class Case:
 def read_cases(path: Path, grammar: Grammar, parts: set[Part]) -> list[Case]:
     cases = []
     rows = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    marked = any(row.get("spans") for row in rows)
     for row in rows:
         if part_of(row["group"]) not in parts:
             continue
         request = ParseDict(row["request"], ValidateRequest())
         analysis = analyse(grammar, request, conversation_of(request))
         case = Case(path.stem, row.get("task", ""), row["group"], row["label"] == "bad", request, analysis)
+        case.marked = marked
         if spans := row.get("spans"):
             case.exact = True
             case.suspects = [
@@ -70,7 +74,7 @@ def read_cases(path: Path, grammar: Grammar, parts: set[Part]) -> list[Case]:
 
 def _suspect_novel_claims(cases: list[Case]) -> None:
     """Without spans, a claim is cleared by standing in a sound case with the same evidence."""
-    sound = defaultdict(set)
+    sound: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for case in cases:
         if not case.bad:
             sound[_evidence_of(case)].update(claim.text for claim in case.analysis.claims)

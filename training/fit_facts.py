@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -12,20 +13,26 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from dlos.text.analysis import analyse
 from dlos.text.grammar import Grammar
-from dlos_facts.alignment import premise_of
-from dlos_facts.combiner import COEFFICIENTS, logit, model_features
+from dlos_facts.combiner import COEFFICIENTS, model_features
 from dlos_facts.reading import EvidenceReader, Reading
-from dlos_sdk import Pair
+from dlos_sdk import Pair, ValidateRequest
+from dlos_sdk.v1.checker_pb2 import Conversation
 from training.cases import Case, Part, read_cases
+from training.edits import seeded_edits
 from training.local_host import LocalHost
 
 FOLDS = 5
 # A word gets a weight only if the evidence lacked it in this many documents, so that no document's own words do.
 MIN_WORD_GROUPS = 5
 WORD_SCALE = 0.35
-# What the model cannot read well keeps a say of its own beside the doubt.
-FINAL_FEATURES = ("doubt", "not_entailed", "contradiction")
+# The model reads weekly hours poorly, so their agreement keeps a say of its own.
+FINAL_FEATURES = ("doubt", "not_entailed", "not_entailed_though_covered", "hours_agree")
+# Files with marked spans hold long answers with natural errors. Doubt exists to sort the claims of such answers, since
+# the model reads all of a short one.
+MARKED_WEIGHT_IN_DOUBT, MARKED_WEIGHT_IN_RISK = 10, 2
+EDITS, EDITS_WEIGHT = "seeded edits", 0.25
 Weights = dict[str, float]
 
 
@@ -40,6 +47,19 @@ class Row:
     doubt: float = 0
 
 
+def edited_cases(cases: Sequence[Case], grammar: Grammar) -> list[Case]:
+    edited, rng = [], random.Random(0)
+    for case in (case for case in cases if not case.bad):
+        for edit in seeded_edits(case, rng):
+            for text in (edit.sound, edit.wrong):
+                analysis = analyse(grammar, ValidateRequest(output=text), Conversation())
+                analysis.passages.extend(case.analysis.passages)
+                if len(analysis.claims) == 1:
+                    bad = text == edit.wrong
+                    edited.append(Case(EDITS, "", case.group, bad, ValidateRequest(output=text), analysis, [0] * bad))
+    return edited
+
+
 def rows_of(cases: Sequence[Case]) -> list[Row]:
     """Every file weighs the same, and so do its sound and its bad cases, so that one threshold suits all."""
     sizes = Counter((case.file, case.bad) for case in cases)
@@ -48,15 +68,19 @@ def rows_of(cases: Sequence[Case]) -> list[Row]:
         reader = EvidenceReader(case.analysis.passages)
         for number, claim in enumerate(case.analysis.claims):
             reading, wrong = reader.read(claim), number in case.suspects
-            weight = 1000 / sizes[case.file, case.bad] / (len(case.suspects) if wrong else 1)
-            rows.append(Row(case, reading, premise_of(reader.index, reading.alignment.read), wrong, weight))
+            weight = (
+                (EDITS_WEIGHT if case.file == EDITS else 1)
+                / sizes[case.file, case.bad]
+                / (len(case.suspects) if wrong else 1)
+            )
+            rows.append(Row(case, reading, reader.premise(reading), wrong, weight))
     return rows
 
 
-def fit_logistic(rows: Sequence[Row], features: Callable[[Row], Mapping[str, float]]) -> Weights:
+def fit_logistic(rows: Sequence[Row], features: Callable[[Row], Mapping[str, float]], marked_weight: float) -> Weights:
     vectors = DictVectorizer()
     matrix = vectors.fit_transform([features(row) for row in rows])
-    weights = np.array([row.weight for row in rows])
+    weights = np.array([row.weight * (marked_weight if row.case.marked else 1) for row in rows])
     model = LogisticRegression(C=1, max_iter=1000).fit(matrix, [row.wrong for row in rows], weights / weights.mean())
     return {"bias": float(model.intercept_[0])} | dict(
         zip(vectors.feature_names_, model.coef_[0].tolist(), strict=True)
@@ -72,6 +96,7 @@ def fit_words(rows: Sequence[Row]) -> Weights:
     weights = fit_logistic(
         rows,
         lambda row: row.reading.features | {f"={t}": WORD_SCALE for t in row.reading.overlap.absent if t in common},
+        MARKED_WEIGHT_IN_DOUBT,
     )
     return {term: round(WORD_SCALE * weights[f"={term}"], 2) for term in sorted(common)}
 
@@ -85,7 +110,7 @@ def fit_doubt(rows: Sequence[Row]) -> dict[str, Weights]:
             row.features = row.reading.features | {
                 "word_weight": sum(words.get(t, 0) for t in row.reading.overlap.absent)
             }
-    doubt = fit_logistic(rows, lambda row: row.features)
+    doubt = fit_logistic(rows, lambda row: row.features, MARKED_WEIGHT_IN_DOUBT)
     for row in rows:
         total = doubt["bias"] + sum(doubt[name] * value for name, value in row.features.items())
         row.doubt = float(1 / (1 + np.exp(-total)))
@@ -97,8 +122,10 @@ def fit_risk(rows: Sequence[Row], host: LocalHost) -> Weights:
     rows = [row for row in rows if row.case.part is Part.FIT and row.premise]
     for row in rows:
         result = host.entail([Pair(premise=row.premise, hypothesis=row.reading.claim.text)])[0]
-        row.features |= model_features(row.doubt, result)
-    return fit_logistic(rows, lambda row: {name: row.features.get(name, 0) for name in FINAL_FEATURES})
+        row.features |= model_features(row.doubt, row.features, result)
+    return fit_logistic(
+        rows, lambda row: {name: row.features.get(name, 0) for name in FINAL_FEATURES}, MARKED_WEIGHT_IN_RISK
+    )
 
 
 def fit(cases: Sequence[Case], hosts: Mapping[str, LocalHost]) -> dict[str, Weights]:
@@ -118,6 +145,7 @@ def main() -> None:
     options = parser.parse_args()
     grammar = Grammar()
     cases = [case for path in options.files for case in read_cases(path, grammar, {Part.TUNE, Part.FIT})]
+    cases += edited_cases(cases, grammar)
     coefficients = fit(cases, {profile: LocalHost(profile, options.answers) for profile in options.profiles})
     options.out.write_text(json.dumps(coefficients, indent=1, ensure_ascii=False) + "\n", "utf-8")
 

@@ -22,7 +22,8 @@ class LocalHost:
         self._loaded: dict[str, NliModel] = {}
         self._answers = sqlite3.connect(answers, timeout=60, isolation_level=None)
         self._answers.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, value TEXT)"
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
+            "CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, value TEXT)"
         )
 
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:

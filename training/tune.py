@@ -24,7 +24,7 @@ LABEL_NOISE = 0.03
 
 def attach_adapter(model: Any) -> dict[str, Any]:
     """For each weight W that is tuned, `down` and `up` such that the tuned weight is W + up @ down."""
-    adapter = {}
+    adapter: dict[str, Any] = {}
     for name, module in model.named_modules():
         low = ".layer." in name and int(name.split(".")[3]) < FROZEN_LAYERS
         if isinstance(module, torch.nn.Linear) and not low:

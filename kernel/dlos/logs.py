@@ -5,14 +5,18 @@ import sys
 import traceback
 
 import structlog
-from structlog.typing import EventDict, WrappedLogger
+from structlog.typing import EventDict, Processor, WrappedLogger
 
 
 def configure_logs(*, readable: bool, level: int = logging.INFO) -> None:
     renderer = (
         structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty()) if readable else structlog.processors.JSONRenderer()
     )
-    steps = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _trace_without_message]
+    steps: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+        _trace_without_message,
+    ]
     structlog.configure(
         processors=[*steps, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),

@@ -22,7 +22,7 @@ class GrpcServer:
         self._server = grpc.aio.server(options=_OPTIONS)
         self._health = health.aio.HealthServicer()
         for service in _SERVICES:
-            handlers = {
+            handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
                 method.name: grpc.unary_unary_rpc_method_handler(partial(_handle, gate, method))
                 for method in METHODS
                 if method.service == service

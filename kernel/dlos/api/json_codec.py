@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Any, TypeVar
 
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from google.protobuf.message import Message
 
@@ -61,7 +61,7 @@ def to_json(message: Message) -> str:
     return json.dumps(fields, ensure_ascii=False)
 
 
-def _check_message(document: Any, descriptor: Descriptor, path: str) -> None:
+def _check_message(document: Any, descriptor: Any, path: str) -> None:
     _expect(document, dict, path or "the request")
     if descriptor.full_name == "google.protobuf.Struct":
         _check_free_form(document, path, 0)

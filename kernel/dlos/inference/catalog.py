@@ -14,12 +14,13 @@ _GRAPH_FORMAT = 1
 # In the base-size models, the input of each layer's last matrix has outliers that one scale cannot hold.
 _BASE_OUTLIERS = tuple(f"{layer}.output.dense" for layer in range(12))
 
-# The languages of CC100, on which the multilingual model was pretrained. `iw` and `jw` are CLD2's codes for `he` and `jv`.
-MULTILINGUAL_LANGUAGES = frozenset(
-    """af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi hr hu hy id is it iw ja
-    jv jw ka kk km kn ko ku ky la lo lt lv mg mk ml mn mr ms my ne nl no om or pa pl ps pt ro ru sa sd si sk sl so sq sr su sv
-    sw ta te th tl tr ug uk ur uz vi xh yi zh""".split()  # noqa: SIM905
-)
+# Those of CC100, on which the multilingual model was pretrained, and CLD2's codes `iw` and `jw` for two of them.
+_LANGUAGES = """
+af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi hr hu hy id is it iw
+ja jv jw ka kk km kn ko ku ky la lo lt lv mg mk ml mn mr ms my ne nl no om or pa pl ps pt ro ru sa sd si sk sl so sq
+sr su sv sw ta te th tl tr ug uk ur uz vi xh yi zh
+"""
+MULTILINGUAL_LANGUAGES = frozenset(_LANGUAGES.split())
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,19 @@ from dlos.inference.graph import Array, Graph
 Weights = Callable[[str], Array]
 
 
-def build_deberta(config: Mapping[str, Any], weights: Weights, outliers: Collection[str] = ()) -> onnx.ModelProto:
+def build_deberta(
+    config: Mapping[str, Any], weights: Weights, outliers: Collection[str] = (), *, int8: bool = True
+) -> onnx.ModelProto:
     """`outliers` names the layers, such as `3.output.dense`, whose inputs need a scale for each block."""
-    return _Builder(config, weights, outliers).build()
+    return _Builder(config, weights, outliers, int8=int8).build()
 
 
 class _Builder:
-    def __init__(self, config: Mapping[str, Any], weights: Weights, outliers: Collection[str]) -> None:
+    def __init__(self, config: Mapping[str, Any], weights: Weights, outliers: Collection[str], *, int8: bool) -> None:
         self.config = config
         self.weights = weights
         self.outliers = outliers
+        self.int8 = int8
         self.graph = Graph()
         self.width: int = config["hidden_size"]
         self.heads: int = config["num_attention_heads"]
@@ -36,7 +39,8 @@ class _Builder:
     def build(self) -> onnx.ModelProto:
         graph, layers = self.graph, self.config["num_hidden_layers"]
         ids = graph.node("Reshape", "input_ids", [-1])
-        words = graph.int8_embedding(ids, self.weights("deberta.embeddings.word_embeddings.weight"))
+        table = self.weights("deberta.embeddings.word_embeddings.weight")
+        words = graph.int8_embedding(ids, table) if self.int8 else graph.node("Gather", table, ids)
         hidden = self._norm(words, "deberta.embeddings.LayerNorm")
         rows, index = self._distances(graph.node("Shape", ids))
         for layer in range(layers - 1):
@@ -47,7 +51,7 @@ class _Builder:
         return graph.model(graph.linear(pooled, *self._dense("classifier")))
 
     def _distances(self, length: str) -> tuple[str, str]:
-        """The position-table rows for the distances 1-n to n-1, and for each head and pair of tokens its index there."""
+        """The position-table rows for the distances 1-n to n-1, and each pair of tokens' index among them."""
         graph, limit = self.graph, self.config["max_position_embeddings"]
         buckets = _buckets(np.arange(1 - limit, limit), self.config["position_buckets"], limit)
         rows = graph.node("Slice", buckets, graph.node("Sub", [limit], length), graph.node("Add", [limit - 1], length))
@@ -65,7 +69,7 @@ class _Builder:
         query_weights = (query_weights[0] / scale, query_weights[1] / scale)
 
         def heads(x: str, weights: tuple[Array, Array], order: list[int]) -> str:
-            projected = self._int8(f"{layer}.attention.self", x, *weights)
+            projected = self._linear(f"{layer}.attention.self", x, *weights)
             return graph.node(
                 "Transpose", graph.node("Reshape", projected, [-1, self.heads, self.head_width]), perm=order
             )
@@ -87,16 +91,16 @@ class _Builder:
         mixed = graph.node("Reshape", graph.node("Transpose", mixed, perm=[1, 0, 2]), [-1, self.width])
 
         def dense(x: str, part: str) -> str:
-            return self._int8(f"{layer}.{part}", x, *self._dense(f"{name}.{part}"))
+            return self._linear(f"{layer}.{part}", x, *self._dense(f"{name}.{part}"))
 
         attended = graph.node("Add", dense(mixed, "attention.output.dense"), queried)
         attended = self._norm(attended, f"{name}.attention.output.LayerNorm")
         expanded = graph.node("Gelu", dense(attended, "intermediate.dense"))
         return self._norm(graph.node("Add", dense(expanded, "output.dense"), attended), f"{name}.output.LayerNorm")
 
-    def _int8(self, name: str, x: str, weight: Array, bias: Array) -> str:
+    def _linear(self, name: str, x: str, weight: Array, bias: Array) -> str:
         linear = self.graph.blockwise_int8_linear if name in self.outliers else self.graph.int8_linear
-        return linear(x, weight, bias)
+        return (linear if self.int8 else self.graph.linear)(x, weight, bias)
 
     def _dense(self, name: str) -> tuple[Array, Array]:
         return self.weights(f"{name}.weight"), self.weights(f"{name}.bias")

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 from filelock import FileLock
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
@@ -20,27 +21,35 @@ from dlos.inference.graph import Array
 from dlos_sdk.lifeline import hold_lifeline
 
 
+def download(model: PinnedModel, *, offline: bool) -> list[Path]:
+    """With the revision pinned to a commit, a file that is already on disk costs no network call."""
+    return [
+        Path(hf_hub_download(model.repository, name, revision=model.revision, local_files_only=offline))
+        for name in WEIGHT_FILES
+    ]
+
+
+def build_graph(model: PinnedModel, config: Path, weights: Path, *, int8: bool = True) -> onnx.ModelProto:
+    tensors = load_file(weights)
+    adapter = load_file(model.adapter) if model.adapter else {}
+
+    def merged(name: str) -> Array:
+        weight: Array = tensors[name].astype(np.float32)
+        if f"{name}.up" in adapter:
+            weight += adapter[f"{name}.up"].astype(np.float64) @ adapter[f"{name}.down"].astype(np.float64)
+        return weight
+
+    return build_deberta(json.loads(config.read_bytes()), merged, model.outliers, int8=int8)
+
+
 def export(model: PinnedModel, folder: Path, *, offline: bool) -> None:
     """The folder appears whole or not at all, and kernels that share a cache build it once."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f"{folder.name}.lock")):
         if folder.exists():
             return
-        # With the revision pinned to a commit, a file that is already on disk costs no network call.
-        config, tokenizer, weights = (
-            Path(hf_hub_download(model.repository, name, revision=model.revision, local_files_only=offline))
-            for name in WEIGHT_FILES
-        )
-        tensors = load_file(weights)
-        adapter = load_file(model.adapter) if model.adapter else {}
-
-        def merged(name: str) -> Array:
-            weight: Array = tensors[name].astype(np.float32)
-            if f"{name}.up" in adapter:
-                weight += adapter[f"{name}.up"].astype(np.float64) @ adapter[f"{name}.down"].astype(np.float64)
-            return weight
-
-        graph = build_deberta(json.loads(config.read_bytes()), merged, model.outliers)
+        config, tokenizer, weights = download(model, offline=offline)
+        graph = build_graph(model, config, weights)
         draft = folder.with_name(f"{folder.name}.draft")
         draft.mkdir(exist_ok=True)
         (draft / "model.onnx").write_bytes(graph.SerializeToString())

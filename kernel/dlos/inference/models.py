@@ -98,8 +98,8 @@ class Models:
             downloaded = _weights_on_disk(role)
             if self._offline and not downloaded:
                 raise SetupError(
-                    f"the {role} model ({PINNED[role].repository}) is not on disk, and offline = true forbids its download; "
-                    "run `dlos models pull` where there is a network"
+                    f"the {role} model ({PINNED[role].repository}) is not on disk, and offline = true forbids "
+                    "its download; run `dlos models pull` where there is a network"
                 )
             self._failures.pop(role, None)
             self._fetches[role] = asyncio.create_task(self._export(role, downloaded=downloaded))
@@ -128,7 +128,8 @@ class Models:
             child.stdin.close()
             await child.wait()
         if child.returncode:
-            message = f"the {role} model ({model.repository}) could not be fetched: {cause or f'exit status {child.returncode}'}"
+            cause = cause or f"exit status {child.returncode}"
+            message = f"the {role} model ({model.repository}) could not be fetched: {cause}"
             self._failures[role] = (time.monotonic(), message)
             log.error("model fetch failed", cause=message)
 

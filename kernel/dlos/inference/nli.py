@@ -29,15 +29,19 @@ def graph_file(folder: Path) -> Path:
     raise SetupError(f"{folder}: has no model.onnx. A model's folder holds model.onnx, tokenizer.json and config.json")
 
 
+def open_session(graph: Path | bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Threads may spin inside a run, but between runs the checkers need the cores.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Each new length would otherwise keep a memory plan of its own.
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
 class NliModel:
     def __init__(self, folder: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Threads may spin inside a run, but between runs the checkers need the cores.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Each new length would otherwise keep a memory plan of its own.
-        options.enable_mem_pattern = False
-        options.log_severity_level = 4
         graph = graph_file(folder)
         try:
             config = json.loads((folder / "config.json").read_bytes())
@@ -45,7 +49,7 @@ class NliModel:
             tokenizer.truncation = tokenizer.padding = None
             self._tokenizer = tokenizer.compile()
             del tokenizer
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(graph, threads)
         except Exception as error:
             raise SetupError(f"{folder}: cannot load the model: {error}") from None
         self._columns = _label_columns(config.get("id2label", {}), folder)

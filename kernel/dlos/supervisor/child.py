@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
 import grpc
 import structlog
@@ -107,9 +108,12 @@ class Child:
             self._reader.cancel()
         self._socket.unlink(missing_ok=True)
 
-    async def _first_of(self, *others: asyncio.Future[object]) -> None:
+    async def _first_of(self, *others: asyncio.Future[Any]) -> None:
         assert self._process
-        endings = [asyncio.ensure_future(self._process.wait()), asyncio.ensure_future(self._killed.wait())]
+        endings: list[asyncio.Future[Any]] = [
+            asyncio.ensure_future(self._process.wait()),
+            asyncio.ensure_future(self._killed.wait()),
+        ]
         try:
             await asyncio.wait([*endings, *others], return_when=asyncio.FIRST_COMPLETED)
         finally:

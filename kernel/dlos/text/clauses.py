@@ -41,9 +41,7 @@ def english_clauses(tokens: Sequence[Token]) -> Iterator[Clause]:
         if word != ";" and (not any(t.verb for t in left) or any(t.word in _CONDITIONS for t in left)):
             continue
         after_comma = left[-1].word == ","
-        if word == ";" or (word in _BREAKS and _opens_clause(right, loosely=True)) or _opens_question(word, right):
-            shared = None
-        elif word == "," and _joins_clauses(left, right):
+        if _separates(word, left, right):
             shared = None
         elif word == "which" and after_comma and _opens_predicate(right):
             if not (shared := _last_noun_phrase(left[:-1])):
@@ -86,11 +84,13 @@ def _opens_predicate(tokens: Sequence[Token]) -> bool:
     return next((token.verb for token in tokens if token.word not in ADVERBS), False)
 
 
-def _joins_clauses(left: Sequence[Token], right: Sequence[Token]) -> bool:
-    """Whether a bare comma ends a clause: "While it is small, the room has a view", "It is small, you will see"."""
-    if left[0].word in _CONTRASTS:
+def _separates(mark: str, left: Sequence[Token], right: Sequence[Token]) -> bool:
+    """Whether punctuation alone ends a clause, as the comma does in "While it is small, the room has a view"."""
+    if mark == ";" or _opens_question(mark, right):
+        return True
+    if mark in _BREAKS or (mark == "," and left[0].word in _CONTRASTS):
         return _opens_clause(right, loosely=True)
-    return left[0].word in PRONOUNS and right[0].word in PRONOUNS and _opens_clause(right, loosely=False)
+    return mark == "," and {left[0].word, right[0].word} <= PRONOUNS and _opens_clause(right, loosely=False)
 
 
 def _opens_question(word: str, tokens: Sequence[Token]) -> bool:

@@ -21,6 +21,8 @@ PRONOUNS = word_list("pronouns")
 PREPOSITIONS = word_list("prepositions")
 ADVERBS = word_list("adverbs")
 VERBS = word_list("verbs")
+_CLAUSE_HEADS = frozenset(("ROOT", "conj", "ccomp", "advcl", "relcl", "parataxis", "csubj"))
+_NEVER_BEFORE_VERBS = PREPOSITIONS | {"", "-", "be", "been", "being", "'s", "’s"}
 _PAST_FORMS = frozenset(irregular_forms("irregular_verbs"))
 _THIRD_PERSON = frozenset(
     verb[:-1] + "ies" if verb[-1] == "y" and verb[-2] not in "aeou" else verb + suffix
@@ -82,7 +84,12 @@ def is_participle(word: str) -> bool:
 
 
 def _parsed_verbs(doc: "Doc") -> list[bool]:
-    return [token.tag_ in ("VBZ", "VBP", "VBD", "MD") for token in doc]
+    """A finite verb that heads a clause, or is the auxiliary of one that does."""
+    return [
+        token.tag_ in ("VBZ", "VBP", "VBD", "MD")
+        and (token.head if token.dep_.startswith("aux") else token).dep_ in _CLAUSE_HEADS
+        for token in doc
+    ]
 
 
 def _listed_verbs(texts: Sequence[str], words: Sequence[str]) -> list[bool]:
@@ -94,9 +101,7 @@ def _listed_verbs(texts: Sequence[str], words: Sequence[str]) -> list[bool]:
             verb = before != "to" and not after_verb and not (index and texts[index].istitle())
         elif word in ("'s", "’s"):
             verb = before in PRONOUNS or before in ("that", "here", "what")
-        elif not texts[index].islower() or after_verb or not before or following == "-":
-            verb = False
-        elif before in PREPOSITIONS or before in ("-", "be", "been", "being", "'s", "’s") or before.endswith("ly"):
+        elif not texts[index].islower() or after_verb or following == "-" or before in _NEVER_BEFORE_VERBS:
             verb = False
         elif before in DETERMINERS:
             verb = before in ("this", "that") and word in _THIRD_PERSON and following not in AUXILIARIES

@@ -16,6 +16,7 @@ _LATIN_WORD = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff\uff21-\uff3a\uff41-\
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U00010000-\U0010ffff]+")
 _ENGLISH_GRAMMAR = re.compile(r"\b(?:the|and|that|with|this|from|are|were|has|have|which|you|your|not|its?)\b", re.I)
 _SURELY_ENGLISH = re.compile(r" (?:the|and|with|which|(?:is|are|was) an?) (?=[a-z])")
+_MIN_LATIN_WORDS = 3
 _SAMPLE_CHARACTERS = 2000
 # One Han character says about as much as this many letters.
 _HAN_WEIGHT = 3
@@ -37,7 +38,7 @@ def language_of(text: str) -> str:
             return _detect(_LATIN_WORD.sub(" ", sample), guess=True) or UNDETERMINED
     if 10 * len(_ENGLISH_GRAMMAR.findall(sample)) + 40 * len(_SURELY_ENGLISH.findall(sample)) > sample.count(" "):
         return ENGLISH
-    detected = _detect(sample)
+    detected = _detect(sample) if len(_LATIN_WORD.findall(sample)) >= _MIN_LATIN_WORDS else None
     return ENGLISH if detected in (None, "sco") or _mostly_names(sample) else str(detected)
 
 

@@ -8,7 +8,7 @@ from dlos.text.json_fields import json_passages
 from dlos.text.language import language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values
-from dlos.text.words import place_values, terms_of
+from dlos.text.words import capitalised_words, place_values, terms_of
 from dlos_sdk.v1.analysis_pb2 import Origin, Passage
 
 _MAX_HEADING_CHARACTERS = 80
@@ -24,6 +24,7 @@ def read_passages(text: str, origin: Origin.ValueType, source: str) -> Iterator[
         passage.source, passage.origin, passage.language = source, origin, language
         passage.terms.extend(terms_of(passage.text))
         passage.heading_terms.extend(terms_of(passage.heading))
+        passage.capitalised.extend(capitalised_words(passage.text))
         place_values(passage.text, passage.values)
         if (quote := text[passage.start : passage.end]) != passage.text:
             passage.quote = quote

@@ -7,7 +7,7 @@ from dlos.text.excerpt import Excerpt
 from dlos.text.lexicon import talk_pattern
 
 _CITATION = talk_pattern("citations", " ?{}")
-_OPENERS = talk_pattern("openers", r"^(?:{}\s*){1,5}")
+_OPENERS = talk_pattern("openers", r"^[^\w\"“(]{0,12}(?:{}\s*){1,5}")
 _COURTESY = talk_pattern("courtesy")
 _NO_ASSERTION = (talk_pattern("refusals", "^{}"), talk_pattern("announcements", "^{}"), talk_pattern("lacks"))
 _LEAD_IN_FILLER = talk_pattern("lead_in_fillers")

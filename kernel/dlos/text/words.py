@@ -36,6 +36,10 @@ def terms_of(text: str) -> list[str]:
     return list(map(term_of, _WORD.findall(text)))
 
 
+def capitalised_words(text: str) -> list[int]:
+    return [n for n, word in enumerate(_WORD.findall(text)) if word[0].isupper() and term_of(word) not in GRAMMAR]
+
+
 def place_values(text: str, values: Sequence[Value]) -> None:
     """Say which words each value covers, so that a checker can tie it to its neighbours."""
     starts = [word.start() for word in _WORD.finditer(text)] if values else []

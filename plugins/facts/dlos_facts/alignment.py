@@ -1,7 +1,7 @@
 """Picks the few passages that a claim needs. The model's cost follows the premise's length."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -111,7 +111,7 @@ def _with_context(index: PassageIndex, chosen: list[int], words: int) -> list[in
     return sorted(numbers)
 
 
-def premise_of(index: PassageIndex, numbers: Sequence[int]) -> str:
+def premise_of(index: PassageIndex, numbers: Sequence[int], respellings: Mapping[tuple[int, int, int], str]) -> str:
     parts = []
     heading = ""
     for number in numbers:
@@ -119,6 +119,10 @@ def premise_of(index: PassageIndex, numbers: Sequence[int]) -> str:
         if passage.heading and passage.heading != heading:
             parts.append(f"{passage.heading}:")
         heading = passage.heading
+        text = passage.text
+        for (other, start, end), spelling in sorted(respellings.items(), reverse=True):
+            if other == number:
+                text = text[:start] + spelling + text[end:]
         by_user = passage.origin in (ORIGIN_USER, ORIGIN_PROMPT)
-        parts.append(_SPEAKER.sub(lambda word: _ADDRESSED[word[0].lower()], passage.text) if by_user else passage.text)
+        parts.append(_SPEAKER.sub(lambda word: _ADDRESSED[word[0].lower()], text) if by_user else text)
     return " ".join(parts)

@@ -3,6 +3,7 @@
 import re
 
 from dlos_facts.combiner import Combiner
+from dlos_facts.conflicts import PLAIN
 from dlos_facts.explanation import is_contradicted, unit_of
 from dlos_facts.judging import FLAGGED, Judge, Judgement
 from dlos_facts.reading import EvidenceReader
@@ -12,7 +13,7 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 _NO_EVIDENCE = "the request has no evidence and no tool turn, so its claims were not checked"
 # Without evidence, a claim is judged only if the system or the user spoke of the same thing in mostly the same words.
 _MOST_NEW_WORDS = 0.4
-_SURE_CONTRADICTION = 0.9
+_SURE_CONTRADICTION = 0.8
 _DISAGREES = re.compile(r"\W*(?:no|actually|not quite|that(?:'s| is) not|in fact|不是|不对|其实)\b", re.IGNORECASE)
 
 
@@ -55,9 +56,8 @@ def _was_spoken_of(claim: pb.Claim, reader: EvidenceReader) -> bool:
 
 def _contradicts_turn(judgement: Judgement, reader: EvidenceReader, call: CheckRequest) -> bool:
     """Silence counts against nothing, and an assistant may tell a user that they are wrong."""
-    if not judgement.passages or not is_contradicted(judgement) or judgement.contradiction < _SURE_CONTRADICTION:
-        return False
-    if not reader.index.is_hearsay(judgement.passages[0]):
-        return True
     conflict = judgement.reading.conflict
-    return bool(conflict and conflict.stated) and not _DISAGREES.match(call.request.output)
+    plain = bool(conflict and conflict.denies and conflict.strength >= PLAIN)
+    if judgement.passages and reader.index.is_hearsay(judgement.passages[0]):
+        return plain and not _DISAGREES.match(call.request.output)
+    return plain or (is_contradicted(judgement) and judgement.contradiction >= _SURE_CONTRADICTION)

@@ -11,6 +11,8 @@ from dlos_sdk import Entailment
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 _SURE = 1e-3
+# For languages with no data to fit on, the model is taken at its word, except that it is poor at numbers.
+_UNFITTED = {"not_entailed": 1, "value_missing": 2}
 
 
 def logit(probability: float) -> float:
@@ -18,8 +20,16 @@ def logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def model_features(doubt: float, result: Entailment) -> dict[str, float]:
-    return {"doubt": logit(doubt), "not_entailed": logit(1 - result.entailment), "contradiction": result.contradiction}
+def model_features(doubt: float, features: Mapping[str, float], result: Entailment) -> dict[str, float]:
+    # Where the premise has all of a claim's words, overlap is blind and the model has all that it needs.
+    covered = max(0, 1 - 3 * (features["absent_share"] + features["stray_share"]))
+    not_entailed = logit(1 - result.entailment)
+    return {
+        "doubt": logit(doubt),
+        "not_entailed": not_entailed,
+        "not_entailed_though_covered": covered * max(0, not_entailed),
+        "contradiction": result.contradiction,
+    }
 
 
 class Combiner:
@@ -37,8 +47,7 @@ class Combiner:
         return _logistic(self._weights["doubt"], features)
 
     def risk(self, model: str, features: Mapping[str, float]) -> float:
-        """A model with no coefficients, as for languages with no data to fit on, is taken at its word."""
-        return _logistic(self._weights.get(model, {"not_entailed": 1}), features)
+        return _logistic(self._weights.get(model, _UNFITTED), features)
 
 
 def _logistic(weights: Mapping[str, float], features: Mapping[str, float]) -> float:

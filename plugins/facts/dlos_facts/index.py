@@ -12,6 +12,8 @@ from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, ORIGIN_SYSTEM, ORIGIN_TOOL
 _POSTINGS_BUDGET = 400
 _CANDIDATES = 24
 
+_MAX_SIBLINGS = 12
+_SHORT_FIELD = 7
 _STEM_LETTERS = 5
 _AUTHORITIES = (ORIGIN_EVIDENCE, ORIGIN_TOOL, ORIGIN_SYSTEM)
 
@@ -69,6 +71,14 @@ class PassageIndex:
             if budget <= 0:
                 break
         return heapq.nlargest(_CANDIDATES, scores, key=scores.__getitem__)
+
+    def labels(self, number: int) -> set[str]:
+        """The terms that say what a passage is about: its heading, and the short fields beside it."""
+        fields = (self.terms[other] for other in self.siblings(number)[:_MAX_SIBLINGS])
+        return {
+            *self.passages[number].heading_terms,
+            *(t for terms in fields if len(terms) <= _SHORT_FIELD for t in terms),
+        }
 
     def siblings(self, number: int) -> list[int]:
         """The fields of the JSON object that holds this one, itself included."""

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dlos_facts.alignment import PREMISE_WORDS, premise_of
+from dlos_facts.alignment import PREMISE_WORDS
 from dlos_facts.combiner import Combiner, model_features
+from dlos_facts.conflicts import PLAIN
 from dlos_facts.reading import EvidenceReader, Reading
 from dlos_sdk import Entailment, Host, Pair
 from dlos_sdk.v1.analysis_pb2 import Claim
 
 ENGLISH = "en"
 FLAGGED = 0.5
-# A claim goes to the model if its doubt clears a bar. The bar starts low and rises with the words that the model has
+# A claim goes to the model if its doubt clears a bar. The bar starts at 0 and rises with the words that the model has
 # read for this output, but only so far: a really doubtful claim is always read.
 _LOWEST_BAR, _HIGHEST_BAR = 0.03, 0.4
 _FREE_WORDS, _WORDS_TO_HIGHEST_BAR = 110, 260
-# A value that plainly differs from the evidence's is wrong, whatever the model makes of it.
-_PLAIN_CONFLICT, _PLAIN_CONFLICT_RISK = 0.55, 0.8
+_PLAIN_CONFLICT_RISK = 0.75
 _SURE_CONTRADICTION = 0.8
 _WINDOW_WORDS = 2 * PREMISE_WORDS
 _MAX_WINDOWS = 24
@@ -56,7 +56,7 @@ class Judge:
 
     def _bar(self, *, flagged: bool) -> float:
         spent = 1 if flagged else (self._words_read - _FREE_WORDS) / (_WORDS_TO_HIGHEST_BAR - _FREE_WORDS)
-        return float(_LOWEST_BAR * (_HIGHEST_BAR / _LOWEST_BAR) ** min(max(spent, 0), 1))
+        return float(_LOWEST_BAR * (_HIGHEST_BAR / _LOWEST_BAR) ** min(spent, 1)) if spent > 0 else 0
 
     def _by_words(self, claim: Claim) -> Judgement:
         reading = self._reader.read(claim)
@@ -77,10 +77,10 @@ class Judge:
         if result.unjudged:
             judgement.unjudged = result.unjudged
             return
-        judgement.features |= model_features(judgement.risk, result)
+        judgement.features |= model_features(judgement.risk, judgement.features, result)
         judgement.risk = self._combiner.risk(result.model, judgement.features)
         judgement.contradiction = result.contradiction
-        if reading.conflict and reading.conflict.strength >= _PLAIN_CONFLICT:
+        if reading.conflict and reading.conflict.strength >= PLAIN:
             judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
 
     def _across_languages(self, judgement: Judgement, result: Entailment) -> Entailment:
@@ -119,7 +119,7 @@ class Judge:
         claim = judgement.reading.claim
         self._words_read += len(claim.words) + sum(len(self._index.terms[number]) for number in passages)
         pair = Pair(
-            premise=premise_of(self._index, passages),
+            premise=self._reader.premise(judgement.reading, passages),
             hypothesis=claim.text,
             language=self._language(judgement, passages),
         )

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dlos_facts.alignment import Alignment, align
+from dlos_facts.alignment import Alignment, align, premise_of
+from dlos_facts.conflicts import Conflict
 from dlos_facts.index import PassageIndex
+from dlos_facts.name_ties import compare_names
 from dlos_facts.overlap import Overlap, compare_words
 from dlos_facts.schedules import Schedule
 from dlos_facts.switches import SwitchIndex
-from dlos_facts.value_ties import Conflict, ValueIndex
+from dlos_facts.value_ties import ValueIndex
 from dlos_sdk.v1.analysis_pb2 import Claim, Passage
 
 
@@ -20,6 +22,7 @@ class Reading:
     conflict: Conflict | None
     """The plainest clash of a value or field with the evidence."""
     features: dict[str, float]
+    respellings: dict[tuple[int, int, int], str]
 
 
 class EvidenceReader:
@@ -32,12 +35,18 @@ class EvidenceReader:
     def read(self, claim: Claim) -> Reading:
         alignment = align(claim, self.index)
         hours = self._schedule.compare(claim)
+        values = self._values.compare(claim, alignment, hours.settled)
         parts = (
             hours,
             self._switches.compare(claim, alignment.chosen),
-            self._values.compare(claim, alignment, hours.settled),
+            values,
+            compare_names(claim, alignment, self.index),
         )
         overlap = compare_words(claim, alignment, self.index, {word for part in parts for word in part.settled})
-        conflicts = (conflict for part in parts for conflict in part.conflicts)
+        conflict = max((c for part in parts for c in part.conflicts), key=lambda c: c.strength, default=None)
         features = overlap.features | {name: value for part in parts for name, value in part.features.items()}
-        return Reading(claim, alignment, overlap, max(conflicts, key=lambda c: c.strength, default=None), features)
+        return Reading(claim, alignment, overlap, conflict, features, values.respellings)
+
+    def premise(self, reading: Reading, passages: Sequence[int] | None = None) -> str:
+        """What the model reads for the claim: by default its aligned passages."""
+        return premise_of(self.index, reading.alignment.read if passages is None else passages, reading.respellings)

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from dlos_facts.conflicts import Comparison, Conflict
 from dlos_facts.index import PassageIndex
-from dlos_facts.value_ties import Conflict, ValueFindings
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, ends
 
@@ -35,18 +35,18 @@ class Schedule:
                     self._days[day].append((number, times))
                 self._complete |= passage.HasField("field") or len(self._days) >= _MIN_DAYS
 
-    def compare(self, claim: pb.Claim) -> ValueFindings:
-        findings = ValueFindings()
+    def compare(self, claim: pb.Claim) -> Comparison:
+        result = Comparison()
         values = [value for value in claim.values if value.kind in (pb.VALUE_KIND_WEEKDAY, pb.VALUE_KIND_TIME)]
         timed = any(value.HasField("range_end") and value.kind == pb.VALUE_KIND_TIME for value in values)
         if not self._complete or not (timed or _OPEN.search(claim.text) or _CLOSED.search(claim.text)):
-            return findings
+            return result
         excepted = [value for value in values if value.kind == pb.VALUE_KIND_WEEKDAY and _is_exception(claim, value)]
         if _VARIES.search(claim.text):
-            findings.settled.update(word for value in values for word in range(value.first_word, value.end_word))
+            result.settled.update(word for value in values for word in range(value.first_word, value.end_word))
             values = [value for value in values if value.kind == pb.VALUE_KIND_WEEKDAY]
         if every_day := _EVERY_DAY.search(claim.text):
-            findings.settled.update(
+            result.settled.update(
                 n for n, word in enumerate(claim.words) if every_day.start() <= word.start < every_day.end()
             )
         named = set(_days_of([value for value in values if value.kind == pb.VALUE_KIND_WEEKDAY]))
@@ -66,39 +66,39 @@ class Schedule:
                     )
                 )
             if own:
-                self._check(findings, sorted(own), times, [*days, *times], len(claim.words))
+                self._check(result, sorted(own), times, [*days, *times], len(claim.words))
         if "closed" in claim.text.lower() and not any(
             v.kind == pb.VALUE_KIND_TIME and v.start > e.start for v in values for e in excepted
         ):
             for value in excepted:
                 if hours := [entry for day in _days_of([value]) for entry in self._open_entries(day)]:
-                    self._note(findings, (value.first_word, value.end_word), hours[0][0])
-        findings.settled.update(word for value in excepted for word in range(value.first_word, value.end_word))
-        return findings
+                    self._note(result, (value.first_word, value.end_word), hours[0][0])
+        result.settled.update(word for value in excepted for word in range(value.first_word, value.end_word))
+        return result
 
     def _check(
-        self, findings: ValueFindings, days: list[int], times: list[pb.Value], said: list[pb.Value], words: int
+        self, result: Comparison, days: list[int], times: list[pb.Value], said: list[pb.Value], words: int
     ) -> None:
         place = (min(v.first_word for v in said), max(v.end_word for v in said)) if said else (0, words)
-        findings.settled.update(word for value in said for word in range(value.first_word, value.end_word))
-        findings.features["hours_agree"] = float(not findings.conflicts)
+        result.settled.update(word for value in said for word in range(value.first_word, value.end_word))
+        result.features["hours_agree"] = float(not result.conflicts)
         for day in days:
             entries = self._open_entries(day)
             if not entries:
-                self._note(findings, place, next((number for number, _ in self._days.get(day, [])), None))
+                self._note(result, place, next((number for number, _ in self._days.get(day, [])), None))
             elif not all(any(_agrees(time, stated) for _, stated in entries) for time in times):
-                self._note(findings, place, entries[0][0])
+                self._note(result, place, entries[0][0])
 
     def _open_entries(self, day: int) -> list[Entry]:
         """Hours that end where they start, such as 0:00-0:00, are how records say closed."""
         entries = self._days.get(day, [])[:_MAX_ENTRIES_PER_DAY]
         return [entry for entry in entries if any(time.range_end != time.amount for time in entry[1])]
 
-    def _note(self, findings: ValueFindings, place: tuple[int, int], passage: int | None) -> None:
-        findings.features["hours_agree"] = 0
-        findings.raise_to("hours_differ", 1)
+    def _note(self, result: Comparison, place: tuple[int, int], passage: int | None) -> None:
+        result.features["hours_agree"] = 0
+        result.raise_to("hours_differ", 1)
         stated = "" if passage is None else self._index.passages[passage].text.rstrip(".")
-        findings.conflicts.append(Conflict(place, passage, stated, 1, denies=passage is not None))
+        result.conflicts.append(Conflict(place, passage, stated, 1, denies=passage is not None))
 
 
 def _days_of(values: Sequence[pb.Value]) -> Iterator[int]:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dlos_facts.conflicts import Comparison, Conflict
 from dlos_facts.index import Key, PassageIndex
 from dlos_facts.polarity import NEGATION, negated
-from dlos_facts.value_ties import Conflict, ValueFindings
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 _KINDS = (pb.FIELD_KIND_TRUE, pb.FIELD_KIND_FALSE, pb.FIELD_KIND_NULL)
@@ -41,10 +41,10 @@ class SwitchIndex:
             for term in dict.fromkeys((terms[-1], "".join(terms[-2:]))):
                 self._by_last_term[term].append(switch)
 
-    def compare(self, claim: pb.Claim, aligned: Sequence[int]) -> ValueFindings:
-        findings = ValueFindings()
+    def compare(self, claim: pb.Claim, aligned: Sequence[int]) -> Comparison:
+        result = Comparison()
         if not self._by_last_term:
-            return findings
+            return result
         words = list(claim.words)
         terms = [word.term for word in words]
         denied = negated(terms, _NEGATION_REACH)
@@ -61,25 +61,25 @@ class SwitchIndex:
             if switch.parents and (in_name or terms[position + 1 : position + 2] == ["of"]):
                 continue
             denies = denied[position] or _denied_afterwards(terms[position + 1 : position + 8])
-            self._note(findings, switch, position, denies=denies)
-        if findings.conflicts:
-            findings.features.pop("field_agrees", None)
-        return findings
+            self._note(result, switch, position, denies=denies)
+        if result.conflicts:
+            result.features.pop("field_agrees", None)
+        return result
 
     def _meant(self, switches: list[_Switch], terms: list[str], aligned: Sequence[int]) -> _Switch:
         """Of fields with the same word, the one whose key and record the claim names most fully."""
 
         def fit(switch: _Switch) -> tuple[float, int, bool]:
-            record = {term for other in self._index.siblings(switch.passage)[:12] for term in self._index.terms[other]}
+            record = self._index.labels(switch.passage)
             named = sum(term in terms for term in switch.terms) / len(switch.terms)
             return named, len(record.intersection(terms)), switch.passage in aligned
 
         return max(switches, key=fit) if len(switches) > 1 else switches[0]
 
-    def _note(self, findings: ValueFindings, switch: _Switch, position: int, *, denies: bool) -> None:
+    def _note(self, result: Comparison, switch: _Switch, position: int, *, denies: bool) -> None:
         if switch.kind != pb.FIELD_KIND_NULL and denies == (switch.kind == pb.FIELD_KIND_FALSE):
-            findings.raise_to("field_agrees", 1)
-            findings.settled.add(position)
+            result.raise_to("field_agrees", 1)
+            result.settled.add(position)
             return
         unknown = switch.kind == pb.FIELD_KIND_NULL
         # Running text that uses the same words may well support the claim.
@@ -87,10 +87,10 @@ class SwitchIndex:
         others = self._index.postings.get(wording, [])[:_MAX_FIELDS_PER_WORD]
         told = any(self._index.passages[number].field.kind not in _KINDS for number in others)
         name = "field_doubt" if told else "field_unknown" if unknown else "field_differs"
-        findings.raise_to(name, 1)
+        result.raise_to(name, 1)
         strength = 0.3 if name == "field_doubt" else 1
         stated = self._index.passages[switch.passage].text.rstrip(".")
-        findings.conflicts.append(
+        result.conflicts.append(
             Conflict((position, position + 1), switch.passage, stated, strength, denies=not unknown)
         )
 

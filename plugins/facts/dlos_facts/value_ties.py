@@ -1,48 +1,52 @@
 """Compares a claim's values with the evidence's, each tied to the words around it.
 
-"$30" supports "The Basic plan costs $30" only if it stands nearer to "Basic" than "$10" does.
+"$30" supports "The Basic plan costs $30" only if it goes with "Basic" at least as well as "$10" does.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 from dlos_facts.alignment import Alignment
-from dlos_facts.index import PassageIndex
+from dlos_facts.conflicts import PLAIN, Comparison, Conflict
+from dlos_facts.index import Key, PassageIndex
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, ends, keys, sort_of
 
 # How many equal values, and how many of the same sort, are looked at beyond the aligned passages.
 _MAX_EQUALS = 20
 _MAX_SCANNED = 200
-_MAX_SIBLINGS = 12
+_MAX_FIELDS = 12
 # A heading or a neighbouring field counts as standing this many words away.
 _LABEL_DISTANCE = 3
+# A passage with this share of a value's context speaks of the same thing.
+_SAME_THING = 0.8
 _SMALL_COUNT = 12
 _RATING_SCALES = (5, 10)
+_COUNTS = ""
 
 Stated = tuple[int, pb.Value]
 
 
 @dataclass(frozen=True, slots=True)
-class Conflict:
-    """What the claim says, against the passage that says otherwise or leaves it open."""
+class _Context:
+    """What a claim says around one of its values."""
 
-    words: tuple[int, int]
-    passage: int | None
-    stated: str
-    strength: float
-    denies: bool = True
+    weights: dict[str, float]
+    anchors: set[Key]
+    """What says whose value it is: the subject, names, other values, and the thing counted."""
 
 
-@dataclass
-class ValueFindings:
-    features: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    settled: set[int] = field(default_factory=set)
-    conflicts: list[Conflict] = field(default_factory=list)
-
-    def raise_to(self, name: str, value: float) -> None:
-        self.features[name] = max(self.features[name], value)
+@dataclass(frozen=True, slots=True)
+class _Tie:
+    passage: int
+    value: pb.Value
+    nearness: float
+    """From 0 to 1: how much of the context stands near the stated value."""
+    coverage: float
+    """From 0 to 1: how much of it stands anywhere in the passage."""
+    anchors: set[Key]
 
 
 class ValueIndex:
@@ -57,95 +61,103 @@ class ValueIndex:
                 for key in keys(value):
                     self._equal[key].append((number, value))
 
-    def compare(self, claim: pb.Claim, alignment: Alignment, skipped: Collection[int]) -> ValueFindings:
+    def compare(self, claim: pb.Claim, alignment: Alignment, skipped: Collection[int]) -> Comparison:
         """`skipped` are the words whose values were judged elsewhere."""
-        findings = ValueFindings()
+        result = Comparison()
         words = list(claim.words)
+        close = {
+            *alignment.read,
+            *alignment.candidates[:2],
+            *(n for c in alignment.chosen[:2] for n in self._index.siblings(c)[:_MAX_FIELDS]),
+        }
+        numbers = sorted({*close, *alignment.candidates}) if claim.values else ()
+        near = [(number, stated) for number in numbers for stated in self._values[number]]
         for value in claim.values:
             place = range(value.first_word, value.end_word)
             scale = [word.term for word in words[max(0, value.first_word - 2) : value.first_word]] == ["out", "of"]
             if not place or value.first_word in skipped or (scale and value.amount in _RATING_SCALES):
-                findings.settled.update(place)
+                result.settled.update(place)
                 continue
-            context = {
-                word.term: self._index.rarity(word.term) * _nearness(_distance(position, value))
-                for position, word in enumerate(words)
-                if word.content and position not in place
-            }
-            agreeing, differing = self._best_ties(value, context, alignment)
-            if agreeing is not None:
-                findings.settled.update(place)
-            if words[value.first_word].HasField("source_start") or agreeing is None:
-                self._note(findings, value, agreeing, differing)
-        return findings
+            context = self._context(claim, words, value)
+            rivals = [self._tie(context, *s) for s in near if s[0] in close and compare(value, s[1]) is Match.DIFFERS]
+            rival = max(rivals, key=lambda tie: tie.nearness, default=None)
+            agreeing = [self._tie(context, *stated) for stated in self._agreeing(value, near)]
+            if rival and rival.coverage >= _SAME_THING and not self._index.is_hearsay(rival.passage):
+                agreeing = [tie for tie in agreeing if not self._index.is_hearsay(tie.passage)]
+            if not agreeing and value.HasField("range_end") and all(self._agreeing(end, near) for end in ends(value)):
+                result.settled.update(place)
+                continue
+            if agreeing:
+                result.settled.update(place)
+                _respell(result, claim, value, max(agreeing, key=lambda tie: tie.nearness))
+            if words[value.first_word].HasField("source_start") or not agreeing:
+                self._note(result, value, agreeing, rival)
+        return result
 
-    def _note(
-        self, findings: ValueFindings, value: pb.Value, agreeing: float | None, differing: tuple[float, Stated] | None
-    ) -> None:
+    def _note(self, result: Comparison, value: pb.Value, agreeing: Sequence[_Tie], rival: _Tie | None) -> None:
         place = (value.first_word, value.end_word)
         # A small count or rank is often the writer's own: "two reviewers", "the first step".
         loose = value.kind == pb.VALUE_KIND_ORDINAL or (
             value.kind == pb.VALUE_KIND_NUMBER and value.amount.is_integer() and abs(value.amount) <= _SMALL_COUNT
         )
-        if agreeing is None:
-            findings.raise_to("count_missing" if loose else "value_missing", 1)
-        if differing and differing[0] > (agreeing or 0):
-            tie, (number, stated) = differing
-            margin = tie - (agreeing or 0)
-            findings.raise_to("value_differs" if agreeing is None else "value_misplaced", margin)
-            text = self._index.passages[number].text[stated.start : stated.end]
-            findings.conflicts.append(Conflict(place, number, text, margin))
-        elif agreeing is None and not loose:
-            findings.conflicts.append(Conflict(place, None, "", 0, denies=False))
+        if not agreeing:
+            result.raise_to("count_missing" if loose else "value_missing", 1)
+        margin = rival.nearness - max((tie.nearness for tie in agreeing), default=0) if rival else 0
+        if rival and margin > 0:
+            result.raise_to("value_misplaced" if agreeing else "value_differs", margin)
+            elsewhere = all(rival.anchors > tie.anchors and rival.passage != tie.passage for tie in agreeing)
+            if rival.coverage >= _SAME_THING and elsewhere and not (agreeing and value.kind == pb.VALUE_KIND_ORDINAL):
+                result.raise_to("value_of_another" if agreeing else "value_replaced", 1)
+                margin = max(margin, PLAIN)
+            text = self._index.passages[rival.passage].text[rival.value.start : rival.value.end]
+            result.conflicts.append(Conflict(place, rival.passage, text, margin))
+        elif not agreeing and not loose:
+            result.conflicts.append(Conflict(place, None, "", 0, denies=False))
 
-    def _best_ties(
-        self, value: pb.Value, context: dict[str, float], alignment: Alignment
-    ) -> tuple[float | None, tuple[float, Stated] | None]:
-        near = [(number, stated) for number in alignment.candidates for stated in self._values[number]]
-        differing = [
-            (self._tie(context, *stated), stated)
-            for stated in near
-            if stated[0] in alignment.read and compare(value, stated[1]) is Match.DIFFERS
-        ]
-        rival = max(differing, key=lambda found: found[0], default=None)
-        outranked = rival is not None and rival[0] > 0.5 and not self._index.is_hearsay(rival[1][0])
-
-        def best(wanted: pb.Value) -> float | None:
-            agreeing = self._agreeing(wanted, near)
-            ties = (
-                self._tie(context, *stated)
-                for stated in agreeing
-                if not (outranked and self._index.is_hearsay(stated[0]))
-            )
-            return max(ties, default=None)
-
-        agreeing = best(value)
-        if agreeing is None and value.HasField("range_end"):
-            ties = [tie for end in ends(value) if (tie := best(end)) is not None]
-            return (1.0, None) if len(ties) == len(ends(value)) else (None, rival)
-        return agreeing, rival
-
-    def _agreeing(self, value: pb.Value, near: list[Stated]) -> Iterator[Stated]:
+    def _agreeing(self, value: pb.Value, near: list[Stated]) -> list[Stated]:
         equal = [stated for key in keys(value) for stated in self._equal.get(key, [])[:_MAX_EQUALS]]
         scanned = [] if equal else self._sorts.get(sort_of(value), [])[:_MAX_SCANNED]
-        return (stated for stated in (*near, *equal, *scanned) if compare(value, stated[1]) is Match.AGREES)
+        distinct = {(number, stated.start): (number, stated) for number, stated in (*near, *equal, *scanned)}
+        return [stated for stated in distinct.values() if compare(value, stated[1]) is Match.AGREES]
 
-    def _tie(self, context: dict[str, float], number: int, stated: pb.Value) -> float:
-        """From 0 to 1: how much of the claim's context stands near the stated value."""
-        nearness: dict[str, float] = {}
-        labels = [
-            term
-            for other in self._index.siblings(number)[:_MAX_SIBLINGS]
-            if len(self._index.terms[other]) < 8
-            for term in self._index.terms[other]
-        ]
-        for term in (*self._index.passages[number].heading_terms, *labels):
-            if term in context:
-                nearness[term] = _nearness(_LABEL_DISTANCE)
-        for position, term in enumerate(self._index.terms[number]):
-            if term in context:
+    def _context(self, claim: pb.Claim, words: Sequence[pb.Word], value: pb.Value) -> _Context:
+        others = [n for n in range(len(words)) if words[n].content and not value.first_word <= n < value.end_word]
+        valued = {n for other in claim.values for n in range(other.first_word, other.end_word)}
+        subject_end = claim.verb_start if claim.HasField("verb_start") else value.start
+        anchored = {n for n in others if words[n].name or n in valued or words[n].end <= subject_end}
+        anchors: set[Key] = {words[n].term for n in anchored}
+        anchors |= {
+            (words[a].term, words[b].term) for a, b in pairwise(others) if b == a + 1 and b in anchored & valued
+        }
+        if value.end_word in others:
+            anchors.add((_COUNTS, words[value.end_word].term))
+        weights = {words[n].term: self._index.rarity(words[n].term) * _nearness(_distance(n, value)) for n in others}
+        return _Context(
+            {term: weight for term, weight in weights.items() if term in self._index or len(weights) > 3}, anchors
+        )
+
+    def _tie(self, context: _Context, number: int, stated: pb.Value) -> _Tie:
+        terms, weights = self._index.terms[number], context.weights
+        labels = self._index.labels(number)
+        nearness = {term: _nearness(_LABEL_DISTANCE) for term in weights if term in labels}
+        for position, term in enumerate(terms):
+            if term in weights:
                 nearness[term] = max(nearness.get(term, 0), _nearness(_distance(position, stated)))
-        return sum(context[term] * near for term, near in nearness.items()) / (sum(context.values()) or 1)
+        total = sum(weights.values()) or 1
+        counted = (_COUNTS, *terms[stated.end_word : stated.end_word + 1])
+        return _Tie(
+            number,
+            stated,
+            sum(weights[term] * near for term, near in nearness.items()) / total,
+            sum(weights[term] for term in nearness) / total,
+            {key for key in context.anchors if key in self._index.keys[number] or key in labels or key == counted},
+        )
+
+
+def _respell(result: Comparison, claim: pb.Claim, value: pb.Value, tie: _Tie) -> None:
+    alike = value.HasField("range_end") == tie.value.HasField("range_end") and value.kind != pb.VALUE_KIND_WEEKDAY
+    if alike and value.bound in (tie.value.bound, pb.BOUND_ABOUT):
+        result.respellings[tie.passage, tie.value.start, tie.value.end] = claim.text[value.start : value.end]
 
 
 def _distance(position: int, value: pb.Value) -> int:

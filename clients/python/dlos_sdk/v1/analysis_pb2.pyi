@@ -401,6 +401,7 @@ class Passage(_message.Message):
     QUOTE_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
     HEADING_TERMS_FIELD_NUMBER: _builtins.int
+    CAPITALISED_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """Its source, named as in `Citation.id`."""
     origin: Global___Origin.ValueType
@@ -433,6 +434,10 @@ class Passage(_message.Message):
     def heading_terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The stems of the words in `heading`."""
 
+    @_builtins.property
+    def capitalised(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The indexes in `terms` of the capitalised words, other than words of grammar."""
+
     def __init__(
         self,
         *,
@@ -448,10 +453,11 @@ class Passage(_message.Message):
         quote: _builtins.str = ...,
         heading: _builtins.str = ...,
         heading_terms: _abc.Iterable[_builtins.str] | None = ...,
+        capitalised: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["field", b"field"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "field", b"field", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capitalised", b"capitalised", "end", b"end", "field", b"field", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
