@@ -1,0 +1,149 @@
+"""Clashes in other words: a fitted doubt picks the pairs that the NLI model reads, and a second fit weighs its answer."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from dlos_logic.clash import Clash
+from dlos_logic.lexicon import DATA, NEGATION
+from dlos_logic.statements import Statement
+from dlos_sdk import Entailment, Host, Pair
+from dlos_sdk.plugin import MAX_PAIRS_PER_CALL
+
+COEFFICIENTS = DATA / "coefficients.json"
+FLAG_RISK = 2 / 3
+
+# Below this probability of contradiction, a pair is clean without a second call.
+_WORTH_REVERSING = 0.15
+# For pairs that no labelled data covers, the model must be this sure by itself.
+_SURE = 0.75
+_LEAST_PROBABILITY = 1e-4
+_AFFIRMATIONS = {"lack": "have", "lacks": "has", "lacked": "had", "unable": "able", "none": "some", "不会": "会"}
+_REASON = "they cannot both be true"
+
+
+class Logistic(NamedTuple):
+    """Its bias holds the threshold: a logit of 0 or more means yes."""
+
+    bias: float
+    weights: Mapping[str, float]
+
+    def logit(self, features: Mapping[str, float]) -> float:
+        return self.bias + sum(weight * features[name] for name, weight in self.weights.items())
+
+
+class Coefficients(NamedTuple):
+    doubt: Logistic
+    verdict: Logistic
+
+
+@dataclass
+class Question:
+    earlier: Statement
+    later: Statement
+    features: dict[str, float] = field(default_factory=dict)
+    fitted: bool = True
+    """False for a fact, and for a language whose words give no features."""
+    denies: bool = False
+    """Whether to ask if one entails what the other denies. Asked for a contradiction, models answer to the "not"."""
+    whole_sentences: bool = False
+    """Whether the model reads the claims with the rest of their sentences, which often say what is meant."""
+    model: str = ""
+    unjudged: str = ""
+
+    @property
+    def suspect(self) -> bool:
+        return not self.unjudged and self.features["forward"] >= _logit(_WORTH_REVERSING)
+
+    @property
+    def reversed(self) -> bool:
+        """Whether the first answer makes it worth asking the other way round."""
+        return self.suspect and not self.denies
+
+    def pair(self, *, reverse: bool) -> Pair:
+        claims = (self.earlier.claim, self.later.claim)
+        language = next((claim.language for claim in claims if claim.language != "en"), "en")
+        if self.denies:
+            affirming, denying = (self.earlier, self.later) if self.later.negated else (self.later, self.earlier)
+            return Pair(premise=affirming.claim.text, hypothesis=_affirmed(denying, affirming), language=language)
+        texts = [side.sentence if self.whole_sentences else side.claim.text for side in (self.earlier, self.later)]
+        return Pair(premise=texts[reverse], hypothesis=texts[not reverse], language=language)
+
+
+def load_coefficients() -> dict[str, Coefficients]:
+    """By model. There is no labelled Chinese to fit on, so `multilingual` takes those of the other untuned base model."""
+    table = json.loads(COEFFICIENTS.read_text("utf-8"))
+    fits = {model: Coefficients(Logistic(**fit["doubt"]), Logistic(**fit["verdict"])) for model, fit in table.items()}
+    return {"multilingual": fits["accurate"], **fits}
+
+
+def doubted(questions: Iterable[Question], doubt: Callable[[Question], Logistic]) -> list[Question]:
+    """Those worth a model's time, each with its doubt. Of several that would read alike, the most doubtful stays."""
+    kept: dict[tuple[int, int, int, str], Question] = {}
+    for question in questions:
+        logit = doubt(question).logit(question.features) if question.fitted else 0
+        if logit >= 0:
+            earlier, later = question.earlier, question.later
+            reading = question.pair(reverse=False)
+            key = (earlier.turn, earlier.claim.sentence, later.claim.sentence, reading.premise + reading.hypothesis)
+            if key not in kept or logit > kept[key].features["doubt"]:
+                kept[key] = replace(question, features=question.features | {"doubt": logit})
+    return list(kept.values())
+
+
+def ask(questions: Sequence[Question], host: Host) -> None:
+    """Adds the model's answers to each question's features."""
+    for question, answer in _answers(questions, host, reverse=False):
+        logit = _logit(answer.entailment if question.denies else answer.contradiction)
+        question.features |= {"forward": logit, "backward": logit}
+    likely = [question for question in questions if question.reversed]
+    for question, answer in _answers(likely, host, reverse=True):
+        question.features["backward"] = _logit(answer.contradiction)
+    for question in questions:
+        question.features["weaker"] = min(question.features["forward"], question.features["backward"])
+
+
+def clash_of(question: Question, coefficients: Mapping[str, Coefficients]) -> Clash | None:
+    features = question.features
+    # Short claims that are worded alike always look doubtful, so there the model must agree by itself.
+    if not question.suspect or (not question.whole_sentences and features["forward"] < 0):
+        return None
+    margin = (
+        coefficients[question.model].verdict.logit(features) if question.fitted else features["weaker"] - _logit(_SURE)
+    )
+    if margin < 0:
+        return None
+    risk = 1 / (1 + math.exp(-margin - _logit(FLAG_RISK)))
+    rule_id = "established-fact" if question.earlier.is_fact else "meaning"
+    return Clash(rule_id, [question.earlier], _REASON, risk=max(risk, FLAG_RISK), features=features)
+
+
+def _affirmed(denying: Statement, other: Statement) -> str:
+    """The claim without its negation."""
+    text = denying.claim.text
+    negation = next(term for term in denying.terms if term.key == NEGATION)
+    before, after = text[: negation.start], text[negation.end :]
+    for stub, whole in (("ca", "can"), ("wo", "will")):
+        if before.lower().endswith(stub) and negation.word.startswith("n") and negation.word != "not":
+            before = before.removesuffix(stub) + whole
+    if negation.word == "无" and after.startswith("法"):
+        return f"{before}可以{after[1:]}"
+    if negation.word.endswith("有") and "有" in other.claim.text:
+        return f"{before}有{after}"
+    return " ".join(f"{before}{_AFFIRMATIONS.get(negation.word, '')}{after}".split())
+
+
+def _answers(questions: Sequence[Question], host: Host, *, reverse: bool) -> Iterator[tuple[Question, Entailment]]:
+    for start in range(0, len(questions), MAX_PAIRS_PER_CALL):
+        batch = questions[start : start + MAX_PAIRS_PER_CALL]
+        answers = host.entail([question.pair(reverse=reverse) for question in batch])
+        for question, answer in zip(batch, answers, strict=True):
+            question.model, question.unjudged = answer.model, answer.unjudged
+            yield question, answer
+
+
+def _logit(probability: float) -> float:
+    probability = min(max(probability, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)
+    return math.log(probability / (1 - probability))
