@@ -87,6 +87,7 @@ def test_a_pair_names_its_language(call_for):
     [
         "Barn {n} holds {m} bales.",
         "The barn holds {n} bales.",
+        "The guest in seat {n} is wearing a badge with the number {m}.",
         "Crate {n} is heavier than crate {m}.",
         "If lamp {n} is lit, lamp {m} is lit.",
     ],
@@ -101,7 +102,10 @@ def test_the_pairs_compared_grow_in_line_with_the_output(call_for, monkeypatch, 
     assert not host.pairs
 
 
-PIECES = "Ida|Jo|is|not|taller than|If|all|then|the lamp|on|3|0|$4|20%|of|×|/|=|(|)|-|>|`|:|,|.|\n|\n- |## |比|高|不|如果|就|。|三"
+PIECES = (
+    "Ida|Jo|is|not|taller than|If|all|then|the lamp|on|3|0|$4|20%|of|×|/|=|(|)|-|>|`|:|,|.|\n|\n- |## "
+    "|比|高|不|如果|就|。|三"
+)
 
 
 @given(pieces=st.lists(st.sampled_from(PIECES.split("|")), max_size=30), joint=st.sampled_from(["", " "]))

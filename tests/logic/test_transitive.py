@@ -34,11 +34,13 @@ CLASHES = [
     ("implication", "The tank is full. The float does not rise. Whenever the tank is full, the float rises."),
     (
         "implication",
-        "If the key turns, the motor starts. If the motor starts, the belt moves. The key turns. The belt does not move.",
+        "If the key turns, the motor starts. If the motor starts, the belt moves. "
+        "The key turns. The belt does not move.",
     ),
     (
         "implication",
-        "If the form is signed and the fee is paid, the visa is issued. The form is signed. The fee is paid. The visa is not issued.",
+        "If the form is signed and the fee is paid, the visa is issued. "
+        "The form is signed. The fee is paid. The visa is not issued.",
     ),
     ("implication", "If a parcel is late, it is refunded. The parcel is late. The parcel is not refunded."),
     (
@@ -52,6 +54,7 @@ CLASHES = [
     ("arithmetic", "Six chairs at $15 each: 6 × 15 = 80."),
     ("arithmetic", "The total is $1,200 + $350 = $1,650."),
     ("arithmetic", "4 nights x €85 per night = €360"),
+    ("arithmetic", "Nine mugs at $4 each come to $42."),
     ("arithmetic", "So 144 / 12 = 14."),
     ("arithmetic", "You keep 90 − 25 = 55 points."),
     ("arithmetic", "15% of 200 is 45."),
@@ -87,6 +90,8 @@ CLEAN = [
     "All whales are mammals. Nemo is a fish. Nemo is not a mammal.",
     "如果下雨，比赛就取消。没有下雨。比赛没有取消。",
     "Six chairs at $15 each: 6 × 15 = 90.",
+    "Nine mugs at $4 each come to $36.",
+    "Nine mugs at $4 each come to $42 with postage.",
     "2 + 3 × 4 = 14",
     "10 / 3 = 3.33, and 20 / 3 ≈ 6.7.",
     "50 / 200 = 25%, or 50 / 200 × 100 = 25%.",

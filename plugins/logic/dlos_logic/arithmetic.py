@@ -9,11 +9,14 @@ from dlos_logic.clash import Clash
 from dlos_logic.equations import Symbol, read_runs
 from dlos_logic.lexicon import CUES
 from dlos_logic.statements import Statement
+from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_MONEY, VALUE_KIND_NUMBER
 
 _RELATIONS = ("=", "is", "about")
 _MAY_HOLD_SUM = re.compile(
-    r"[=＝≈×÷+*]|等于|[加减乘除]|%的|的[\d.]+%|% of|percent of|\b(?:plus|minus|times|divided|multiplied|equals)\b| [-/x] "
+    r"[=＝≈×÷+*]|等于|[加减乘除]|%的|的[\d.]+%|% of|percent of"
+    r"|\b(?:plus|minus|times|divided|multiplied|equals)\b| [-/x] "
 )
+_ADVICE = "Correct the result or the figures."
 _ABOUT = Fraction(5, 100)
 _MAX_SYMBOLS = 400
 _MAX_NESTING = 20
@@ -25,6 +28,8 @@ class _UnreadableError(Exception):
 
 def wrong_sum(statement: Statement, output: str) -> Clash | None:
     text, claim = statement.quote, statement.claim
+    if len(claim.values) == 3 and (clash := _wrong_total(statement)):
+        return clash
     if not _MAY_HOLD_SUM.search(text) or CUES["unasserted_sum"].search(claim.text):
         return None
     # A claim's span may start or end inside a code span's marks.
@@ -35,9 +40,28 @@ def wrong_sum(statement: Statement, output: str) -> Clash | None:
             if (actual := _mismatch(left, right, relation)) is not None:
                 written, stated = text[left[0].start : left[-1].end], text[right[0].start : right[-1].end]
                 shown = f"{float(actual):,.6f}".rstrip("0").rstrip(".") + ("%" if right[-1].percent else "")
-                reason = f"{written} comes to {shown}, not {stated}. Correct the result or the figures."
+                reason = f"{written} comes to {shown}, not {stated}. {_ADVICE}"
                 return Clash("arithmetic", [], reason, transitive=True)
     return None
+
+
+def _wrong_total(statement: Statement) -> Clash | None:
+    """As in "Four tickets at $25 each come to $120"."""
+    text = statement.claim.text
+    count, price, total = statement.claim.values
+    exact = not any(value.bound or value.HasField("range_end") for value in (count, price, total))
+    priced = price.kind == total.kind == VALUE_KIND_MONEY and price.unit == total.unit
+    if not (exact and priced and count.kind == VALUE_KIND_NUMBER and statement.asserted):
+        return None
+    between = f"{text[count.end : price.start]}|{text[price.end : total.start]}|{text[total.end :]}"
+    actual = count.amount * price.amount
+    if not CUES["priced_each"].fullmatch(between.strip(" .。")) or abs(actual - total.amount) < max(
+        total.precision, 0.01
+    ):
+        return None
+    factors = " × ".join(text[value.start : value.end] for value in (count, price))
+    reason = f"{factors} comes to {actual:,.2f}, not {text[total.start : total.end]}. {_ADVICE}"
+    return Clash("arithmetic", [], reason, transitive=True)
 
 
 def _sides(run: Sequence[Symbol]) -> Iterator[tuple[list[Symbol], set[str]]]:

@@ -1,6 +1,6 @@
 """Finds, by an index of terms, the earlier statements that a claim may clash with in other words."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from dlos_logic.statements import Statement
 
@@ -9,6 +9,7 @@ _RAREST_TERMS = 12
 _LATEST_PER_TERM = 6
 _MOST_CANDIDATES = 5
 _MIN_OVERLAP = 0.2
+_SERIES = 4
 
 
 class Candidates:
@@ -27,4 +28,17 @@ class Candidates:
             other: len(other.keys & statement.keys) / min(len(other.keys), len(statement.keys)) for other in found
         }
         ranked = sorted(found, key=lambda other: (-overlaps[other], -other.position))
-        return [other for other in ranked[:_MOST_CANDIDATES] if overlaps[other] >= _MIN_OVERLAP]
+        nearest = [other for other in ranked[:_MOST_CANDIDATES] if overlaps[other] >= _MIN_OVERLAP]
+        # Many claims on one pattern are a series, whose members are meant to differ.
+        patterns = Counter(_shared_words(statement, other) for other in nearest)
+        words = sum(not term.value for term in statement.meaningful)
+        series = {shared for shared, count in patterns.items() if count >= _SERIES and 2 * len(shared) >= words}
+        return [
+            other
+            for other in nearest
+            if _shared_words(statement, other) not in series or other.negated != statement.negated
+        ]
+
+
+def _shared_words(statement: Statement, other: Statement) -> frozenset[str]:
+    return frozenset(term.key for term in statement.meaningful if not term.value and term.key in other.keys)

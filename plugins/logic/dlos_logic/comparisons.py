@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dlos_logic.lexicon import HAN, NEGATION, Phrases, listed, read_table, stems_of
-from dlos_logic.statements import COPULAS, PRONOUNS, Statement, Tense
+from dlos_logic.statements import AUXILIARIES, PRONOUNS, Statement, Tense
 from dlos_sdk.v1.analysis_pb2 import Word
 
 _TABLE = read_table("comparatives")
@@ -60,6 +60,7 @@ def read_comparisons(statement: Statement) -> Iterator[Comparison]:
     for piece in _pieces(text, words):
         parts = _chinese(piece) if statement.chinese else _english(piece, statement)
         if parts:
+            parts = _with_attribute_as_respect(parts)
             yield from _comparisons(parts, piece, circumstance, statement)
         elif piece[0] is words[0] and (piece[0].term in _CIRCUMSTANCES or statement.chinese):
             circumstance = _name(piece, text)
@@ -123,9 +124,9 @@ def _split_at_verb(words: Sequence[Word], statement: Statement) -> tuple[Sequenc
     text = statement.claim.text
     for at, word in enumerate(words[1:], 1):
         written = text[word.start : word.end]
-        if word.start == statement.predicate_start or written in COPULAS:
+        if word.start == statement.predicate_start or written in AUXILIARIES:
             return words[:at], words[at:]
-    # The kernel marks a claim's first verb only. Of later ones, a word in lower case just before the comparative is one.
+    # The kernel marks a claim's first verb only. An inflected word just before the comparative is taken for another.
     last = text[words[-1].start : words[-1].end] if len(words) > 1 else ""
     is_verb = last.islower() and (last.endswith(("s", "ed")) or last != words[-1].term) and words[-2].term != "the"
     return (words[:-1], words[-1:]) if is_verb else (words, ())
@@ -163,6 +164,20 @@ def _chinese_predicate(subject: Sequence[Word], rest: Sequence[Word], *, placed:
     by_amount = any(stem[0].isdigit() or stem in "一两二三四五六七八九十" for stem in stems[end : end + 1])
     respect = [*rest[verb:-start], *(() if by_amount else rest[end : len(stems)])]
     return _Parts(subject, rest[:verb], scale, above, respect)
+
+
+def _with_attribute_as_respect(parts: _Parts) -> _Parts:
+    """In "甲的人口多于乙", the object leaves out what is compared."""
+    subject, target = ([word.term for word in words] for words in (parts.subject, parts.object))
+    if "的" not in subject:
+        return parts
+    at = subject.index("的")
+    end = target.index("的") if "的" in target else len(target)
+    if target[end:] not in ([], subject[at:]):
+        return parts
+    return parts._replace(
+        subject=parts.subject[:at], object=parts.object[:end], respect=[*parts.respect, *parts.subject[at:]]
+    )
 
 
 def _comparisons(

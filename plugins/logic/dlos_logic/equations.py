@@ -135,5 +135,4 @@ def _continues(piece: re.Match[str], text: str, number: Symbol) -> bool:
     """Whether what follows the run's last number is a part of it."""
     if piece[0] in ("squared", "cubed", "factorial") or piece[0] in "^²³π½¼¾√":
         return True
-    touches = piece.start() == number.end
-    return touches and ((piece[0].isascii() and piece[0].isalpha()) or bool(re.match(r"[:,]\d", text[number.end :][:2])))
+    return bool(re.match(r"[a-z]|[:,]\d", text[number.end : number.end + 2])) and piece.start() == number.end

@@ -10,9 +10,10 @@ from dlos_logic.history import History
 from dlos_logic.statements import Statement
 
 _MAX_KIND_TERMS = 4
-# Bounds how many universals meet how many members of one kind.
+# These bound the work for one claim, however many rules share its words.
 _KEPT_PER_KIND = 16
 _MAX_INSTANCES = 32
+_RULES_PER_LITERAL = 32
 
 
 class _Known(NamedTuple):
@@ -36,11 +37,11 @@ class Implications:
         if "condition" in statement.cues:
             for rule in read_rules(statement):
                 self._adopt(rule, pending)
-        elif statement.asserted and (universal := read_universal(statement)):
-            self._universals[universal.kind.keys].append(universal)
-            for member in self._members[universal.kind.keys][-_KEPT_PER_KIND:]:
-                self._adopt(universal.applied_to(member), pending)
         elif statement.asserted:
+            if universal := read_universal(statement):
+                self._universals[universal.kind.keys].append(universal)
+                for member in self._members[universal.kind.keys][-_KEPT_PER_KIND:]:
+                    self._adopt(universal.applied_to(member), pending)
             if not statement.cues.isdisjoint(("sequence", "change")):
                 self._known.clear()
             for literal in read_assertions(statement):
@@ -75,7 +76,7 @@ class Implications:
             return
         self._known[literal.keys].append(known)
         learned.append(known)
-        pending.extend(self._rules.get(literal.keys, ()))
+        pending.extend(self._rules.get(literal.keys, [])[-_RULES_PER_LITERAL:])
         # Universals that feed each other would never end.
         if literal.true and len(learned) <= _MAX_INSTANCES:
             for length in range(1, min(_MAX_KIND_TERMS + 1, len(literal.keys))):

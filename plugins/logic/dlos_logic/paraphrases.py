@@ -1,4 +1,4 @@
-"""Clashes in other words: a fitted doubt picks the pairs that the NLI model reads, and a second fit weighs its answer."""
+"""Clashes in other words: a fitted doubt picks the pairs for the NLI model, and a second fit weighs its answer."""
 
 import json
 import math
@@ -73,7 +73,7 @@ class Question:
 
 
 def load_coefficients() -> dict[str, Coefficients]:
-    """By model. There is no labelled Chinese to fit on, so `multilingual` takes those of the other untuned base model."""
+    """By model. With no labelled Chinese to fit on, `multilingual` takes those of the other untuned base model."""
     table = json.loads(COEFFICIENTS.read_text("utf-8"))
     fits = {model: Coefficients(Logistic(**fit["doubt"]), Logistic(**fit["verdict"])) for model, fit in table.items()}
     return {"multilingual": fits["accurate"], **fits}

@@ -39,8 +39,9 @@ def review(call: CheckRequest) -> list[Review]:
     history = History(call, statements)
     established = Established([statement for statement in statements if statement.is_fact])
     frames, candidates = Frames(history), Candidates()
-    rules = [frames, Orders(history)]
-    reasoners = [*rules, Implications(history)] if any(map(is_rule, statements)) else rules
+    reasoners: list[Frames | Orders | Implications] = [frames, Orders(history)]
+    if any(map(is_rule, statements)):
+        reasoners.append(Implications(history))
     reviews = []
     for statement in statements:
         clashes = [reasoner.add(statement) for reasoner in reasoners]

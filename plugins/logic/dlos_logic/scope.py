@@ -14,10 +14,16 @@ def share_scope(earlier: Statement, later: Statement) -> bool:
 
 
 def share_topic(earlier: Statement, later: Statement) -> bool:
-    if earlier.turn == later.turn and (earlier.field and later.field):
+    if earlier.turn == later.turn and _is_entry(earlier) and _is_entry(later):
         # A label that comes twice opens a second record.
         return False
     return not (_under_other_labels(earlier, later) or _on_other_topics(earlier, later))
+
+
+def _is_entry(statement: Statement) -> bool:
+    """A field, or a line with neither a verb nor a full stop."""
+    claim = statement.claim
+    return statement.field or not (statement.chinese or claim.HasField("verb_start") or claim.text.endswith((".", "!")))
 
 
 def _under_other_labels(earlier: Statement, later: Statement) -> bool:

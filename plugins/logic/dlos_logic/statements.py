@@ -17,7 +17,7 @@ from dlos_sdk.v1.validate_pb2 import Citation
 PRONOUNS = frozenset(("it", "its", "they", "their", "he", "his", "she", "her", "他", "她", "它", "其"))
 COPULAS = frozenset(("is", "are", "was", "were", "am", "be", "been", "s", "re", "是", "为"))
 
-_AUXILIARIES = COPULAS | {"has", "have", "had", "do", "does", "did", "will", "can", "must", "should"}
+AUXILIARIES = COPULAS | {"has", "have", "had", "do", "does", "did", "will", "can", "must", "should"}
 _POINTERS = frozenset(("this", "that", "these", "those", "there"))
 _PAST = frozenset(("was", "were", "had", "did"))
 _HAS_HAN = re.compile(f"[{HAN}]")
@@ -136,7 +136,7 @@ class Statement:
             return Tense.UNKNOWN
         if verb in _PAST or (verb.endswith("ed") and not verb.endswith("eed")):
             return Tense.PAST
-        return Tense.PRESENT if verb in _AUXILIARIES or verb.endswith("s") else Tense.UNKNOWN
+        return Tense.PRESENT if verb in AUXILIARIES or verb.endswith("s") else Tense.UNKNOWN
 
     @cached_property
     def cues(self) -> frozenset[str]:
@@ -216,7 +216,7 @@ def _whole_sentence(call: CheckRequest, claim: Claim) -> str:
 
 
 def _may_open_predicate(term: Term) -> bool:
-    return term.key == NEGATION or term.word in _AUXILIARIES
+    return term.key == NEGATION or term.word in AUXILIARIES
 
 
 def _unlisted_verb(terms: Sequence[Term]) -> list[int]:
