@@ -22,13 +22,15 @@ from training.cases import Case, Part, read_cases
 from training.local_host import LocalHost
 
 # The doubt may pass this many pairs for each sound answer of a file, on average.
-PAIRS_PER_ANSWER = {"fast": 0.55, "accurate": 0.8}
+PAIRS_PER_ANSWER = {"fast": 0.5, "accurate": 0.8}
 # The verdict may flag this share of a file's sound answers. It leaves room for answers that it has not seen.
 FALSE_ALARMS = 0.008
 # Without it, a short file of plain clashes would count for nothing beside a long one of biographies.
 MAX_FILE_WEIGHT = 4
 # The `fast` adapter has seen the tuning groups, and looks better there than it is.
 SEEN_WEIGHT = 0.3
+# A labelled sound pair is on one topic, so asking about it is a small waste. The doubt must rule out the unrelated.
+SAME_TOPIC_WEIGHT = 0.1
 REFITS = 3
 
 
@@ -98,7 +100,11 @@ def limit(scores: Sequence[float], allowed: float) -> float:
 
 def fit_doubt(examples: Sequence[Example], profile: str) -> Logistic:
     names = list(next(example for example in examples if example.questions).questions[0].features)
-    fit = fit_logistic(examples, names, "jaccard", strength=0.3)
+    weighted = [
+        replace(example, weight=example.weight * SAME_TOPIC_WEIGHT) if example.labelled and not example.bad else example
+        for example in examples
+    ]
+    fit = fit_logistic(weighted, names, "jaccard", strength=0.3)
     limits = [
         limit([fit.logit(q.features) for e in sound for q in e.questions], PAIRS_PER_ANSWER[profile] * len(sound))
         for sound in by_file([example for example in examples if not example.labelled]).values()

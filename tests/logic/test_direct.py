@@ -57,7 +57,7 @@ CLEAN = [
     "Before the repair, the roof leaked. After the repair, the roof did not leak.",
     "If you book early, the fare is $30. If you book late, the fare is $50.",
     "The treatment may work. The treatment may not work.",
-    "The tent is light. The tent is not cheap.",
+    "The tent is roomy. The tent is not waterproof.",
     "The café sells hot drinks. The café sells cold drinks.",
     "The bus stops at Elm Street. The bus stops at Mill Road.",
     "Entry is free for children. Entry costs $8 for adults.",
