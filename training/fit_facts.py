@@ -2,11 +2,12 @@
 
 import argparse
 import json
+import math
 import random
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +29,14 @@ FOLDS = 5
 MIN_WORD_GROUPS = 5
 WORD_SCALE = 0.35
 # The model reads weekly hours poorly, so their agreement keeps a say of its own.
-FINAL_FEATURES = ("doubt", "not_entailed", "not_entailed_though_covered", "hours_agree")
+FINAL_FEATURES = ("doubt", "not_entailed", "not_entailed_by_any", "hours_agree")
 # Files with marked spans hold long answers with natural errors. Doubt exists to sort the claims of such answers, since
 # the model reads all of a short one.
-MARKED_WEIGHT_IN_DOUBT, MARKED_WEIGHT_IN_RISK = 10, 2
+MARKED_WEIGHT_IN_DOUBT, MARKED_WEIGHT_IN_RISK = 10, 3
+# A missed error costs this many false alarms. It moves the point at which a risk is 0.5.
+MISS_COST = 1.35
 EDITS, EDITS_WEIGHT = "seeded edits", 0.25
+PLAIN_DOUBT, PLAIN_STRIDE = 0.05, 4
 Weights = dict[str, float]
 
 
@@ -66,13 +70,10 @@ def rows_of(cases: Sequence[Case]) -> list[Row]:
     rows = []
     for case in cases:
         reader = EvidenceReader(case.analysis.passages)
+        share = (EDITS_WEIGHT if case.file == EDITS else 1) / sizes[case.file, case.bad]
         for number, claim in enumerate(case.analysis.claims):
             reading, wrong = reader.read(claim), number in case.suspects
-            weight = (
-                (EDITS_WEIGHT if case.file == EDITS else 1)
-                / sizes[case.file, case.bad]
-                / (len(case.suspects) if wrong else 1)
-            )
+            weight = share / len(case.suspects) if wrong else share
             rows.append(Row(case, reading, reader.premise(reading), wrong, weight))
     return rows
 
@@ -120,16 +121,20 @@ def fit_doubt(rows: Sequence[Row]) -> dict[str, Weights]:
 def fit_risk(rows: Sequence[Row], host: LocalHost) -> Weights:
     """On the groups that the adapter never saw: on its own, the model looks surer than it is."""
     rows = [row for row in rows if row.case.part is Part.FIT and row.premise]
+    # Most rows are plainly sound. A sample of them, weighed up, saves half of the model's time.
+    plain = [row for row in rows if row.doubt < PLAIN_DOUBT and not row.wrong]
+    rows = [row for row in rows if row.doubt >= PLAIN_DOUBT or row.wrong]
+    rows += [replace(row, weight=row.weight * PLAIN_STRIDE) for row in plain[::PLAIN_STRIDE]]
     for row in rows:
         result = host.entail([Pair(premise=row.premise, hypothesis=row.reading.claim.text)])[0]
-        row.features |= model_features(row.doubt, row.features, result)
-    return fit_logistic(
+        row.features |= model_features(row.doubt, row.reading, result)
+    weights = fit_logistic(
         rows, lambda row: {name: row.features.get(name, 0) for name in FINAL_FEATURES}, MARKED_WEIGHT_IN_RISK
     )
+    return weights | {"bias": weights["bias"] + math.log(MISS_COST)}
 
 
-def fit(cases: Sequence[Case], hosts: Mapping[str, LocalHost]) -> dict[str, Weights]:
-    rows = rows_of(cases)
+def fit(rows: Sequence[Row], hosts: Mapping[str, LocalHost]) -> dict[str, Weights]:
     coefficients = fit_doubt(rows) | {profile: fit_risk(rows, host) for profile, host in hosts.items()}
     return {
         part: {name: round(weight, 3) for name, weight in weights.items()} for part, weights in coefficients.items()
@@ -146,7 +151,7 @@ def main() -> None:
     grammar = Grammar()
     cases = [case for path in options.files for case in read_cases(path, grammar, {Part.TUNE, Part.FIT})]
     cases += edited_cases(cases, grammar)
-    coefficients = fit(cases, {profile: LocalHost(profile, options.answers) for profile in options.profiles})
+    coefficients = fit(rows_of(cases), {profile: LocalHost(profile, options.answers) for profile in options.profiles})
     options.out.write_text(json.dumps(coefficients, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 

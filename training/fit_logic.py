@@ -43,6 +43,7 @@ class Example:
     """Whether its label is about logic. Else it is a sound answer, presumed to hold no clash."""
     by_rule: bool
     questions: list[Question]
+    claims: int
     weight: float = 1
 
 
@@ -52,7 +53,9 @@ def example_of(case: Case) -> Example:
     reviews = review(CheckRequest(request=case.request, analysis=case.analysis, span=span, conversation=conversation))
     questions = [question for claim in reviews for question in claim.questions if question.fitted]
     by_rule = any(claim.clash for claim in reviews)
-    return Example(case.file, case.part, case.bad, not case.request.evidence, by_rule, questions)
+    return Example(
+        case.file, case.part, case.bad, not case.request.evidence, by_rule, questions, len(case.analysis.claims)
+    )
 
 
 def read_examples(path: Path, grammar: Grammar) -> list[Example]:
@@ -117,7 +120,7 @@ def asked(examples: Sequence[Example], doubt: Logistic, host: Host) -> list[Exam
     """The examples with only the questions that the doubt passes, answered."""
     kept = []
     for example in examples:
-        questions = doubted(example.questions, lambda _: doubt)
+        questions = doubted(example.questions, lambda _: doubt, example.claims)
         ask(questions, host)
         kept.append(replace(example, questions=questions))
     return kept
@@ -184,6 +187,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path, help="labelled cases")
     parser.add_argument("--profile", choices=sorted(PAIRS_PER_ANSWER), required=True)
     parser.add_argument("--answers", type=Path, required=True, help="where the model's answers are kept")
+    parser.add_argument("--leave-out", action="store_true", help="also report each file when it is left out")
     options = parser.parse_args()
     grammar, host, profile = Grammar(), LocalHost(options.profile, options.answers), options.profile
     examples = [example for path in options.files for example in read_examples(path, grammar)]
@@ -196,7 +200,7 @@ def main() -> None:
     for file, members in by_file([example for example in examples if example.part is Part.HELD_OUT]).items():
         print(f"{file}, held out: {figures(members, coefficients, profile, host)}")
         others = [example for example in examples if example.file != file]
-        if members[0].labelled and any(example.bad for example in others):
+        if options.leave_out and members[0].labelled and any(example.bad for example in others):
             print(f"{file}, left out of the fit: {figures(members, fit(others, profile, host), profile, host)}")
 
 

@@ -3,9 +3,12 @@
 import asyncio
 import hashlib
 import json
+import os
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+
+import joblib
 
 from dlos.config import ModelSettings
 from dlos.inference.catalog import role_for
@@ -38,7 +41,9 @@ class LocalHost:
         else:
             if role not in self._loaded:
                 asyncio.run(self._models.pull([role]))
-                self._loaded[role] = NliModel(folder, self._settings.threads or 2)
+                self._loaded[role] = NliModel(
+                    folder, self._settings.threads or int(os.environ.get("OMP_NUM_THREADS", joblib.cpu_count()))
+                )
             result = self._loaded[role].judge(pair.premise, pair.hypothesis)
             self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", (key, json.dumps(result)))
         return Entailment(model=role, **result._asdict())

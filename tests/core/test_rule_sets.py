@@ -26,7 +26,7 @@ def test_extends_merges_tables_key_by_key_and_later_parents_win(load):
 
 
 def test_a_file_may_replace_and_extend_a_shipped_rule_set(load):
-    rule_sets = load(default='languages = ["en", "zh"]', mine="")
+    rule_sets = load(default='languages = ["en", "zh"]', mine='name = "mine"')
     assert [rule_sets[name].languages for name in ("default", "mine", "strict")] == [["en", "zh"], ["en", "zh"], ["en"]]
 
 
@@ -59,6 +59,8 @@ def test_a_policy_cannot_go_unchecked_in_silence(load):
         ("[weights]\nfcs = 0\nrcs = 0\nsas = 0", "at least one weight"),
         ('on_failure = "ignore"', "'block', 'rewrite' or 'pass'"),
         ("[checkers.facts.settings]\nsince = 2024-01-01", "checkers.facts.settings"),
+        ("", "is empty"),
+        ('name = "my shop"', "name: must be 1 to 64 letters"),
         ("name = ", "is not valid TOML"),
         ("# é".encode("utf-16"), "save it as UTF-8"),
     ],

@@ -28,6 +28,7 @@ def read(output="", evidence=(), grammar=BLANK, **fields):
             "Dr. Lee met J. K. Roe at 5 p.m. They left the U.S. on No. 4.",
             ["Dr. Lee met J. K. Roe at 5 p.m.", "They left the U.S. on No. 4."],
         ),
+        ("It boils at 78 °C. Take plan B. Milk is extra.", ["It boils at 78 °C.", "Take plan B.", "Milk is extra."]),
         ("The cafe sells tea and cakes.", ["The cafe sells tea and cakes."]),
         ("The cafe opens at 8 and closes at 6.", ["The cafe opens at 8", "The cafe closes at 6."]),
         ("Tea costs $2, but the cake is free; water is too.", ["Tea costs $2", "the cake is free", "water is too."]),

@@ -86,4 +86,4 @@ def _case(place: str, value: Any, *, labelled: bool) -> Case:
     label = str(value.get("label")).strip().lower()
     if label not in _LABELS:
         raise SetupError(f'{place}: label: must be "ok" or "bad", not {json.dumps(value.get("label"))[:40]}')
-    return Case(place, request, _LABELS[label], str(value.get("task") or "").strip())
+    return Case(place, request, _LABELS[label], str(value.get("task") or "").strip().lower())

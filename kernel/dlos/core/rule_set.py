@@ -2,18 +2,26 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from dlos.core.errors import SetupError
 from dlos.core.schema import Table, parse_table, suggestion
 
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("must be 1 to 64 letters, digits, dots, dashes or underscores, with no space")
+    return name
+
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
-Name = Annotated[str, Field(pattern=r"^[\w][\w.-]{0,63}$")]
+Name = Annotated[str, AfterValidator(_checked_name)]
 FailurePolicy = Literal["block", "rewrite", "pass"]
 Document = dict[str, Any]
 

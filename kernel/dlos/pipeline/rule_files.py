@@ -18,6 +18,8 @@ def _read(paths: Iterable[Path]) -> dict[str, RuleFile]:
     files: dict[str, RuleFile] = {}
     for path in dict.fromkeys(_toml_files(paths)):
         document = read_toml(path)
+        if not document:
+            raise SetupError(f"{path}: is empty; a rule set needs at least a name or extends")
         name = document.get("name", path.stem)
         if not isinstance(name, str):
             raise SetupError(f"{path}: name: must be a string")

@@ -68,6 +68,9 @@ class CheckerPool:
 
     async def _endpoint(self) -> Child:
         while not (alive := [child for child in self._ready if child.alive]):
+            # asyncio reports a death only once the pipes close, which a process left behind can put off for ever.
+            for dead in self._ready:
+                dead.kill()
             if self.obstacle:
                 raise CheckFailedError(self.obstacle)
             self._changed.clear()

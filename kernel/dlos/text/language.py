@@ -42,6 +42,10 @@ def language_of(text: str) -> str:
     return ENGLISH if detected in (None, "sco") or _mostly_names(sample) else str(detected)
 
 
+def has_han(text: str) -> bool:
+    return not text.isascii() and bool(_HAN_LETTER.search(text))
+
+
 def _detect(text: str, *, guess: bool = False) -> str | None:
     # CLD2 raises on control characters and on code points that are no characters.
     code: str = pycld2.detect(_NOT_TEXT.sub(" ", text), isPlainText=True, bestEffort=guess)[2][0][1]

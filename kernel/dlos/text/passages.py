@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from dlos.text.blocks import BlockKind, plain_text, read_blocks, table_cells
 from dlos.text.json_fields import json_passages
-from dlos.text.language import language_of
+from dlos.text.language import CHINESE, has_han, language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values
 from dlos.text.words import capitalised_words, place_values, terms_of
@@ -21,7 +21,9 @@ def read_passages(text: str, origin: Origin.ValueType, source: str) -> Iterator[
     first = list(islice(passages, _LANGUAGE_SAMPLE))
     language = language_of(" ".join(passage.text for passage in first))
     for passage in chain(first, passages):
-        passage.source, passage.origin, passage.language = source, origin, language
+        passage.source, passage.origin = source, origin
+        # A few words are enough to tell Chinese, but among other languages only the whole source is.
+        passage.language = language_of(passage.text) if language == CHINESE or has_han(passage.text) else language
         passage.terms.extend(terms_of(passage.text))
         passage.heading_terms.extend(terms_of(passage.heading))
         passage.capitalised.extend(capitalised_words(passage.text))

@@ -11,6 +11,7 @@ MAX_SENTENCE_CHARACTERS = 500
 
 _ABBREVIATIONS = word_list("abbreviations")
 _FINAL_ABBREVIATIONS = word_list("final_abbreviations")
+_LABELLED = word_list("labelled")
 _FIRST_WORDS = word_list("determiners") | word_list("pronouns") | {"however", "but", "please", "if", "in"}
 _STOP = re.compile(
     r"""[.!?…]{1,9}+ ?["'”’)\]*_]{0,4}(?: ?\[\^?\d{1,3}\]){0,9}(?=\s)"""
@@ -43,9 +44,17 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
     word = last[0].lower()
     if word in ("no", "nos", "mar", "ca", "fig"):
         return not next_word[:1].isdigit()
+    if len(word) == 1 and (text[last.start() - 1 : last.start()] == "°" or _is_label(text, last.start(), next_word)):
+        return True
     if word in _FINAL_ABBREVIATIONS or "." in word[-2:] or (len(word) == 1 and last[0].isupper()):
         return next_word.istitle() and next_word.lower() in _FIRST_WORDS and word not in _ABBREVIATIONS
     return word not in _ABBREVIATIONS
+
+
+def _is_label(text: str, letter: int, next_word: str) -> bool:
+    """Whether a lone capital labels a thing, as in "than Tower B. Tower C is…", and is no initial."""
+    before = _LAST_WORD.search(text, max(0, letter - 20), max(0, letter - 1))
+    return before is not None and (before[0] == next_word or before[0].lower() in _LABELLED)
 
 
 def _windows(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -20,14 +20,15 @@ def logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def model_features(doubt: float, features: Mapping[str, float], result: Entailment) -> dict[str, float]:
-    # Where the premise has all of a claim's words, overlap is blind and the model has all that it needs.
-    covered = max(0, 1 - 3 * (features["absent_share"] + features["stray_share"]))
+def model_features(doubt: float, reading: Reading, result: Entailment) -> dict[str, float]:
+    """A "no" from the model counts for more if it read every passage that resembles the claim: it missed nothing."""
+    alignment = reading.alignment
+    unread = len(set(alignment.candidates) - set(alignment.read)) / max(1, len(alignment.candidates))
     not_entailed = logit(1 - result.entailment)
     return {
         "doubt": logit(doubt),
         "not_entailed": not_entailed,
-        "not_entailed_though_covered": covered * max(0, not_entailed),
+        "not_entailed_by_any": (1 - unread) * max(0, not_entailed + 2),
         "contradiction": result.contradiction,
     }
 

@@ -14,10 +14,12 @@ ENGLISH = "en"
 FLAGGED = 0.5
 # A claim goes to the model if its doubt clears a bar. The bar starts at 0 and rises with the words that the model has
 # read for this output, but only so far: a really doubtful claim is always read.
-_LOWEST_BAR, _HIGHEST_BAR = 0.03, 0.4
-_FREE_WORDS, _WORDS_TO_HIGHEST_BAR = 110, 260
+_LOWEST_BAR, _HIGHEST_BAR = 0.03, 0.25
+_FREE_WORDS, _WORDS_TO_HIGHEST_BAR = 80, 260
 _PLAIN_CONFLICT_RISK = 0.75
-_SURE_CONTRADICTION = 0.8
+_SURE_CONTRADICTION = 0.85
+# The model is reliable where one passage has nearly all of the claim's words, which is where doubt is lowest.
+_MOST_WORDS_ELSEWHERE = 0.25
 _WINDOW_WORDS = 2 * PREMISE_WORDS
 _MAX_WINDOWS = 24
 
@@ -77,10 +79,12 @@ class Judge:
         if result.unjudged:
             judgement.unjudged = result.unjudged
             return
-        judgement.features |= model_features(judgement.risk, judgement.features, result)
+        judgement.features |= model_features(judgement.risk, reading, result)
         judgement.risk = self._combiner.risk(result.model, judgement.features)
         judgement.contradiction = result.contradiction
-        if reading.conflict and reading.conflict.strength >= PLAIN:
+        elsewhere = reading.features["absent_share"] + reading.features["spread_share"]
+        denied = result.contradiction >= _SURE_CONTRADICTION and elsewhere <= _MOST_WORDS_ELSEWHERE
+        if denied or (reading.conflict and reading.conflict.strength >= PLAIN):
             judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
 
     def _across_languages(self, judgement: Judgement, result: Entailment) -> Entailment:

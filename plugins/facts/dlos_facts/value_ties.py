@@ -80,7 +80,7 @@ class ValueIndex:
                 continue
             context = self._context(claim, words, value)
             rivals = [self._tie(context, *s) for s in near if s[0] in close and compare(value, s[1]) is Match.DIFFERS]
-            rival = max(rivals, key=lambda tie: tie.nearness, default=None)
+            rival = max(rivals, key=lambda tie: (len(tie.anchors), tie.nearness), default=None)
             agreeing = [self._tie(context, *stated) for stated in self._agreeing(value, near)]
             if rival and rival.coverage >= _SAME_THING and not self._index.is_hearsay(rival.passage):
                 agreeing = [tie for tie in agreeing if not self._index.is_hearsay(tie.passage)]

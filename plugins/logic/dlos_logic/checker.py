@@ -23,7 +23,8 @@ class LogicChecker:
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
         reviews = review(call)
         candidates = (question for claim in reviews for question in claim.questions)
-        questions = doubted(candidates, lambda question: self._doubt(question, call.profile))
+        claims = sum(claim.end <= call.span.end for claim in call.analysis.claims) + len(call.analysis.context)
+        questions = doubted(candidates, lambda question: self._doubt(question, call.profile), claims)
         ask(questions, host)
         answered = defaultdict(list)
         for question in questions:
@@ -31,11 +32,7 @@ class LogicChecker:
         for claim in reviews:
             claim.questions = answered[claim.statement]
 
-        response = CheckResponse(
-            status=CheckStatus.CHECK_STATUS_OK,
-            proposition_count=sum(claim.end <= call.span.end for claim in call.analysis.claims)
-            + len(call.analysis.context),
-        )
+        response = CheckResponse(status=CheckStatus.CHECK_STATUS_OK, proposition_count=claims)
         # A sentence whose clauses all clash with one statement holds one clash.
         reported: set[tuple[int, int]] = set()
         for claim in reviews:

@@ -15,6 +15,8 @@ from dlos_sdk.plugin import MAX_PAIRS_PER_CALL
 COEFFICIENTS = DATA / "coefficients.json"
 FLAG_RISK = 2 / 3
 
+# Few claims make few pairs, so the model can read nearly all. Many make many chances to err, so each must be surer.
+_LOWEST_BAR, _FEW_CLAIMS, _MANY_CLAIMS = -5, 3, 7
 # Below this probability of contradiction, a pair is clean without a second call.
 _WORTH_REVERSING = 0.15
 # For pairs that no labelled data covers, the model must be this sure by itself.
@@ -79,17 +81,18 @@ def load_coefficients() -> dict[str, Coefficients]:
     return {"multilingual": fits["accurate"], **fits}
 
 
-def doubted(questions: Iterable[Question], doubt: Callable[[Question], Logistic]) -> list[Question]:
+def doubted(questions: Iterable[Question], doubt: Callable[[Question], Logistic], claims: int) -> list[Question]:
     """Those worth a model's time, each with its doubt. Of several that would read alike, the most doubtful stays."""
     kept: dict[tuple[int, int, int, str], Question] = {}
+    few = min(1, max(0, _MANY_CLAIMS - claims) / (_MANY_CLAIMS - _FEW_CLAIMS))
     for question in questions:
         logit = doubt(question).logit(question.features) if question.fitted else 0
-        if logit >= 0:
+        if logit >= _LOWEST_BAR * few:
             earlier, later = question.earlier, question.later
             reading = question.pair(reverse=False)
             key = (earlier.turn, earlier.claim.sentence, later.claim.sentence, reading.premise + reading.hypothesis)
             if key not in kept or logit > kept[key].features["doubt"]:
-                kept[key] = replace(question, features=question.features | {"doubt": logit})
+                kept[key] = replace(question, features=question.features | {"doubt": logit, "few_claims": few})
     return list(kept.values())
 
 

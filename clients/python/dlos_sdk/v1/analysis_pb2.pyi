@@ -413,7 +413,7 @@ class Passage(_message.Message):
     text: _builtins.str
     """The passage as a model should read it. A JSON field reads "gift wrap: unknown." """
     language: _builtins.str
-    """The language of its source, as an ISO 639-1 code, or `und`."""
+    """Its language, as an ISO 639-1 code, or `und`."""
     quote: _builtins.str
     """The text from `start` to `end`, where that differs from `text`."""
     heading: _builtins.str
