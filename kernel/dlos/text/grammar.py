@@ -53,6 +53,9 @@ class Grammar:
             raise SetupError(
                 f"models.spacy: {pipeline!r} is neither an installed spaCy pipeline nor a folder with one"
             ) from None
+        if not pipeline:
+            # Only the tokens' text is read, and a word's other attributes take most of the tokenizer's time.
+            self._nlp.vocab.lex_attr_getters = {}
         self._lock = threading.Lock()
         meta = self._nlp.meta
         self.version = (
