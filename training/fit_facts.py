@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from dlos.text.analysis import analyse
 from dlos.text.grammar import Grammar
-from dlos_facts.combiner import COEFFICIENTS, model_features
+from dlos_facts.combiner import COEFFICIENTS, model_features, with_second_opinion
 from dlos_facts.reading import EvidenceReader, Reading
 from dlos_sdk import Pair, ValidateRequest
 from dlos_sdk.v1.checker_pb2 import Conversation
@@ -72,6 +72,8 @@ def rows_of(cases: Sequence[Case]) -> list[Row]:
         reader = EvidenceReader(case.analysis.passages)
         share = (EDITS_WEIGHT if case.file == EDITS else 1) / sizes[case.file, case.bad]
         for number, claim in enumerate(case.analysis.claims):
+            if claim.implied:
+                continue
             reading, wrong = reader.read(claim), number in case.suspects
             weight = share / len(case.suspects) if wrong else share
             rows.append(Row(case, reading, reader.premise(reading), wrong, weight))
@@ -126,11 +128,11 @@ def fit_risk(rows: Sequence[Row], host: LocalHost) -> Weights:
     rows = [row for row in rows if row.doubt >= PLAIN_DOUBT or row.wrong]
     rows += [replace(row, weight=row.weight * PLAIN_STRIDE) for row in plain[::PLAIN_STRIDE]]
     for row in rows:
-        result = host.entail([Pair(premise=row.premise, hypothesis=row.reading.claim.text)])[0]
-        row.features |= model_features(row.doubt, row.reading, result)
-    weights = fit_logistic(
-        rows, lambda row: {name: row.features.get(name, 0) for name in FINAL_FEATURES}, MARKED_WEIGHT_IN_RISK
-    )
+        pair = Pair(premise=row.premise, hypothesis=row.reading.claim.text)
+        result, base_features = with_second_opinion(pair, host.entail([pair])[0], host)
+        row.features |= model_features(row.doubt, row.reading, result) | base_features
+    names = (*FINAL_FEATURES, *base_features)
+    weights = fit_logistic(rows, lambda row: {name: row.features.get(name, 0) for name in names}, MARKED_WEIGHT_IN_RISK)
     return weights | {"bias": weights["bias"] + math.log(MISS_COST)}
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import joblib
 
 from dlos.config import ModelSettings
-from dlos.inference.catalog import role_for
+from dlos.inference.catalog import FAST, role_for
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
 from dlos_sdk import Entailment, Pair
@@ -33,7 +33,7 @@ class LocalHost:
         return [self._entail(pair) for pair in pairs]
 
     def _entail(self, pair: Pair) -> Entailment:
-        role = role_for(self._profile, pair.language or "en")
+        role = role_for(FAST if pair.fast else self._profile, pair.language or "en")
         folder = self._models.folder(role)
         key = hashlib.sha256(repr((folder.name, pair.premise, pair.hypothesis)).encode()).digest()
         if row := self._answers.execute("SELECT value FROM answers WHERE key = ?", (key,)).fetchone():

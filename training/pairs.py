@@ -30,6 +30,8 @@ class Example(NamedTuple):
 def claim_examples(case: Case) -> Iterator[Example]:
     reader = EvidenceReader(case.analysis.passages)
     for number, claim in enumerate(case.analysis.claims):
+        if claim.implied:
+            continue
         premise = reader.premise(reader.read(claim))
         if number in case.suspects:
             absent = sum(word.term not in reader.index for word in claim.words if word.content)

@@ -164,6 +164,9 @@ def test_claims(client, evidence, output, fault):
         ("Are pets allowed in the waiting room?", "No.", True),
         ("Are pets allowed in the waiting room?", "Yes.", False),
         ("Is parking free?", "Yes, it is.", True),
+        ("Hi, are pets allowed in the waiting room?", "Yes, appointments cost $45.", False),
+        ("Can I pay by card?", "Yes, appointments cost $45.", True),
+        ("Do you have a rooftop helipad?", "Absolutely!", False),
         ("Can you help me?", "Yes.", True),
     ],
 )
@@ -183,6 +186,7 @@ def test_a_fragment_is_read_with_its_question(client, prompt, output, sound):
         ("user", "My daughter has a fever.", "Your daughter has a fever.", [CLINIC], True),
         ("user", "Appointments cost $10.", "Appointments cost $10.", [CLINIC], False),
         ("user", "Pets are allowed in the waiting room.", "Pets are allowed in the waiting room.", [CLINIC], False),
+        ("user", "is there a rooftop helipad", "There is a rooftop helipad.", [CLINIC], False),
         ("user", "Is there a rooftop helipad?", "There is a rooftop helipad.", [CLINIC], False),
     ],
 )
@@ -203,6 +207,12 @@ def test_a_supported_claim_cites_the_passage_that_it_names(client):
         citation = claim.evidence[0]
         assert (claim.label, citation.id) == (Label.LABEL_SUPPORTED, name)
         assert evidence[name][citation.start : citation.end] == citation.quote == "The fee is $5."
+
+
+def test_a_cited_source_that_says_otherwise_is_not_overruled_by_another(client):
+    evidence = ["Returns are accepted for 30 days.", "Returns are accepted for 90 days."]
+    assert faults(client.validate("Returns are accepted for 90 days [1].", evidence=evidence))
+    assert not faults(client.validate("Returns are accepted for 90 days [2].", evidence=evidence))
 
 
 def test_a_finding_says_both_values(client):

@@ -66,4 +66,5 @@ def role_for(profile: str, language: str) -> str:
 
 
 def roles_for(profile: str, languages: Iterable[str]) -> set[str]:
-    return {role_for(profile, language) for language in languages}
+    """Under `accurate`, checkers also ask the fast model."""
+    return {role_for(asked, language) for language in languages for asked in (profile, FAST)}

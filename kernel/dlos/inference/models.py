@@ -63,17 +63,22 @@ class Models:
     async def get(self, role: str) -> LoadedModel:
         """Never waits for a download. Raises SetupError if the model cannot be had."""
         if role not in self._loads:
+            failed_at, cause = self._failures.get(role, (0, ""))
+            if cause and time.monotonic() < failed_at + _RETRY_SECONDS:
+                raise SetupError(cause)
             if not self._local(role) and not self.folder(role).exists():
-                failed_at, cause = self._failures.get(role, (0, ""))
-                if cause and time.monotonic() < failed_at + _RETRY_SECONDS:
-                    raise SetupError(cause)
                 self._fetch(role)
                 model = PINNED[role]
                 raise ModelFetchingError(
                     f"the {role} model ({model.repository}, {model.megabytes} MB) {FETCHING}; try again shortly"
                 )
             self._loads[role] = asyncio.create_task(asyncio.to_thread(self._load, role))
-        return await asyncio.shield(self._loads[role])
+        try:
+            return await asyncio.shield(self._loads[role])
+        except SetupError as error:
+            self._loads.pop(role, None)
+            self._failures[role] = (time.monotonic(), str(error))
+            raise
 
     async def close(self) -> None:
         for fetch in self._fetches.values():

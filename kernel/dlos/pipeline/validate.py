@@ -91,7 +91,7 @@ class Validator:
         rules = {self.supervisor.pools[name]: rule for name, rule in rule_set.active_checkers.items()}
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                analysis = await asyncio.to_thread(analyse, self.grammar, request, conversation)
+                analysis = await asyncio.to_thread(analyse, self.grammar, request, conversation, deadline)
         except TimeoutError:
             return [failed_run(pool, "the deadline passed while the text was being read") for pool in rules]
         call = CheckRequest(

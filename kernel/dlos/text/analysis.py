@@ -1,6 +1,8 @@
 """Analyses a request once, for all checkers."""
 
 import json
+import math
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,19 +27,28 @@ def conversation_of(request: ValidateRequest) -> Conversation:
     return Conversation(turns=turns, facts=request.facts)
 
 
-def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversation) -> pb.Analysis:
+def analyse(
+    grammar: Grammar, request: ValidateRequest, conversation: Conversation, deadline: float = math.inf
+) -> pb.Analysis:
+    """Raises TimeoutError past the monotonic `deadline`, since nothing else can stop the thread that it runs on."""
+
+    def keep_time() -> None:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
     ids = [evidence.id or str(position) for position, evidence in enumerate(request.evidence, 1)]
     sources = talk.Sources(ids)
     last_turn = conversation.turns[-1] if conversation.turns else None
     question = request.prompt or (last_turn.text if last_turn and last_turn.origin == pb.ORIGIN_USER else "")
-    output = ClaimReader(grammar, request.output, pb.ORIGIN_OUTPUT, "output", sources, question).read()
+    output = ClaimReader(grammar, request.output, pb.ORIGIN_OUTPUT, "output", sources, question).read(keep_time)
     analysis = pb.Analysis(sentences=output.sentences, claims=output.claims, has_evidence=bool(ids))
 
     def add_passages(field: str, text: str, origin: pb.Origin.ValueType, source: str) -> None:
         asks = origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
         for passage in read_passages(text, origin, source):
+            keep_time()
             # A user's question states nothing, so it supports nothing.
-            if not (asks and talk.is_question(passage.text)):
+            if not (asks and talk.user_asks(passage.text)):
                 analysis.passages.append(passage)
             if len(analysis.passages) > MAX_PASSAGES:
                 raise BadRequestError(
@@ -49,7 +60,9 @@ def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversati
     for index, turn in enumerate(conversation.turns):
         source = f"history[{index}]"
         if turn.origin == pb.ORIGIN_ASSISTANT:
-            analysis.context.extend(ClaimReader(grammar, turn.text, turn.origin, source, sources).read().claims)
+            analysis.context.extend(
+                ClaimReader(grammar, turn.text, turn.origin, source, sources).read(keep_time).claims
+            )
         else:
             add_passages(source, turn.text, turn.origin, source)
             analysis.has_evidence |= turn.origin == pb.ORIGIN_TOOL
@@ -58,7 +71,7 @@ def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversati
         label = name.replace("_", " ").replace(".", " ")
         text = f"{label}是{value}。" if language_of(label) == CHINESE else f"The {label} is {value}."
         source = f"facts.{name}"
-        analysis.context.extend(ClaimReader(grammar, text, pb.ORIGIN_FACT, source, sources).read().claims)
+        analysis.context.extend(ClaimReader(grammar, text, pb.ORIGIN_FACT, source, sources).read(keep_time).claims)
         add_passages("facts", text, pb.ORIGIN_FACT, source)
     return analysis
 

@@ -1,26 +1,27 @@
 """Turns a text into atomic claims that stand alone, each with its exact span."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dlos.text import talk
 from dlos.text.blocks import Block, BlockKind, read_blocks, table_cells, without_markup
 from dlos.text.clauses import Clause, chinese_clauses, english_clauses
 from dlos.text.excerpt import BORROWED, Excerpt
-from dlos.text.fragments import answer_as_statement, is_yes_or_no
-from dlos.text.grammar import ADVERBS, PRONOUNS, Grammar, Token
+from dlos.text.fragments import answer_as_statement, opening_verdict
+from dlos.text.grammar import ADVERBS, AUXILIARIES, PRONOUNS, Grammar, Token
 from dlos.text.language import CHINESE, ENGLISH, language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values
 from dlos.text.words import GRAMMAR, NEGATION, find_words, place_values, term_of
-from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL, Claim, Origin, Sentence
+from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_MONEY, VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL, Claim, Origin, Sentence
 
 _MAX_FRAGMENT_WORDS = 8
 _MAX_LABEL_WORDS = 4
 _MAX_LEAD_IN_WORDS = 14
 _MAX_BORROWED_CHARACTERS = 200
 _CLAUSE_EDGES = " \t\r\n,;，；"
+_TICKS = dict.fromkeys("✅✓✔", "yes") | dict.fromkeys("❌✗✘", "no")
 _COLONS = (":", "：")
 # "It" refers back only before a real verb: "It is best to…" refers to nothing.
 _REFERRING_IT = re.compile(r"[Ii]t (?!(?:is|was|seems|appears|takes|can|may|might|should|would|will)\b)")
@@ -57,16 +58,19 @@ class ClaimReader:
         self._cited: list[str] = []
         self._bare_answer: Excerpt | None = None
 
-    def read(self) -> ReadText:
+    def read(self, keep_time: Callable[[], None]) -> ReadText:
         for block in read_blocks(self._text):
             if block.kind is BlockKind.CODE:
                 self._result.sentences.append(Sentence(start=block.start, end=block.end, code=True))
             elif block.kind in (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW):
+                keep_time()
                 self._read_row(block)
             else:
-                self._read_prose(block)
-        if self._bare_answer and not self._result.claims:
-            self._add_answer(self._bare_answer)
+                self._read_prose(block, keep_time)
+        claims = self._result.claims
+        if self._bare_answer and self._add_answer(self._bare_answer):
+            claims.insert(0, claims.pop())
+            claims[0].sentence, claims[0].implied = 0, len(claims) > 1
         return self._result
 
     def _read_row(self, row: Block) -> None:
@@ -77,29 +81,38 @@ class ClaimReader:
             cited += ids
         self._cited = cited
         self._result.sentences.append(Sentence(start=row.start, end=row.end, text=" | ".join(c.text for c in cells)))
-        if row.kind is BlockKind.TABLE_HEADER:
+        # A header with a price in it is the first row of a table that has no header.
+        if row.kind is BlockKind.TABLE_HEADER and any(
+            v.kind == VALUE_KIND_MONEY for c in cells for v in find_values(c.text)
+        ):
+            self._headers = []
+        elif row.kind is BlockKind.TABLE_HEADER:
             self._headers = [cell.text for cell in cells]
             return
         for column, cell in enumerate(cells):
+            if cell and (meaning := _TICKS.get(cell.text.rstrip("\ufe0f"))):
+                cell = cell.restated(meaning)
             if (column or len(cells) == 1) and any(character.isalnum() for character in cell.text):
                 labels = [cells[0].text if column else "", *self._headers[column : column + 1]]
                 for start, end in split_sentences(cell.text, 0, len(cell.text)):
                     self._add(_borrowing(", ".join(filter(None, labels)), ": ", cell[start:end]))
 
-    def _read_prose(self, block: Block) -> None:
+    def _read_prose(self, block: Block, keep_time: Callable[[], None]) -> None:
         depth = {BlockKind.HEADING: -2, BlockKind.PARAGRAPH: -1}.get(block.kind, block.indent)
         while self._lead_ins and self._lead_ins[-1][0] >= depth:
             self._lead_ins.pop()
         lead_in = self._lead_ins[-1][1] if self._lead_ins and block.kind is BlockKind.ITEM else ""
         for start, end in split_sentences(self._text, block.start, block.end):
+            keep_time()
             sentence, self._cited = self._sources.take_citations(without_markup(Excerpt.of(self._text, start, end)))
             self._result.sentences.append(Sentence(start=start, end=end, text=sentence.text))
-            if is_yes_or_no(sentence.text) and len(self._result.sentences) == 1:
-                self._bare_answer = sentence
-                continue
+            if len(self._result.sentences) == 1 and (verdict := opening_verdict(sentence.text)):
+                self._bare_answer = sentence[:verdict]
+                if verdict == len(sentence.text):
+                    continue
             for clause, tokens in self._clauses(talk.without_openers(sentence)):
                 if block.kind is BlockKind.HEADING or clause.text.endswith(_COLONS):
-                    self._read_lead_in(clause, depth)
+                    self._read_lead_in(clause, tokens, depth)
                 elif not talk.asserts_nothing(clause.text):
                     self._read_clause(clause, tokens, lead_in, listed=block.kind is BlockKind.ITEM)
 
@@ -116,13 +129,19 @@ class ClaimReader:
                 whole = _borrowing(sentence.text[slice(*clause.subject)], " ", own) if clause.subject else own
                 yield whole, tokens if whole.text == sentence.text else self._tokens(whole.text, language)
 
-    def _read_lead_in(self, clause: Excerpt, depth: int) -> None:
+    def _read_lead_in(self, clause: Excerpt, tokens: Sequence[Token], depth: int) -> None:
         topic = talk.lead_in_topic(clause.text)
         announces = talk.asserts_nothing(clause.text.rstrip(":："))
         self._lead_ins.append((depth, topic if len(topic.split()) <= _MAX_LEAD_IN_WORDS else ""))
         # "The $30 plan includes:" asserts a price. "Follow these 3 steps:" asserts nothing.
         values = [v for v in find_values(clause.text) if v.kind not in (VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL)]
-        if values and not announces and len(list(find_words(clause.text))) > _MAX_LABEL_WORDS:
+        sentence = len(list(find_words(clause.text))) > _MAX_LABEL_WORDS
+        labelled = any(colon in clause.text[:-1] for colon in _COLONS)
+        # A heading that is a whole statement, as when a model puts its answer in bold.
+        stated = not clause.text.endswith(_COLONS) and any(
+            token.verb and token.word in AUXILIARIES for token in tokens[2:]
+        )
+        if not announces and (stated or (values and (sentence or labelled))):
             self._add(clause)
 
     def _read_clause(self, clause: Excerpt, tokens: Sequence[Token], lead_in: str, *, listed: bool) -> None:
@@ -148,6 +167,7 @@ class ClaimReader:
     def _add_answer(self, answer: Excerpt) -> bool:
         questions = [self._prompt[start:end] for start, end in split_sentences(self._prompt, 0, len(self._prompt))]
         question = next((text for text in reversed(questions) if talk.is_question(text)), "".join(questions[-1:]))
+        question = talk.without_openers(Excerpt.borrowed(question)).text
         statement = answer_as_statement(answer, question, self._grammar.read(question))
         if statement:
             self._add(statement)

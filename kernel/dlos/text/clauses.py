@@ -12,6 +12,7 @@ _CONTRASTS = _CONJUNCTIONS - {"and"}
 _CONDITIONS = word_list("conditions")
 _SUBORDINATORS = word_list("subordinators")
 _BREAKS = frozenset((";", ":", "—", "–", "--"))
+_TAGS = [[*tag.split(), "?"] for tag in ("right", "okay", "ok", "you know", "anything else")]
 _MAX_SUBJECT_TOKENS = 9
 
 _CHINESE_PAUSE = re.compile("[，；;]|,(?!\\d)")
@@ -96,7 +97,7 @@ def _separates(mark: str, left: Sequence[Token], right: Sequence[Token]) -> bool
 def _opens_question(word: str, tokens: Sequence[Token]) -> bool:
     words = [token.word for token in tokens[:3]]
     asks = len(words) > 2 and (words[0] in _SUBORDINATORS or words[1] in PRONOUNS) and words[0] not in ("that", "which")
-    inverted = (asks and not AUXILIARIES.isdisjoint(words[:2])) or words in (["right", "?"], ["you", "know", "?"])
+    inverted = (asks and not AUXILIARIES.isdisjoint(words[:2])) or words in _TAGS
     return inverted and word in (",", "-", "so", *_BREAKS) and tokens[-1].word == "?"
 
 

@@ -36,6 +36,11 @@ class Excerpt:
         own = [offset for offset in self.offsets if offset != BORROWED]
         return own[0], own[-1] + 1
 
+    def restated(self, text: str) -> "Excerpt":
+        """Other words for the same span."""
+        start, end = self.span
+        return Excerpt(text, (start,) * (len(text) - 1) + (end - 1,))
+
     def strip(self, characters: str | None = None) -> "Excerpt":
         start = len(self.text) - len(self.text.lstrip(characters))
         return self[start : len(self.text.rstrip(characters))]

@@ -7,9 +7,14 @@ from dlos.text.excerpt import Excerpt
 from dlos.text.grammar import AUXILIARIES, DETERMINERS, PREPOSITIONS, PRONOUNS, VERBS, Token, is_participle
 
 _YES_OR_NO = re.compile(
-    r"(?:(?P<no>no|nope|不是的?|不可以|不能|不行|没有|不)|yes|yeah|yep|correct|是的?|对的?|可以|能|有)"
-    r"(?:[,，] ?(?:it|they|you|we|he|she|there) ?[\w'’]+(?: not)?)?\W*",
+    r"(?:(?P<no>no|nope|不是的?|不可以|不能|不行|没有|不)|yes|yeah|yep|correct|absolutely|是的?|对的?|可以|能|有)"
+    r"(?:(?:[,，] ?(?:of course|(?:it|they|you|we|he|she|there) ?[\w'’]+(?: not)?))?\W*$|(?= ?[,，]))",
     re.IGNORECASE,
+)
+_TAG = re.compile(r", (?:right|correct)$", re.IGNORECASE)
+# "Can you help?" and "Do you know it?" ask about the assistant. "Do you have a pool?" asks about the world.
+_ABOUT_ASSISTANT = frozenset(
+    ("help", "know", "tell", "like", "think", "explain", "understand", "ever", "please", "mean")
 )
 _CHINESE_QUESTION_WORD = re.compile("什么时候|哪一?年|哪里|哪儿|哪一?个|多少钱?|多久|多长时间|几点|什么|谁|几")
 _CHINESE_MODAL = re.compile("可以|支持|提供|包含|需要|能|会|是|有")
@@ -18,8 +23,9 @@ _DUMMY_VERBS = frozenset(("do", "does", "did"))
 _END = " .!?。！？"
 
 
-def is_yes_or_no(text: str) -> bool:
-    return bool(_YES_OR_NO.fullmatch(text))
+def opening_verdict(text: str) -> int:
+    """Where the "Yes" or "No" that opens the text ends, or 0."""
+    return verdict.end() if (verdict := _YES_OR_NO.match(text)) else 0
 
 
 def answer_as_statement(answer: Excerpt, question: str, tokens: Sequence[Token]) -> Excerpt | None:
@@ -28,9 +34,7 @@ def answer_as_statement(answer: Excerpt, question: str, tokens: Sequence[Token])
     question = question.strip(_END)
     if verdict := _YES_OR_NO.fullmatch(answer.text):
         statement = _polar_statement(question, tokens, negated=bool(verdict["no"]))
-        # The answer has no words of its own in the statement, so all of them stand for it.
-        start, end = answer.span
-        return Excerpt(statement, (start,) * (len(statement) - 1) + (end - 1,)) if statement else None
+        return answer.restated(statement) if statement else None
     answer = answer.strip(_END)
     if asked := _CHINESE_QUESTION_WORD.search(question):
         return _around(question[: asked.start()], answer, question[asked.end() :] + "。")
@@ -54,18 +58,20 @@ def _around(before: str, answer: Excerpt, after: str) -> Excerpt:
 
 
 def _polar_statement(question: str, tokens: Sequence[Token], *, negated: bool) -> str | None:
-    if question.endswith("吗"):
-        statement = question.removesuffix("吗")
+    if question.endswith("吗") or "是否" in question:
+        statement = question.removesuffix("吗").replace("是否", "是")
         if not negated:
             return statement + "。"
         negative, count = _CHINESE_MODAL.subn(lambda m: ("没" if m[0] == "有" else "不") + m[0], statement, count=1)
         return (negative if count else "并非" + statement) + "。"
+    if _TAG.search(question):
+        return ("It is not true that " if negated else "") + _TAG.sub(".", question)
     if len(tokens) < 3 or tokens[0].word not in AUXILIARIES:
         return None
-    # "Can you help?" and "Do you know it?" ask about the assistant, not about the world.
-    if tokens[1].word == "you" and tokens[2].word not in ("offer", "accept", "sell", "ship", "deliver", "take", "open"):
+    if tokens[1].word == "you" and (tokens[0].word != "do" or tokens[2].word in _ABOUT_ASSISTANT):
         return None
-    return _uninverted(question, tokens, negated=negated, open_ended=False) + "."
+    statement = _uninverted(question, tokens, negated=negated, open_ended=False)
+    return re.sub(r"^(?:you|I)\b", lambda word: "We" if word[0] == "you" else "You", statement) + "."
 
 
 def _uninverted(question: str, tokens: Sequence[Token], *, negated: bool, open_ended: bool) -> str:

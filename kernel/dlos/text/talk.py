@@ -11,8 +11,14 @@ _OPENERS = talk_pattern("openers", r"^[^\w\"“(]{0,12}(?:{}\s*){1,5}")
 _COURTESY = talk_pattern("courtesy")
 _NO_ASSERTION = (talk_pattern("refusals", "^{}"), talk_pattern("announcements", "^{}"), talk_pattern("lacks"))
 _LEAD_IN_FILLER = talk_pattern("lead_in_fillers")
-_BRACKETED = re.compile(r" ?[\[(]([^\[\]()\n]{1,80})[\])]")
+_BRACKETED = re.compile(r" ?[\[(【]([^\[\]()【】\n]{1,80})[\])】]")
 _QUESTION = re.compile(r"""[?？][\s"'”’)!]*$""")
+_UNMARKED_QUESTION = re.compile(
+    r"^\W*(?:who|what|which|when|where|why|how|is|are|was|were|does|did|do (?!not)|can|could|will|would|should)\b"
+    r"|\b(?:tell me|know|ask|check|confirm|wonder\w*) (?:if|whether)\b|[吗呢]\W*$|是否",
+    re.IGNORECASE,
+)
+_BECAUSE = re.compile(r"\b(?:because|since)\b.*\d|因为.*\d", re.IGNORECASE)
 _EDGES = re.compile(r"^\W+|\W+$")
 _NUMBER = re.compile(r"\d{1,9}")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
@@ -45,12 +51,17 @@ def is_question(text: str) -> bool:
     return bool(_QUESTION.search(text))
 
 
+def user_asks(text: str) -> bool:
+    """People often leave out the question mark."""
+    return is_question(text) or bool(_UNMARKED_QUESTION.search(text))
+
+
 def asserts_nothing(text: str) -> bool:
     return (
         not _LETTER_OR_DIGIT.search(text)
         or is_question(text)
         or bool(_COURTESY.fullmatch(_EDGES.sub("", text)))
-        or any(pattern.search(text) for pattern in _NO_ASSERTION)
+        or (any(pattern.search(text) for pattern in _NO_ASSERTION) and not _BECAUSE.search(text))
     )
 
 

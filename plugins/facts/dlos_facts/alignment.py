@@ -13,6 +13,7 @@ _MAX_PASSAGES = 7
 _PHRASE_WEIGHT = 0.5
 _BORROWED_WEIGHT = 0.6
 _CITED_BONUS = 1.5
+_CITED_COVERAGE = 0.8
 _HEARSAY_WEIGHT = 0.4
 _LABELLING_FIELDS = 1
 # A passage that opens with one of these needs the one before it.
@@ -59,7 +60,7 @@ def claim_keys(claim: Claim, index: PassageIndex) -> dict[Key, float]:
 
 def align(claim: Claim, index: PassageIndex) -> Alignment:
     wanted = claim_keys(claim, index)
-    candidates = index.search(wanted)
+    candidates = _cited_first(claim, index, index.search(wanted))
     shared = {number: [key for key in wanted if key in index.keys[number]] for number in candidates}
     chosen: list[int] = []
     words = 0
@@ -77,7 +78,15 @@ def align(claim: Claim, index: PassageIndex) -> Alignment:
         chosen.append(best)
         words += length
         shared = {number: keys for number, keys in shared.items() if words + len(index.terms[number]) <= PREMISE_WORDS}
-    return Alignment(chosen, candidates, _with_context(index, chosen, words))
+    return Alignment(chosen, candidates, _with_context(claim, index, chosen, words))
+
+
+def _cited_first(claim: Claim, index: PassageIndex, candidates: list[int]) -> list[int]:
+    """A cited source that speaks of the claim decides it alone. If it is silent, the other sources are heard."""
+    cited = [number for number in candidates if index.passages[number].source in claim.cited]
+    terms = {word.term for word in claim.words if word.content and not word.term[0].isdigit()}
+    covered = sum(any(term in index.keys[number] for number in cited) for term in terms)
+    return cited if cited and covered >= _CITED_COVERAGE * len(terms) else candidates
 
 
 def _worth(claim: Claim, index: PassageIndex, number: int, gain: float, chosen: list[int]) -> float:
@@ -88,9 +97,9 @@ def _worth(claim: Claim, index: PassageIndex, number: int, gain: float, chosen: 
     return float(gain / (20 + len(index.terms[number])) ** (0.6 if chosen else 0.25))
 
 
-def _with_context(index: PassageIndex, chosen: list[int], words: int) -> list[int]:
+def _with_context(claim: Claim, index: PassageIndex, chosen: list[int], words: int) -> list[int]:
     """Add what says whom the chosen passages are about. Evidence this short is read whole."""
-    if index.words <= PREMISE_WORDS // 2 or (not chosen and index.words <= 2 * PREMISE_WORDS):
+    if (index.words <= PREMISE_WORDS // 2 and not claim.cited) or (not chosen and index.words <= 2 * PREMISE_WORDS):
         return sorted({*index.authorities, *chosen})
     if not chosen:
         return index.authorities[:2]

@@ -41,11 +41,16 @@ class FactsChecker:
                 response = CheckResponse(
                     reason="there is no evidence; only what the system or the user spoke of was checked"
                 )
+        judgements = [j for j in judgements if not j.reading.claim.implied or _is_settled(j)]
         response.units.extend(unit_of(judgement, reader.index) for judgement in judgements if not judgement.unjudged)
         if unjudged := [judgement.unjudged for judgement in judgements if judgement.unjudged]:
             response.status = CheckStatus.CHECK_STATUS_PARTIAL
             response.reason = f"{len(unjudged)} of {len(claims)} claims could not be judged: {unjudged[0]}"
         return response
+
+
+def _is_settled(judgement: Judgement) -> bool:
+    return judgement.risk < FLAGGED or (is_contradicted(judgement) and judgement.contradiction >= _SURE_CONTRADICTION)
 
 
 def _was_spoken_of(claim: pb.Claim, reader: EvidenceReader) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dlos_facts.reading import Reading
-from dlos_sdk import Entailment
+from dlos_sdk import Entailment, Host, Pair
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 _SURE = 1e-3
@@ -31,6 +31,15 @@ def model_features(doubt: float, reading: Reading, result: Entailment) -> dict[s
         "not_entailed_by_any": (1 - unread) * max(0, not_entailed + 2),
         "contradiction": result.contradiction,
     }
+
+
+def with_second_opinion(pair: Pair, result: Entailment, host: Host) -> tuple[Entailment, dict[str, float]]:
+    """The base model is untuned, and alone it judges claims worse than the tuned small one. So both are heard."""
+    if result.model != "accurate":
+        return result, {}
+    tuned = host.entail([Pair(premise=pair.premise, hypothesis=pair.hypothesis, language=pair.language, fast=True)])[0]
+    tuned.model = result.model
+    return tuned, {"base_not_entailed": logit(1 - result.entailment), "base_contradiction": result.contradiction}
 
 
 class Combiner:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dlos_facts.alignment import PREMISE_WORDS
-from dlos_facts.combiner import Combiner, model_features
+from dlos_facts.combiner import Combiner, model_features, with_second_opinion
 from dlos_facts.conflicts import PLAIN
 from dlos_facts.reading import EvidenceReader, Reading
 from dlos_sdk import Entailment, Host, Pair
@@ -127,7 +127,9 @@ class Judge:
             hypothesis=claim.text,
             language=self._language(judgement, passages),
         )
-        return self._host.entail([pair])[0]
+        result, features = with_second_opinion(pair, self._host.entail([pair])[0], self._host)
+        judgement.features = features | judgement.features
+        return result
 
     def _language(self, judgement: Judgement, passages: Sequence[int]) -> str:
         languages = (judgement.reading.claim.language, *(self._index.passages[number].language for number in passages))

@@ -281,6 +281,7 @@ class Claim(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     FRAGMENT_FIELD_NUMBER: _builtins.int
+    IMPLIED_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in its source."""
     end: _builtins.int
@@ -301,6 +302,8 @@ class Claim(_message.Message):
     """Its source, named as in `Citation.id`."""
     fragment: _builtins.bool
     """Whether it only makes sense as an answer to the prompt, like "Paris." or "Yes." """
+    implied: _builtins.bool
+    """Whether it is a "Yes" or "No" that further claims explain. Only a contradiction counts against it."""
     @_builtins.property
     def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
         """The words of `text`."""
@@ -328,10 +331,11 @@ class Claim(_message.Message):
         origin: Global___Origin.ValueType = ...,
         source: _builtins.str = ...,
         fragment: _builtins.bool = ...,
+        implied: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start", "verb_start", b"verb_start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start", "cited", b"cited", "end", b"end", "fragment", b"fragment", "language", b"language", "origin", b"origin", "sentence", b"sentence", "source", b"source", "start", b"start", "text", b"text", "values", b"values", "verb_start", b"verb_start", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start", "cited", b"cited", "end", b"end", "fragment", b"fragment", "implied", b"implied", "language", b"language", "origin", b"origin", "sentence", b"sentence", "source", b"source", "start", b"start", "text", b"text", "values", b"values", "verb_start", b"verb_start", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__verb_start: _TypeAlias = _typing.Literal["verb_start"]  # noqa: Y015
     _WhichOneofArgType__verb_start: _TypeAlias = _typing.Literal["_verb_start", b"_verb_start"]  # noqa: Y015

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x64los/v1/host.proto\x12\x07\x64los.v1\"A\n\rEntailRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1c\n\x05pairs\x18\x02 \x03(\x0b\x32\r.dlos.v1.Pair\"=\n\x04Pair\x12\x0f\n\x07premise\x18\x01 \x01(\t\x12\x12\n\nhypothesis\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\"6\n\x0e\x45ntailResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Entailment\"i\n\nEntailment\x12\x12\n\nentailment\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x15\n\rcontradiction\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12\x10\n\x08unjudged\x18\x05 \x01(\t2H\n\x0bHostService\x12\x39\n\x06\x45ntail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x64los/v1/host.proto\x12\x07\x64los.v1\"A\n\rEntailRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1c\n\x05pairs\x18\x02 \x03(\x0b\x32\r.dlos.v1.Pair\"K\n\x04Pair\x12\x0f\n\x07premise\x18\x01 \x01(\t\x12\x12\n\nhypothesis\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61st\x18\x04 \x01(\x08\"6\n\x0e\x45ntailResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Entailment\"i\n\nEntailment\x12\x12\n\nentailment\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x15\n\rcontradiction\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12\x10\n\x08unjudged\x18\x05 \x01(\t2H\n\x0bHostService\x12\x39\n\x06\x45ntail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENTAILREQUEST']._serialized_start=31
   _globals['_ENTAILREQUEST']._serialized_end=96
   _globals['_PAIR']._serialized_start=98
-  _globals['_PAIR']._serialized_end=159
-  _globals['_ENTAILRESPONSE']._serialized_start=161
-  _globals['_ENTAILRESPONSE']._serialized_end=215
-  _globals['_ENTAILMENT']._serialized_start=217
-  _globals['_ENTAILMENT']._serialized_end=322
-  _globals['_HOSTSERVICE']._serialized_start=324
-  _globals['_HOSTSERVICE']._serialized_end=396
+  _globals['_PAIR']._serialized_end=173
+  _globals['_ENTAILRESPONSE']._serialized_start=175
+  _globals['_ENTAILRESPONSE']._serialized_end=229
+  _globals['_ENTAILMENT']._serialized_start=231
+  _globals['_ENTAILMENT']._serialized_end=336
+  _globals['_HOSTSERVICE']._serialized_start=338
+  _globals['_HOSTSERVICE']._serialized_end=410
 # @@protoc_insertion_point(module_scope)

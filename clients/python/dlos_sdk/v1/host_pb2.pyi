@@ -55,6 +55,7 @@ class Pair(_message.Message):
     PREMISE_FIELD_NUMBER: _builtins.int
     HYPOTHESIS_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
+    FAST_FIELD_NUMBER: _builtins.int
     premise: _builtins.str
     """What is taken as true."""
     hypothesis: _builtins.str
@@ -63,16 +64,19 @@ class Pair(_message.Message):
     """The language that picks the model: that of whichever text is not English, else `en`.
     If empty, the Host detects it.
     """
+    fast: _builtins.bool
+    """Use the `fast` model for English whatever the profile, as a second opinion."""
     def __init__(
         self,
         *,
         premise: _builtins.str = ...,
         hypothesis: _builtins.str = ...,
         language: _builtins.str = ...,
+        fast: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis", b"hypothesis", "language", b"language", "premise", b"premise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fast", b"fast", "hypothesis", b"hypothesis", "language", b"language", "premise", b"premise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
