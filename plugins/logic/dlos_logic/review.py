@@ -64,6 +64,9 @@ def _questions(later: Statement, candidates: Candidates, history: History) -> It
         # The graph has judged two comparisons, and the model takes any two for a clash.
         if compares and any(read_comparisons(earlier)):
             continue
+        # Likewise two conditionals, which hold under different conditions.
+        if is_rule(later) and is_rule(earlier):
+            continue
         if later.claim.language not in _READ_LANGUAGES:
             jaccard = len(earlier.keys & later.keys) / len(earlier.keys | later.keys)
             same_start = earlier.meaningful[0].key == later.meaningful[0].key
