@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from dlos.inference.catalog import NLI_ROLES
 from dlos.text.analysis import analyse
 from dlos.text.grammar import Grammar
 from dlos_facts.combiner import COEFFICIENTS, model_features, with_second_opinion
@@ -30,6 +31,7 @@ MIN_WORD_GROUPS = 5
 WORD_SCALE = 0.35
 # The model reads weekly hours poorly, so their agreement keeps a say of its own.
 FINAL_FEATURES = ("doubt", "not_entailed", "not_entailed_by_any", "hours_agree")
+MULTILINGUAL_FEATURES = ("not_entailed", "value_missing")
 # Files with marked spans hold long answers with natural errors. Doubt exists to sort the claims of such answers, since
 # the model reads all of a short one.
 MARKED_WEIGHT_IN_DOUBT, MARKED_WEIGHT_IN_RISK = 10, 3
@@ -136,8 +138,23 @@ def fit_risk(rows: Sequence[Row], host: LocalHost) -> Weights:
     return weights | {"bias": weights["bias"] + math.log(MISS_COST)}
 
 
+def fit_multilingual(rows: Sequence[Row], host: LocalHost) -> Weights:
+    """On English, for want of other data, and so only on what holds in any language: the model's answer and values.
+
+    Only claims whose every candidate passage is read count, since a poor premise says nothing about the model.
+    """
+    whole = [row for row in rows if set(row.reading.alignment.candidates) <= set(row.reading.alignment.read)]
+    rows = [row for row in whole if row.case.part is Part.FIT and row.premise and not row.case.marked]
+    for row in rows:
+        result = host.entail([Pair(premise=row.premise, hypothesis=row.reading.claim.text, language="zh")])[0]
+        row.features |= model_features(row.doubt, row.reading, result)
+    return fit_logistic(rows, lambda row: {name: row.features.get(name, 0) for name in MULTILINGUAL_FEATURES}, 1)
+
+
 def fit(rows: Sequence[Row], hosts: Mapping[str, LocalHost]) -> dict[str, Weights]:
-    coefficients = fit_doubt(rows) | {profile: fit_risk(rows, host) for profile, host in hosts.items()}
+    coefficients = fit_doubt(rows) | {
+        model: (fit_multilingual if model == "multilingual" else fit_risk)(rows, host) for model, host in hosts.items()
+    }
     return {
         part: {name: round(weight, 3) for name, weight in weights.items()} for part, weights in coefficients.items()
     }
@@ -147,13 +164,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="labelled cases with evidence")
     parser.add_argument("--answers", type=Path, required=True, help="a file in which to keep the models' answers")
-    parser.add_argument("--profiles", nargs="+", default=["fast", "accurate"])
     parser.add_argument("--out", type=Path, default=COEFFICIENTS)
     options = parser.parse_args()
     grammar = Grammar()
     cases = [case for path in options.files for case in read_cases(path, grammar, {Part.TUNE, Part.FIT})]
     cases += edited_cases(cases, grammar)
-    coefficients = fit(rows_of(cases), {profile: LocalHost(profile, options.answers) for profile in options.profiles})
+    coefficients = fit(rows_of(cases), {model: LocalHost(model, options.answers) for model in NLI_ROLES})
     options.out.write_text(json.dumps(coefficients, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 

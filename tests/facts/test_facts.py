@@ -129,6 +129,10 @@ CASES = {
         (DEPOTS + " Shelf 7 holds 6 boxes.", "6 boxes"),
         ("Shelf 212 holds 1139 boxes.", "1139"),
     ],
+    "Norvik distributes the phones.": [
+        ("Norvik distributes the phones. The factory assembles the batteries.", "batteries"),
+        ("Delivery is free.", "free"),
+    ],
     " \n": [("The clinic opens at nine.", "nine")],
 }
 

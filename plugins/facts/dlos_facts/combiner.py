@@ -11,8 +11,6 @@ from dlos_sdk import Entailment, Host, Pair
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 _SURE = 1e-3
-# For languages with no data to fit on, the model is taken at its word, except that it is poor at numbers.
-_UNFITTED = {"not_entailed": 1, "value_missing": 2}
 
 
 def logit(probability: float) -> float:
@@ -57,7 +55,7 @@ class Combiner:
         return _logistic(self._weights["doubt"], features)
 
     def risk(self, model: str, features: Mapping[str, float]) -> float:
-        return _logistic(self._weights.get(model, _UNFITTED), features)
+        return _logistic(self._weights[model], features)
 
 
 def _logistic(weights: Mapping[str, float], features: Mapping[str, float]) -> float:

@@ -20,6 +20,8 @@ _PLAIN_CONFLICT_RISK = 0.75
 _SURE_CONTRADICTION = 0.85
 # The model is reliable where one passage has nearly all of the claim's words, which is where doubt is lowest.
 _MOST_WORDS_ELSEWHERE = 0.25
+# The tuned model is lenient towards a claim that the evidence has no words for, so there it must be sure.
+_UNHEARD_OF, _SURE_ENTAILMENT = 0.9, 0.9
 _WINDOW_WORDS = 2 * PREMISE_WORDS
 _MAX_WINDOWS = 24
 
@@ -50,7 +52,9 @@ class Judge:
         for judgement in sorted(judgements, key=lambda judgement: -judgement.risk):
             # Word counts say little about a fragment, or outside the language that they were fitted on.
             readable = self._language(judgement, judgement.passages) == ENGLISH and not judgement.reading.claim.fragment
-            needed = judgement.risk >= self._bar(flagged=flagged) if readable else True
+            needed = (
+                judgement.risk >= self._bar(flagged=flagged) or _is_unheard_of(judgement.reading) if readable else True
+            )
             if needed and self._index.passages:
                 self._by_model(judgement)
                 flagged |= judgement.risk >= FLAGGED
@@ -84,7 +88,8 @@ class Judge:
         judgement.contradiction = result.contradiction
         elsewhere = reading.features["absent_share"] + reading.features["spread_share"]
         denied = result.contradiction >= _SURE_CONTRADICTION and elsewhere <= _MOST_WORDS_ELSEWHERE
-        if denied or (reading.conflict and reading.conflict.strength >= PLAIN):
+        unfounded = _is_unheard_of(reading) and result.entailment < _SURE_ENTAILMENT and result.model != "multilingual"
+        if denied or unfounded or (reading.conflict and reading.conflict.strength >= PLAIN):
             judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
 
     def _across_languages(self, judgement: Judgement, result: Entailment) -> Entailment:
@@ -134,3 +139,7 @@ class Judge:
     def _language(self, judgement: Judgement, passages: Sequence[int]) -> str:
         languages = (judgement.reading.claim.language, *(self._index.passages[number].language for number in passages))
         return next((language for language in languages if language != ENGLISH), ENGLISH)
+
+
+def _is_unheard_of(reading: Reading) -> bool:
+    return reading.features["absent_share"] >= _UNHEARD_OF and len(reading.overlap.longest_gap) > 1
