@@ -9,8 +9,8 @@ import numpy as np
 from tokenizers import Tokenizer, Truncation
 
 from dlos.inference.catalog import ACCURATE, PINNED
+from dlos.inference.encoder import open_session
 from dlos.inference.export import build_graph, download
-from dlos.inference.nli import open_session
 from dlos_sdk import ValidateRequest
 
 

@@ -6,22 +6,26 @@ import json
 import os
 import sqlite3
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import joblib
 
 from dlos.config import ModelSettings
-from dlos.inference.catalog import FAST, role_for
+from dlos.inference.catalog import EMBEDDING, FAST, role_for
+from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
 from dlos_sdk import Entailment, Pair
+from dlos_sdk.v1.host_pb2 import Rejection
 
 
 class LocalHost:
     def __init__(self, profile: str, answers: Path, settings: ModelSettings | None = None) -> None:
         self._profile = profile
-        self._settings = settings or ModelSettings()
-        self._models = Models(self._settings, offline=False)
+        settings = settings or ModelSettings()
+        self._threads = settings.threads or int(os.environ.get("OMP_NUM_THREADS", joblib.cpu_count()))
+        self._models = Models(settings, offline=False)
         self._loaded: dict[str, NliModel] = {}
         self._answers = sqlite3.connect(answers, timeout=60, isolation_level=None)
         self._answers.executescript(
@@ -32,18 +36,39 @@ class LocalHost:
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
         return [self._entail(pair) for pair in pairs]
 
+    def embed(self, texts: Sequence[str]) -> list[bytes]:
+        return [self._embed(text) for text in texts]
+
+    def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
+        return []
+
+    def _embed(self, text: str) -> bytes:
+        key = self._key(EMBEDDING, text)
+        if row := self._answers.execute("SELECT value FROM answers WHERE key = ?", (key,)).fetchone():
+            return bytes(row[0])
+        vector = self._embedding.embed(text)
+        self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", (key, vector))
+        return vector
+
+    @cached_property
+    def _embedding(self) -> EmbeddingModel:
+        return EmbeddingModel(self._pulled(EMBEDDING), self._threads)
+
+    def _pulled(self, role: str) -> Path:
+        asyncio.run(self._models.pull([role]))
+        return self._models.folder(role)
+
+    def _key(self, role: str, *texts: str) -> bytes:
+        return hashlib.sha256(repr((self._models.folder(role).name, *texts)).encode()).digest()
+
     def _entail(self, pair: Pair) -> Entailment:
         role = role_for(FAST if pair.fast else self._profile, pair.language or "en")
-        folder = self._models.folder(role)
-        key = hashlib.sha256(repr((folder.name, pair.premise, pair.hypothesis)).encode()).digest()
+        key = self._key(role, pair.premise, pair.hypothesis)
         if row := self._answers.execute("SELECT value FROM answers WHERE key = ?", (key,)).fetchone():
             result = Probabilities(*json.loads(row[0]))
         else:
             if role not in self._loaded:
-                asyncio.run(self._models.pull([role]))
-                self._loaded[role] = NliModel(
-                    folder, self._settings.threads or int(os.environ.get("OMP_NUM_THREADS", joblib.cpu_count()))
-                )
+                self._loaded[role] = NliModel(self._pulled(role), self._threads)
             result = self._loaded[role].judge(pair.premise, pair.hypothesis)
             self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", (key, json.dumps(result)))
         return Entailment(model=role, **result._asdict())

@@ -19,10 +19,12 @@ class ModelSettings(Table):
     fast: Place | None = None
     accurate: Place | None = None
     multilingual: Place | None = None
+    embedding: Place | None = None
     spacy: str | None = None
     threads: Count | None = None
     queued_pairs: Count = 8192
     cached_pairs: Annotated[int, Field(ge=0)] = 20_000
+    cached_texts: Annotated[int, Field(ge=0)] = 10_000
 
 
 class PluginSettings(Table):
@@ -40,6 +42,7 @@ class Config(Table):
     offline: bool = False
     concurrent_requests: Annotated[int, Field(gt=0, le=1000)] = 32
     drain_seconds: Annotated[float, Field(ge=0)] = 25
+    conversation_days: Annotated[float, Field(gt=0, le=36_500)] = 30
     models: ModelSettings = Field(default_factory=ModelSettings)
     plugins: PluginSettings = PluginSettings()
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 HERE = Path(__file__).parent
-PINNED = runpy.run_path(str(HERE.parent.parent / "kernel/dlos/inference/catalog.py"))["PINNED"]
+CATALOG = runpy.run_path(str(HERE.parent.parent / "kernel/dlos/inference/catalog.py"))
 FERRY = "The ferry leaves the north pier at noon and takes forty minutes."
 # Longer than 128 tokens, where positions start to share buckets.
 LOGBOOK = " ".join(f"On day {day} the crew painted cabin {day * 3}." for day in range(1, 36))
@@ -29,7 +29,8 @@ PAIRS = [
 ]
 
 recorded = {}
-for role, pinned in PINNED.items():
+for role in CATALOG["NLI_ROLES"]:
+    pinned = CATALOG["PINNED"][role]
     tokenizer = AutoTokenizer.from_pretrained(pinned.repository, revision=pinned.revision)
     model = (
         AutoModelForSequenceClassification.from_pretrained(pinned.repository, revision=pinned.revision).float().eval()
@@ -42,6 +43,16 @@ for role, pinned in PINNED.items():
         logits = [model(**tokenizer(*pair, return_tensors="pt")).logits[0].tolist() for pair in PAIRS]
     labels = model.config.id2label
     recorded[role] = [{labels[column]: round(value, 4) for column, value in enumerate(row)} for row in logits]
+
+pinned = CATALOG["PINNED"]["embedding"]
+tokenizer = AutoTokenizer.from_pretrained(pinned.repository, revision=pinned.revision)
+model = AutoModel.from_pretrained(pinned.repository, revision=pinned.revision).eval()
+vectors = {}
+for text in (FERRY, "Hi", "渡轮中午出发。"):
+    with torch.no_grad():
+        mean = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(dim=0)
+    vectors[text] = [round(value, 5) for value in (mean / mean.norm()).tolist()]
+(HERE / "vectors.json").write_text(json.dumps(vectors, ensure_ascii=False) + "\n", "utf-8")
 (HERE / "logits.json").write_text(
     json.dumps({"pairs": PAIRS, "logits": recorded}, indent=1, ensure_ascii=False) + "\n", "utf-8"
 )

@@ -11,7 +11,8 @@ from onnx import helper
 
 from dlos.config import ModelSettings
 from dlos.core.errors import SetupError
-from dlos.inference.catalog import PINNED
+from dlos.inference.catalog import NLI_ROLES, PINNED
+from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.export import build_graph, download
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
@@ -55,7 +56,7 @@ def test_the_graph_computes_what_the_reference_does(fp32_folder):
     assert np.log(answers(fp32_folder)) == pytest.approx(np.log(reference("fast")), abs=2e-3)
 
 
-@pytest.mark.parametrize("role", PINNED)
+@pytest.mark.parametrize("role", NLI_ROLES)
 @pytest.mark.usefixtures("server")
 def test_int8_stays_near_the_reference(role):
     errors = np.abs(answers(built(role)) - reference(role)).max(axis=1)
@@ -63,6 +64,23 @@ def test_int8_stays_near_the_reference(role):
     # Rounding moves a pair most where the model is undecided.
     assert errors[reference(role).max(axis=1) > 0.9].max() < 0.05
     assert errors.max() < 0.35
+
+
+@pytest.mark.usefixtures("server")
+def test_vectors_stay_near_the_reference_and_cover_a_long_text():
+    model = EmbeddingModel(built("embedding"), threads=2)
+
+    def vector(text):
+        return np.frombuffer(model.embed(text), "<f4")
+
+    for text, expected in json.loads(Path(__file__).with_name("vectors.json").read_text("utf-8")).items():
+        assert np.linalg.norm(vector(text)) == pytest.approx(1)
+        assert vector(text) @ expected > 0.98
+    sheep, ferries = "Sheep graze on the hill. " * 60, "The ferry leaves at noon. " * 60
+    assert (
+        vector(sheep + ferries) @ vector("The ferry leaves.")
+        > vector(sheep + sheep) @ vector("The ferry leaves.") + 0.2
+    )
 
 
 @pytest.mark.usefixtures("server")
@@ -83,8 +101,11 @@ def test_a_folder_that_is_no_nli_model_is_refused(fp32_folder, tmp_path):
         NliModel(tmp_path, threads=1)
 
 
+@pytest.mark.usefixtures("server")
 def test_a_local_model_serves_offline_and_a_missing_one_fails_the_check(start_server, fp32_folder, tmp_path):
-    config = f"offline = true\n[models]\nfast = '{fp32_folder}'\ncache = '{tmp_path}'"
+    config = (
+        f"offline = true\n[models]\nfast = '{fp32_folder}'\nembedding = '{built('embedding')}'\ncache = '{tmp_path}'"
+    )
     with start_server(config=config, env={"HF_HUB_CACHE": str(tmp_path)}) as server:
         response = server.client.validate("The ferry leaves at midnight.", evidence=["The ferry leaves at noon."])
         assert response.decision == Decision.DECISION_REWRITE
@@ -112,7 +133,7 @@ def test_weights_on_disk_need_no_network_and_a_missing_model_is_fetched_once(sta
             assert [event["role"] for event in server.events("model loaded")] == ["fast"]
             assert eventually(validate, 300).decision == Decision.DECISION_REWRITE
             assert refusals[0].startswith("UNAVAILABLE: the multilingual model")
-            assert len(server.events("building the model's graph, once")) == 2
+            assert len(server.events("building the model's graph, once")) == 3
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()

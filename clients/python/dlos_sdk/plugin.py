@@ -1,5 +1,7 @@
 """The plugin API. Built-in checkers use exactly this."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
@@ -8,12 +10,16 @@ from google.protobuf.json_format import MessageToDict
 
 from dlos_sdk.v1.analysis_pb2 import Claim
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
-from dlos_sdk.v1.host_pb2 import Entailment, Pair
+from dlos_sdk.v1.host_pb2 import Entailment, Pair, Rejection
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 PROTOCOL_VERSION = 1
 ENTRY_POINT_GROUP = "dlos"
-MAX_PAIRS_PER_CALL = 256
+MAX_ITEMS_PER_CALL = 256
+# Shorter numbers identify nobody, and longer ones have lost their digits.
+_SPELLED_NUMBERS = (1e6, 1e19)
+_PLAIN_KEY = re.compile(r"[^.\[\]#]+")
+_SCHEMA_KEY = re.compile("[a-z_]{1,24}")
 
 hookimpl = pluggy.HookimplMarker(ENTRY_POINT_GROUP)
 _hookspec = pluggy.HookspecMarker(ENTRY_POINT_GROUP)
@@ -24,6 +30,12 @@ class Host(Protocol):
 
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
         """One result for each pair. Let its errors rise: the kernel knows their cause."""
+
+    def embed(self, texts: Sequence[str]) -> list[bytes]:
+        """One vector of length 1 for each text. Read it with `numpy.frombuffer(vector, "<f4")`."""
+
+    def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
+        """The rejections, under the call's rule set, whose first statement is at least this near to a text."""
 
 
 class Checker(Protocol):
@@ -47,18 +59,29 @@ def claims_to_judge(call: CheckRequest) -> list[Claim]:
 
 
 def text_fields(request: ValidateRequest) -> Iterator[tuple[str, str]]:
-    """Every text in the request, with the path by which a `Mask` names it. A key's path ends in `#key`."""
+    """Every text in the request, with the path by which a `Mask` names it. A key's path ends in `#key`.
+
+    A long whole number counts as the text of its digits.
+    """
     return _texts(MessageToDict(request, preserving_proto_field_name=True), "")
+
+
+def spelled_number(number: float) -> str:
+    return f"{number:.0f}" if _SPELLED_NUMBERS[0] <= number < _SPELLED_NUMBERS[1] and number.is_integer() else ""
 
 
 def _texts(value: Any, path: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield path, value
+    elif isinstance(value, int | float) and (digits := spelled_number(float(value))):
+        yield path, digits
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _texts(item, f"{path}[{index}]")
     elif isinstance(value, dict):
         for key, item in sorted(value.items()):
-            if path.startswith(("facts", "metadata")):
-                yield f"{path}.{key}#key", key
-            yield from _texts(item, f"{path}.{key}" if path else key)
+            # Quoted, or the key "a.b" would have the path of "b" inside "a".
+            inner = f"{path}.{key}".lstrip(".") if _PLAIN_KEY.fullmatch(key) else f"{path}[{json.dumps(key)}]"
+            if path.startswith(("facts", "metadata")) or not _SCHEMA_KEY.fullmatch(key):
+                yield f"{inner}#key", key
+            yield from _texts(item, inner)

@@ -2,24 +2,27 @@
 
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import grpc
 import pluggy
 
 from dlos_sdk.lifeline import hold_lifeline
-from dlos_sdk.plugin import ENTRY_POINT_GROUP, MAX_PAIRS_PER_CALL, PROTOCOL_VERSION, Checker, Hooks
+from dlos_sdk.plugin import ENTRY_POINT_GROUP, MAX_ITEMS_PER_CALL, PROTOCOL_VERSION, Checker, Hooks
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, DescribeRequest, DescribeResponse
 from dlos_sdk.v1.checker_pb2_grpc import CheckerServiceServicer, add_CheckerServiceServicer_to_server
-from dlos_sdk.v1.host_pb2 import Entailment, EntailRequest, Pair
+from dlos_sdk.v1.host_pb2 import EmbedRequest, Entailment, EntailRequest, Pair, RecallRequest, Rejection
 from dlos_sdk.v1.host_pb2_grpc import HostServiceStub
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR
 
 # Threads start only on demand. A call that waited for one would look hung.
 _MAX_THREADS = 1024
 _OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
+
+T = TypeVar("T")
 
 
 class _KernelHost:
@@ -28,11 +31,21 @@ class _KernelHost:
         self._token = token
 
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
-        results: list[Entailment] = []
-        for start in range(0, len(pairs), MAX_PAIRS_PER_CALL):
-            request = EntailRequest(host_token=self._token, pairs=pairs[start : start + MAX_PAIRS_PER_CALL])
-            results += self._stub.Entail(request).results
-        return results
+        requests = (EntailRequest(host_token=self._token, pairs=batch) for batch in _batches(pairs))
+        return [result for request in requests for result in self._stub.Entail(request).results]
+
+    def embed(self, texts: Sequence[str]) -> list[bytes]:
+        requests = (EmbedRequest(host_token=self._token, texts=batch) for batch in _batches(texts))
+        return [vector for request in requests for vector in self._stub.Embed(request).vectors]
+
+    def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
+        requests = (RecallRequest(host_token=self._token, texts=b, similarity=similarity) for b in _batches(texts))
+        found = (rejection for request in requests for rejection in self._stub.Recall(request).rejections)
+        return list({rejection.SerializeToString(): rejection for rejection in found}.values())
+
+
+def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + MAX_ITEMS_PER_CALL] for start in range(0, len(items), MAX_ITEMS_PER_CALL))
 
 
 class _Service(CheckerServiceServicer):

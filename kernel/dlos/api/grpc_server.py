@@ -9,8 +9,8 @@ from grpc_reflection.v1alpha import reflection
 
 from dlos.api.methods import METHODS, CallFailedError, Gate, Method
 from dlos.core.errors import BadRequestError, SetupError
+from dlos.pipeline.caller import Caller
 from dlos.pipeline.limits import MAX_MESSAGE_BYTES
-from dlos.pipeline.validate import Caller
 
 _SERVICES = sorted({method.service for method in METHODS})
 # Without the first, two servers would share a port in silence.

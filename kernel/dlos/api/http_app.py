@@ -15,14 +15,16 @@ from starlette.routing import Route
 from dlos.api.json_codec import parse_json, to_json, to_message
 from dlos.api.methods import METHODS, CallFailedError, Gate, Method
 from dlos.core.errors import BadRequestError
+from dlos.pipeline.caller import Caller
 from dlos.pipeline.limits import MAX_MESSAGE_BYTES
-from dlos.pipeline.validate import Caller
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 TIMEOUT_HEADER = "DLOS-Timeout-Ms"
 _STATUSES = {
     grpc.StatusCode.INVALID_ARGUMENT: 400,
     grpc.StatusCode.NOT_FOUND: 404,
     grpc.StatusCode.UNIMPLEMENTED: 405,
+    grpc.StatusCode.ABORTED: 409,
     grpc.StatusCode.RESOURCE_EXHAUSTED: 429,
     grpc.StatusCode.INTERNAL: 500,
     grpc.StatusCode.UNAVAILABLE: 503,
@@ -38,7 +40,7 @@ def http_app(gate: Gate) -> Starlette:
 
     routes = [Route(m.path, partial(_handle, gate, m), methods=[m.verb], name=m.name) for m in METHODS]
     routes += [Route("/health", health), Route("/metrics", metrics)]
-    known = ", ".join(f"{min(route.methods or ())} {route.path}" for route in routes)
+    known = ", ".join(f"{min(route.methods or ())} {route.path_format}" for route in routes)
 
     async def no_route(_: Request, error: Exception) -> Response:
         wrong_verb = isinstance(error, HTTPException) and error.status_code == 405
@@ -57,9 +59,12 @@ async def _handle(gate: Gate, method: Method, request: Request) -> Response:
     def read() -> tuple[Caller, Message]:
         if body is None:
             raise BadRequestError("", f"the body has more than {MAX_MESSAGE_BYTES:,} bytes")
-        if method.verb == "GET":
+        if method.verb != "POST":
             return _caller(request), to_message(request.path_params, method.request_type)
-        return _caller(request), parse_json(body, method.request_type)
+        message = parse_json(body, method.request_type)
+        if isinstance(message, ValidateRequest):
+            message.idempotency_key = message.idempotency_key or request.headers.get("Idempotency-Key", "")
+        return _caller(request), message
 
     try:
         return Response(to_json(await gate.call(method, read)), media_type="application/json")

@@ -75,6 +75,8 @@ def _check_message(document: Any, descriptor: Any, path: str) -> None:
         if value is None:
             continue
         if field.is_repeated:
+            if field.type == field.TYPE_STRING and isinstance(value, str):
+                value = document[key] = [value]
             _expect(value, list, place)
             for index, item in enumerate(value):
                 _check_field(item, field, f"{place}[{index}]")
@@ -88,6 +90,12 @@ def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
     elif field.type in _SCALARS:
         _expect(value, _SCALARS[field.type], path)
         _check_text(value, path)
+    elif field.enum_type and not isinstance(value, int):
+        names = field.enum_type.values_by_name
+        if not isinstance(value, str) or value not in names:
+            raise BadRequestError(path, f"must be one of {', '.join(list(names)[1:])}")
+    elif field.type == field.TYPE_UINT32 and (isinstance(value, bool) or not re.fullmatch("[0-9]{1,9}", str(value))):
+        raise BadRequestError(path, "must be a whole number from 0 to 999999999")
 
 
 def _check_free_form(value: Any, path: str, depth: int) -> None:

@@ -11,16 +11,19 @@ import structlog
 from google.protobuf.message import Message
 from prometheus_client import Counter, Gauge, Histogram
 
-from dlos.core.errors import BadRequestError, NotFoundError, OverloadedError, UnavailableError
-from dlos.pipeline.checks import LATENCY_BUCKETS
+from dlos.core.errors import BadRequestError, ConflictError, NotFoundError, OverloadedError, UnavailableError
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.check_run import LATENCY_BUCKETS
 from dlos.pipeline.kernel import Kernel
-from dlos.pipeline.validate import Caller
+from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest
+from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 _CODES = {
     BadRequestError: grpc.StatusCode.INVALID_ARGUMENT,
     NotFoundError: grpc.StatusCode.NOT_FOUND,
+    ConflictError: grpc.StatusCode.ABORTED,
     OverloadedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
@@ -41,6 +44,7 @@ class Method:
     handler: Callable[[Kernel, Caller, Any], Awaitable[Message]]
 
 
+_CONVERSATION = "/v1/conversations/{session_id:path}"
 METHODS = (
     Method(
         *("dlos.v1.ValidateService", "Validate", "POST", "/v1/validate", ValidateRequest),
@@ -49,6 +53,18 @@ METHODS = (
     Method(
         *("dlos.v1.DecisionService", "GetDecision", "GET", "/v1/decisions/{request_id}", GetDecisionRequest),
         lambda kernel, caller, request: kernel.decisions.get(caller.tenant, request.request_id),
+    ),
+    Method(
+        *("dlos.v1.ConversationService", "GetConversation", "GET", _CONVERSATION, GetConversationRequest),
+        lambda kernel, caller, request: kernel.conversations.get(caller.tenant, request.session_id),
+    ),
+    Method(
+        *("dlos.v1.ConversationService", "DeleteConversation", "DELETE", _CONVERSATION, DeleteConversationRequest),
+        lambda kernel, caller, request: kernel.conversations.delete(caller.tenant, request.session_id),
+    ),
+    Method(
+        *("dlos.v1.EvolveService", "Feedback", "POST", "/v1/feedback", FeedbackRequest),
+        lambda kernel, caller, request: kernel.feedback.record(caller, request),
     ),
 )
 

@@ -53,7 +53,7 @@ async def serve(config: Config) -> None:
     stopping = asyncio.Event()
 
     async def live() -> None:
-        async with running_kernel(config, prepare_models=True) as kernel:
+        async with running_kernel(config, serving=True) as kernel:
             # What start-up made lives for ever, so the collector need not walk it during requests.
             gc.freeze()
             gate.open(kernel)

@@ -15,8 +15,8 @@ from dlos.cli.case_files import Case
 from dlos.config import Config
 from dlos.core.errors import DlosError, SetupError
 from dlos.inference.models import FETCHING, ModelFetchingError
+from dlos.pipeline.caller import Caller
 from dlos.pipeline.kernel import running_kernel
-from dlos.pipeline.validate import Caller
 from dlos_sdk import AsyncClient, CallError, ValidateRequest, ValidateResponse
 
 Validate = Callable[[ValidateRequest], Awaitable[ValidateResponse]]
@@ -55,7 +55,7 @@ async def open_judge(options: Namespace, config: Config) -> AsyncIterator[Judge]
         return
     with tempfile.TemporaryDirectory(prefix="dlos-") as scratch:
         config = config.model_copy(update={"data": options.data or Path(scratch)})
-        async with running_kernel(config, prepare_models=False) as kernel:
+        async with running_kernel(config, serving=False) as kernel:
             yield Judge(lambda request: kernel.validator.validate(Caller(), request), options.rule_set)
 
 

@@ -86,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="NAME",
-        help="fast, accurate, multilingual, all, or a language such as zh; by default, what the rule sets need",
+        help="fast, accurate, multilingual, embedding, all, or a language such as zh; by default, all in use",
     )
     pull.set_defaults(module="pull")
     return parser

@@ -6,7 +6,7 @@ from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.inference.catalog import FAST, MULTILINGUAL_LANGUAGES, PINNED, role_for
 from dlos.inference.models import Models
-from dlos.pipeline.kernel import needed_models
+from dlos.pipeline.rule_book import needed_models
 from dlos.pipeline.rule_files import load_rule_sets
 
 

@@ -17,6 +17,10 @@ class NotFoundError(DlosError):
     """The caller named something that does not exist."""
 
 
+class ConflictError(DlosError):
+    """Another call changed the same thing meanwhile. Sending it again can help."""
+
+
 class OverloadedError(DlosError):
     """A queue is full. Sending it again later can help."""
 

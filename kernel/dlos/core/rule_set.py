@@ -1,29 +1,18 @@
-"""What a rule set holds, and how `extends` merges it. A merged rule set is identified by its content."""
+"""What a rule set holds. A merged rule set is identified by its content."""
 
 import hashlib
 import json
-import re
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
-from dlos.core.errors import SetupError
-from dlos.core.schema import Table, parse_table, suggestion
-
-
-def _checked_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise ValueError("must be 1 to 64 letters, digits, dots, dashes or underscores, with no space")
-    return name
-
+from dlos.core.policy import Flow, Policy
+from dlos.core.schema import Name, Table
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
-Name = Annotated[str, AfterValidator(_checked_name)]
 FailurePolicy = Literal["block", "rewrite", "pass"]
-Document = dict[str, Any]
 
 STATE_CHECKER = "state"
 
@@ -81,27 +70,6 @@ class CheckerRule(Table):
     settings: dict[str, JsonValue] = {}
 
 
-class PolicyRule(Table):
-    id: Name
-    message: str = ""
-    pattern: str | None = None
-    means: list[str] = []
-    unless: list[str] = []
-    when: str | None = None
-    action: Literal["flag", "rewrite", "redact", "block"]
-
-
-class FlowState(Table):
-    next: list[str] = []
-    expects: list[str] = []
-    forbids: list[str] = []
-
-
-class Flow(Table):
-    initial: str
-    states: dict[str, FlowState]
-
-
 class RuleSet(Table):
     name: Name
     # Empty once merged. It is a field so that a misspelling of it is recognised.
@@ -114,14 +82,17 @@ class RuleSet(Table):
     thresholds: Thresholds = Thresholds()
     aggregation: Aggregation = Aggregation()
     checkers: dict[Name, CheckerRule] = {}
-    policy: list[PolicyRule] = []
+    policy: Policy = []
     flow: Flow | None = None
-    test: list[dict[str, JsonValue]] = []
+    # No part of the version: a test changes no decision.
+    test: list[dict[str, JsonValue]] = Field([], exclude=True)
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
         if not self.active_checkers:
             raise ValueError("no checker is enabled, so every output would pass unchecked")
+        if self.policy and STATE_CHECKER not in self.active_checkers:
+            raise ValueError(f"the checker {STATE_CHECKER} is disabled, so the policy would not be checked")
         return self
 
     @cached_property
@@ -138,57 +109,3 @@ class RuleSet(Table):
     @cached_property
     def version(self) -> str:
         return hashlib.sha256(self.content.encode()).hexdigest()[:16]
-
-
-class RuleFile(Table):
-    """A rule set as written: before its parents are merged in."""
-
-    source: str
-    document: Document
-
-
-def resolve(files: Mapping[str, RuleFile], shipped: Mapping[str, RuleFile]) -> dict[str, RuleSet]:
-    """Merge each rule set with those that it extends. A file may replace a shipped rule set, and extend it."""
-
-    def merged(name: str, scope: Mapping[str, RuleFile], chain: tuple[str, ...]) -> Document:
-        file = scope[name]
-        if file.source in chain:
-            raise SetupError(f"{file.source}: extends itself, through {' and '.join(chain)}")
-        own = dict(file.document)
-        parents = own.pop("extends", "default")
-        parents = [parents] if isinstance(parents, str) else parents
-        if not isinstance(parents, list) or not all(isinstance(parent, str) for parent in parents):
-            raise SetupError(f"{file.source}: extends: must be a name or a list of names")
-        document: Document = {}
-        for parent in parents:
-            from_files = scope is files and parent in files and not (parent == name and name in shipped)
-            if not from_files and parent not in shipped:
-                raise SetupError(
-                    f"{file.source}: extends: unknown rule set {parent!r}; {suggestion(parent, {*files, *shipped})}"
-                )
-            document = _overlay(document, merged(parent, files if from_files else shipped, (*chain, file.source)))
-        document.pop("test", None)
-        document = _overlay(document, own | {"name": name})
-        parse_table(RuleSet, document, file.source)
-        return document
-
-    scopes = dict.fromkeys(shipped, shipped) | dict.fromkeys(files, files)
-    return {name: RuleSet.model_validate(merged(name, scope, ())) for name, scope in scopes.items()}
-
-
-def _overlay(base: Document, top: Document) -> Document:
-    """Tables merge key by key, and policy rules by id. A flow, like any other value, is replaced whole."""
-    document = _merge_tables(base, top)
-    if "flow" in top:
-        document["flow"] = top["flow"]
-    if isinstance(rules := top.get("policy"), list):
-        replaced = [rule.get("id") for rule in rules if isinstance(rule, dict)]
-        document["policy"] = rules + [rule for rule in base.get("policy", []) if rule["id"] not in replaced]
-    return document
-
-
-def _merge_tables(base: Document, top: Document) -> Document:
-    return base | {
-        key: _merge_tables(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
-        for key, value in top.items()
-    }

@@ -1,12 +1,13 @@
 """Checks a TOML document against its model, with errors that name the file, the key and the nearest valid one."""
 
 import difflib
+import re
 import types
 import typing
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from dlos.core.errors import SetupError
 
@@ -15,26 +16,41 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, validate_default=True)
 
 
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("must be 1 to 64 letters, digits, dots, dashes or underscores, with no space")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_checked_name)]
 T = TypeVar("T", bound=Table)
+_MAX_FAULTS = 20
 
 
 def parse_table(model: type[T], document: Mapping[str, Any], source: str) -> T:
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        # An unknown key comes first, since it often explains a missing one.
-        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"]).lstrip(".")
-    if problem["type"] == "extra_forbidden":
-        *path, key = problem["loc"]
-        raise SetupError(f"{source}: unknown key {place!r}; {suggestion(str(key), _keys_at(model, path))}")
-    cause = problem["msg"].removeprefix("Value error, ")
-    raise SetupError(f"{source}: {place}: {cause}" if place else f"{source}: {cause}")
+        raise SetupError(
+            "\n".join(": ".join(filter(None, (source, *fault))) for fault in faults(model, error))
+        ) from None
+
+
+def faults(model: type[Table], error: ValidationError) -> Iterator[tuple[str, str]]:
+    """Each place and cause. Unknown keys come first, since one often explains a missing key."""
+    for problem in sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")[:_MAX_FAULTS]:
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"]).lstrip(".")
+        if problem["type"] == "extra_forbidden":
+            *path, key = problem["loc"]
+            yield "", f"unknown key {place!r}; {suggestion(str(key), _keys_at(model, path))}"
+        else:
+            yield place, problem["msg"].removeprefix("Value error, ")
 
 
 def suggestion(name: str, valid: Collection[str]) -> str:
-    nearest = difflib.get_close_matches(name[:100].lower(), sorted(valid), n=1, cutoff=0)
-    return f"the nearest valid one is {nearest[0]!r}" if nearest else "there are none"
+    folded = {each.lower(): each for each in sorted(valid)}
+    nearest = difflib.get_close_matches(name[:100].lower(), folded, n=1, cutoff=0)
+    return f"the nearest valid one is {folded[nearest[0]]!r}" if nearest else "there are none"
 
 
 def _keys_at(annotation: Any, path: Sequence[str | int]) -> Collection[str]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-FAST, ACCURATE, MULTILINGUAL = "fast", "accurate", "multilingual"
+FAST, ACCURATE, MULTILINGUAL, EMBEDDING = "fast", "accurate", "multilingual", "embedding"
+NLI_ROLES = (FAST, ACCURATE, MULTILINGUAL)
 WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 # Raise it when a change to the graph builder changes scores, so that cached graphs are built again.
@@ -57,6 +58,11 @@ PINNED = {
         "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
         megabytes=574,
         outliers=_BASE_OUTLIERS,
+    ),
+    EMBEDDING: PinnedModel(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        megabytes=480,
     ),
 }
 

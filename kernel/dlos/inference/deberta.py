@@ -6,15 +6,13 @@ the last layer runs for the first token alone.
 """
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 
-from dlos.inference.graph import Array, Graph
-
-Weights = Callable[[str], Array]
+from dlos.inference.graph import Array, Graph, Weights
 
 
 def build_deberta(

@@ -15,6 +15,7 @@ from filelock import FileLock
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
+from dlos.inference.bert import build_bert
 from dlos.inference.catalog import PINNED, WEIGHT_FILES, PinnedModel
 from dlos.inference.deberta import build_deberta
 from dlos.inference.graph import Array
@@ -39,7 +40,10 @@ def build_graph(model: PinnedModel, config: Path, weights: Path, *, int8: bool =
             weight += adapter[f"{name}.up"].astype(np.float64) @ adapter[f"{name}.down"].astype(np.float64)
         return weight
 
-    return build_deberta(json.loads(config.read_bytes()), merged, model.outliers, int8=int8)
+    settings = json.loads(config.read_bytes())
+    if settings["model_type"] == "bert":
+        return build_bert(settings, merged, int8=int8)
+    return build_deberta(settings, merged, model.outliers, int8=int8)
 
 
 def export(model: PinnedModel, folder: Path, *, offline: bool) -> None:

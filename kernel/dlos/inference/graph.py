@@ -1,6 +1,6 @@
 """A small builder for ONNX graphs, with int8 layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 Array = NDArray[Any]
+Weights = Callable[[str], Array]
 
 _OPSET = 20
 _IR_VERSION = 10
@@ -68,14 +69,14 @@ class Graph:
         rows = self.node("Cast", self.node("Gather", levels, ids), to=onnx.TensorProto.FLOAT)
         return self.node("Mul", rows, self.node("Gather", scales, ids))
 
-    def model(self, logits: str) -> onnx.ModelProto:
-        """A classifier of one sequence, with the input and output names of a usual export."""
-        self._nodes.append(helper.make_node("Identity", [logits], ["logits"]))
+    def model(self, result: str, name: str = "logits") -> onnx.ModelProto:
+        """A model of one sequence, with the input and output names of a usual export."""
+        self._nodes.append(helper.make_node("Identity", [result], [name]))
         graph = helper.make_graph(
             self._nodes,
-            "nli",
+            name,
             [helper.make_tensor_value_info("input_ids", onnx.TensorProto.INT64, [1, "tokens"])],
-            [helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, [1, "labels"])],
+            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, "width"])],
             self._weights,
         )
         opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]

@@ -1,18 +1,21 @@
 """The Host service: the models, offered to plugins for the length of one check."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
 
 import grpc
 
-from dlos.core.errors import OverloadedError, UnavailableError
+from dlos.core.errors import OverloadedError, SetupError, UnavailableError
 from dlos.inference.scheduler import Grant, Scheduler
-from dlos_sdk.plugin import MAX_PAIRS_PER_CALL
-from dlos_sdk.v1.host_pb2 import EntailRequest, EntailResponse
+from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
+from dlos_sdk.v1 import host_pb2 as pb
 from dlos_sdk.v1.host_pb2_grpc import HostServiceServicer, add_HostServiceServicer_to_server
 
 _MAX_MESSAGE_BYTES = 32 * 2**20
+
+Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class HostService(HostServiceServicer):
@@ -36,16 +39,31 @@ class HostService(HostServiceServicer):
         finally:
             self._grants.pop(token).end()
 
-    async def Entail(
-        self, request: EntailRequest, context: grpc.aio.ServicerContext[EntailRequest, EntailResponse]
-    ) -> EntailResponse:
-        grant = self._grants.get(request.host_token)
+    async def Entail(self, request: pb.EntailRequest, context: Context) -> pb.EntailResponse:
+        async with self._granted(request.host_token, len(request.pairs), context) as grant:
+            return pb.EntailResponse(results=await self._scheduler.entail(grant, request.pairs))
+
+    async def Embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:
+        async with self._granted(request.host_token, len(request.texts), context) as grant:
+            return pb.EmbedResponse(vectors=await self._scheduler.embed(grant, request.texts))
+
+    async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:
+        async with self._granted(request.host_token, len(request.texts), context) as grant:
+            assert grant.recall
+            vectors = await self._scheduler.embed(grant, request.texts)
+            return pb.RecallResponse(rejections=await grant.recall(vectors, request.similarity))
+
+    @asynccontextmanager
+    async def _granted(self, token: str, items: int, context: Context) -> AsyncIterator[Grant]:
+        grant = self._grants.get(token)
         if grant is None:
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is unknown, or its check has ended")
-        if len(request.pairs) > MAX_PAIRS_PER_CALL:
-            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"pairs: at most {MAX_PAIRS_PER_CALL} in one call")
+        if items > MAX_ITEMS_PER_CALL:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"at most {MAX_ITEMS_PER_CALL} items in one call")
         try:
-            return EntailResponse(results=await self._scheduler.entail(grant, request.pairs))
+            yield grant
+        except SetupError as error:
+            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
         except TimeoutError:
             await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "the check's deadline has passed")
         except (OverloadedError, UnavailableError) as error:

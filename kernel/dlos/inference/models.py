@@ -13,8 +13,10 @@ import structlog
 
 from dlos.config import ModelSettings
 from dlos.core.errors import SetupError, UnavailableError
-from dlos.inference.catalog import PINNED, WEIGHT_FILES
-from dlos.inference.nli import NliModel, graph_file
+from dlos.inference.catalog import EMBEDDING, PINNED, WEIGHT_FILES
+from dlos.inference.embedding import EmbeddingModel
+from dlos.inference.encoder import graph_file
+from dlos.inference.nli import NliModel
 
 # More threads hardly speed up one short pair, so further cores run further pairs.
 _MAX_THREADS_PER_PAIR = 4
@@ -31,7 +33,7 @@ class ModelFetchingError(UnavailableError):
 
 @dataclass(frozen=True)
 class LoadedModel:
-    nli: NliModel
+    runner: NliModel | EmbeddingModel
     version: str
 
 
@@ -80,6 +82,10 @@ class Models:
             self._failures[role] = (time.monotonic(), str(error))
             raise
 
+    async def version(self, role: str) -> str:
+        """Loads only a local model, whose version is the hash of its graph."""
+        return (await self.get(role)).version if self._local(role) else PINNED[role].version
+
     async def close(self) -> None:
         for fetch in self._fetches.values():
             fetch.cancel()
@@ -91,12 +97,13 @@ class Models:
 
     def _load(self, role: str) -> LoadedModel:
         folder = self.folder(role)
-        nli, version = NliModel(folder, self._threads), folder.name
+        runner = (EmbeddingModel if role == EMBEDDING else NliModel)(folder, self._threads)
+        version = folder.name
         if self._local(role):
             with graph_file(folder).open("rb") as graph:
                 version += "-" + hashlib.file_digest(graph, "sha256").hexdigest()[:8]
         log.info("model loaded", role=role, version=version)
-        return LoadedModel(nli, version)
+        return LoadedModel(runner, version)
 
     def _fetch(self, role: str) -> asyncio.Task[None]:
         if role not in self._fetches or self._fetches[role].done():

@@ -1,11 +1,13 @@
-"""One bounded queue and one bounded cache in front of all models."""
+"""One bounded queue and bounded caches in front of all models."""
 
 import asyncio
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 import onnxruntime
 from cachetools import LRUCache
@@ -13,14 +15,20 @@ from prometheus_client import Counter, Gauge
 
 from dlos.config import ModelSettings
 from dlos.core.errors import DlosError, OverloadedError, SetupError
-from dlos.inference.catalog import FAST, MULTILINGUAL_LANGUAGES, role_for
+from dlos.inference.catalog import EMBEDDING, FAST, MULTILINGUAL_LANGUAGES, role_for
+from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
-from dlos.inference.nli import Probabilities
+from dlos.inference.nli import NliModel, Probabilities
 from dlos.text.language import ENGLISH, language_of
-from dlos_sdk.v1.host_pb2 import Entailment, Pair
+from dlos_sdk.v1.host_pb2 import Entailment, Pair, Rejection
 
-_PAIRS = Counter("dlos_inference_pairs", "NLI pairs, by what became of them", ["model", "outcome"])
-_QUEUED = Gauge("dlos_inference_queued_pairs", "NLI pairs that wait or run")
+_PAIRS = Counter("dlos_inference_pairs", "NLI pairs and texts to embed, by what became of them", ["model", "outcome"])
+_QUEUED = Gauge("dlos_inference_queued_pairs", "NLI pairs and texts to embed that wait or run")
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# From vectors and the least similarity.
+Recall = Callable[[Sequence[bytes], float], Awaitable[list[Rejection]]]
 
 
 @dataclass
@@ -31,6 +39,7 @@ class Grant:
     profile: str
     deadline: float
     """On the monotonic clock."""
+    recall: Recall | None = None
     model_versions: dict[str, str] = field(default_factory=dict)
     refusal: DlosError | None = None
     """Why the whole request must be refused: this is not the checker's failure."""
@@ -49,28 +58,39 @@ class Scheduler:
         self._models = models
         self._capacity = settings.queued_pairs
         self._queued = 0
-        self._cache: LRUCache[bytes, Probabilities] = LRUCache(settings.cached_pairs)
+        self._pairs: LRUCache[bytes, Probabilities] = LRUCache(settings.cached_pairs)
+        self._vectors: LRUCache[bytes, bytes] = LRUCache(settings.cached_texts)
         self._executor = ThreadPoolExecutor(models.workers, thread_name_prefix="inference")
 
     async def entail(self, grant: Grant, pairs: Sequence[Pair]) -> list[Entailment]:
         """Raises TimeoutError once the grant has ended."""
-        if self._queued + len(pairs) > self._capacity:
-            raise OverloadedError("the inference queue is full; try again shortly")
-        self._queued += len(pairs)
-        results: list[Entailment] = []
-        try:
-            _QUEUED.set(self._queued)
-            # A few at a time, so that a long request takes turns with short ones.
-            for start in range(0, len(pairs), self._models.workers):
-                turn = pairs[start : start + self._models.workers]
-                results += await asyncio.gather(*(self._entail(grant, pair) for pair in turn))
-        finally:
-            self._queued -= len(pairs)
-            _QUEUED.set(self._queued)
-        return results
+        return await self._in_turns(pairs, partial(self._entail, grant))
+
+    async def embed(self, grant: Grant, texts: Sequence[str]) -> list[bytes]:
+        """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
+        model = await self._models.get(EMBEDDING)
+        assert isinstance(model.runner, EmbeddingModel)
+        run = partial(self._run, grant, EMBEDDING, model.version, self._vectors, model.runner.embed)
+        return await self._in_turns(texts, run)
 
     def close(self) -> None:
         self._executor.shutdown(cancel_futures=True)
+
+    async def _in_turns(self, items: Sequence[Item], work: Callable[[Item], Awaitable[Result]]) -> list[Result]:
+        if self._queued + len(items) > self._capacity:
+            raise OverloadedError("the inference queue is full; try again shortly")
+        self._queued += len(items)
+        results: list[Result] = []
+        try:
+            _QUEUED.set(self._queued)
+            # A few at a time, so that a long request takes turns with short ones.
+            for start in range(0, len(items), self._models.workers):
+                turn = items[start : start + self._models.workers]
+                results += await asyncio.gather(*map(work, turn)) if len(turn) > 1 else [await work(turn[0])]
+        finally:
+            self._queued -= len(items)
+            _QUEUED.set(self._queued)
+        return results
 
     async def _entail(self, grant: Grant, pair: Pair) -> Entailment:
         language = pair.language or language_of(pair.hypothesis)
@@ -83,25 +103,38 @@ class Scheduler:
             model = await self._models.get(role)
         except SetupError as error:
             return Entailment(unjudged=str(error))
-        grant.model_versions[role] = model.version
+        assert isinstance(model.runner, NliModel)
+        result = await self._run(
+            grant, role, model.version, self._pairs, model.runner.judge, pair.premise, pair.hypothesis
+        )
+        return Entailment(model=role, **result._asdict())
 
-        def judge() -> Probabilities:
+    async def _run(
+        self,
+        grant: Grant,
+        role: str,
+        version: str,
+        cache: LRUCache[bytes, Result],
+        model: Callable[..., Result],
+        *texts: str,
+    ) -> Result:
+        grant.model_versions[role] = version
+
+        def run() -> Result:
             try:
                 if not grant.ended:
-                    return model.nli.judge(pair.premise, pair.hypothesis, grant.run)
+                    return model(*texts, grant.run)
             except Exception:
                 if not grant.ended:
                     raise
             _PAIRS.labels(role, "dropped").inc()
             raise TimeoutError
 
-        key = hashlib.blake2b(
-            repr((grant.tenant, model.version, pair.premise, pair.hypothesis)).encode(), digest_size=16
-        ).digest()
-        result = self._cache.get(key)
+        key = hashlib.blake2b(repr((grant.tenant, version, texts)).encode(), digest_size=16).digest()
+        result = cache.get(key)
         _PAIRS.labels(role, "cached" if result else "run").inc()
         if result is None:
-            result = await asyncio.get_running_loop().run_in_executor(self._executor, judge)
-            if self._cache.maxsize:
-                self._cache[key] = result
-        return Entailment(model=role, **result._asdict())
+            result = await asyncio.get_running_loop().run_in_executor(self._executor, run)
+            if cache.maxsize:
+                cache[key] = result
+        return result

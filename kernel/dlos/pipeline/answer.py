@@ -6,7 +6,7 @@ from dlos.core import units as core
 from dlos.core.rule_set import RuleSet
 from dlos.core.scores import CLASSIC_CLAIM_RISKS
 from dlos.core.verdict import Verdict
-from dlos.pipeline.checks import CheckRun
+from dlos.pipeline.check_run import CheckRun
 from dlos_sdk.v1 import validate_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Unit
 

@@ -1,52 +1,54 @@
 """Starts the kernel's parts, and stops them in the reverse order."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-
-from google.protobuf.json_format import MessageToDict
+from datetime import timedelta
+from typing import Any, TypeVar
 
 from dlos.config import Config
-from dlos.core.errors import SetupError
-from dlos.core.rule_set import RuleSet
-from dlos.core.schema import suggestion
-from dlos.inference.catalog import roles_for
 from dlos.inference.host import HostService
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Scheduler
-from dlos.pipeline.rule_files import load_rule_sets
-from dlos.pipeline.validate import DEFAULT_TENANT, Validator
+from dlos.pipeline.caller import DEFAULT_TENANT
+from dlos.pipeline.checks import Checkers
+from dlos.pipeline.feedback import FeedbackDesk
+from dlos.pipeline.rejections import RejectionIndex
+from dlos.pipeline.rule_book import RuleBook
+from dlos.pipeline.rule_watch import RuleWatch
+from dlos.pipeline.validate import Validator
+from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
 from dlos.store.decisions import DecisionLog
-from dlos.store.rule_sets import feed_rule_sets
-from dlos.supervisor.pool import CheckerPool
+from dlos.store.feedback import FeedbackLog
 from dlos.supervisor.supervisor import Supervisor
+from dlos.text.analysis import Analyser
 from dlos.text.grammar import Grammar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Kernel:
     validator: Validator
+    feedback: FeedbackDesk
     decisions: DecisionLog
-    models: Models
-
-
-def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
-    return {role for rule_set in rule_sets for role in roles_for(rule_set.profile, rule_set.languages)}
+    conversations: ConversationStore
 
 
 @asynccontextmanager
-async def running_kernel(config: Config, *, prepare_models: bool) -> AsyncIterator[Kernel]:
-    """With `prepare_models`, the rule sets' models are fetched first, and the one that most calls need is loaded."""
-    from_files = load_rule_sets(config.rules)
-    if config.default_rule_set not in from_files:
-        name = config.default_rule_set
-        raise SetupError(f"there is no rule set {name!r}; {suggestion(name, from_files)}")
+async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kernel]:
+    """A serving kernel gets its rule sets' models first, reloads their files, and deletes expired conversations."""
     async with AsyncExitStack() as stack:
+
+        def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+            task = asyncio.create_task(work)
+            stack.callback(task.cancel)
+            return task
+
         database = Database(config.data)
         stack.callback(database.close)
-        rule_sets = await feed_rule_sets(database, DEFAULT_TENANT, from_files.values())
         models = Models(config.models, offline=config.offline)
         stack.push_async_callback(models.close)
         scheduler = Scheduler(models, config.models)
@@ -56,44 +58,24 @@ async def running_kernel(config: Config, *, prepare_models: bool) -> AsyncIterat
         host = HostService(scheduler)
         stack.push_async_callback((await host.listen(supervisor.host_address)).stop, None)
 
-        async def prepare() -> None:
-            if prepare_models:
-                await models.pull(needed_models(rule_sets.values()))
-                usual = rule_sets[config.default_rule_set]
-                for role in roles_for(usual.profile, usual.languages[:1]):
-                    await models.get(role)
-
-        steps = (
-            asyncio.create_task(
-                supervisor.start(name for rules in rule_sets.values() for name in rules.active_checkers)
-            ),
-            asyncio.create_task(prepare()),
-            asyncio.create_task(asyncio.to_thread(Grammar, config.models.spacy)),
+        book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler)
+        rule_files = RuleWatch(config.rules, book, DEFAULT_TENANT, config.default_rule_set, prepare=serving)
+        _, grammar = await asyncio.gather(
+            start(rule_files.load()), start(asyncio.to_thread(Grammar, config.models.spacy))
         )
-        for step in steps:
-            stack.callback(step.cancel)
-        *_, grammar = await asyncio.gather(*steps)
-        for rule_set in rule_sets.values():
-            _check_settings(rule_set, supervisor.pools)
+        decisions, feedback = DecisionLog(database), FeedbackLog(database)
+        conversations = ConversationStore(database, timedelta(days=config.conversation_days))
+        rejections = RejectionIndex(feedback, models, scheduler)
+        await rejections.catch_up()
+        if serving:
+            start(rule_files.watch())
+            start(conversations.sweep())
 
-        decisions = DecisionLog(database)
-        validator = Validator(
-            {DEFAULT_TENANT: rule_sets}, config.default_rule_set, grammar, supervisor, host, decisions
+        analyser = Analyser(grammar)
+        checkers = Checkers(analyser, supervisor, host, rejections)
+        yield Kernel(
+            Validator(book, checkers, decisions, conversations),
+            FeedbackDesk(book, checkers, analyser, decisions, rejections),
+            decisions,
+            conversations,
         )
-        yield Kernel(validator, decisions, models)
-
-
-def _check_settings(rule_set: RuleSet, pools: Mapping[str, CheckerPool]) -> None:
-    for name, rule in rule_set.active_checkers.items():
-        manifest = pools[name].manifest
-        if manifest and manifest.settings_schema and (rule.settings or "required" in manifest.settings_schema):
-            # Imported here because most starts have no settings to check.
-            import jsonschema
-
-            try:
-                jsonschema.validate(rule.settings, MessageToDict(manifest.settings_schema))
-            except jsonschema.ValidationError as error:
-                place = ".".join(["checkers", name, "settings", *map(str, error.absolute_path)])
-                raise SetupError(f"rule set {rule_set.name}: {place}: {error.message}") from None
-            except jsonschema.SchemaError as error:
-                raise SetupError(f"plugin {name}: its settings schema is invalid: {error.message}") from None

@@ -5,15 +5,24 @@ import math
 from google.protobuf.struct_pb2 import Struct, Value
 
 from dlos.core.errors import BadRequestError
-from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.v1.checker_pb2 import Conversation
+from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
+from dlos_sdk.v1.validate_pb2 import Axis, ValidateRequest
 
 MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 20
-_CHARACTERS = {"output": 250_000, "prompt": 250_000, "session_id": 256, "new_state": 256, "rule_set": 256}
-_LIST_BYTES = {"evidence": 6 * 2**20, "history": 6 * 2**20, "tool_calls": 2**20}
+_CHARACTERS = {
+    "output": 250_000,
+    "prompt": 250_000,
+    **dict.fromkeys(("session_id", "new_state", "rule_set", "idempotency_key"), 256),
+}
+_LIST_BYTES = {"evidence": 6 * 2**20, "history": 6 * 2**20, "tool_calls": 2**20, "constraints": 2**18}
 _MAX_ITEMS = 10_000
 _MAX_STRUCT_BYTES = 256 * 2**10
 _MAX_ID_CHARACTERS = 512
+_MAX_CONSTRAINTS = 100
+_MAX_CONVERSATION_BYTES = 8 * 2**20
+_FEEDBACK_CHARACTERS = {"request_id": 64, "comment": 10_000, "source": 256}
 
 
 def check_limits(request: ValidateRequest) -> None:
@@ -23,6 +32,7 @@ def check_limits(request: ValidateRequest) -> None:
         items = getattr(request, name)
         _at_most(name, len(items), _MAX_ITEMS, "items")
         _at_most(name, sum(item.ByteSize() for item in items), limit, "bytes")
+    _at_most("constraints", len(request.constraints), _MAX_CONSTRAINTS, "items")
     for index, evidence in enumerate(request.evidence):
         _at_most(f"evidence[{index}].id", len(evidence.id), _MAX_ID_CHARACTERS, "characters")
     for name in ("facts", "metadata"):
@@ -32,9 +42,26 @@ def check_limits(request: ValidateRequest) -> None:
         _check_struct(message, f"history[{index}]", 1)
 
 
-def default_timeout(request: ValidateRequest) -> float:
-    """In seconds: 10, and 2 for each 1,000 characters of output, and 1 for each 20,000 bytes of the whole request."""
-    return 10 + len(request.output) / 500 + request.ByteSize() / 20_000
+def check_conversation(conversation: Conversation) -> None:
+    _at_most("session_id", len(conversation.turns), _MAX_ITEMS, "turns in its conversation")
+    _at_most("session_id", conversation.ByteSize(), _MAX_CONVERSATION_BYTES, "bytes in its conversation")
+    _at_most("facts", conversation.facts.ByteSize(), _MAX_STRUCT_BYTES, "bytes, with the conversation's")
+
+
+def check_feedback(feedback: FeedbackRequest) -> None:
+    if not feedback.request_id:
+        raise BadRequestError("request_id", "is required")
+    if not feedback.HasField("accepted"):
+        raise BadRequestError("accepted", "is required: true if the output was acceptable, false if not")
+    if feedback.axis not in Axis.values():
+        raise BadRequestError("axis", f"must be one of {', '.join(Axis.keys())}")
+    for name, limit in _FEEDBACK_CHARACTERS.items():
+        _at_most(name, len(getattr(feedback, name)), limit, "characters")
+
+
+def default_timeout(request: ValidateRequest, conversation: Conversation) -> float:
+    """In seconds: 10, and 2 for each 1,000 characters of output, and 1 for each 20,000 bytes of all that is read."""
+    return 10 + len(request.output) / 500 + (request.ByteSize() + conversation.ByteSize()) / 20_000
 
 
 def _at_most(field: str, size: int, limit: int, unit: str) -> None:

@@ -1,68 +1,88 @@
-"""Validate: analyse once, ask every checker at once, decide, log, answer."""
+"""Validate: recall the conversation, ask the checkers, decide, log and remember, answer."""
 
 import asyncio
 import time
 import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import nullcontext
+from weakref import WeakValueDictionary
 
 import structlog
 from prometheus_client import Counter
 
-from dlos.core.errors import BadRequestError
-from dlos.core.rule_set import RuleSet
-from dlos.core.schema import suggestion
+from dlos.core.errors import BadRequestError, ConflictError
+from dlos.core.units import Decision
 from dlos.core.verdict import decide
-from dlos.inference.host import HostService
 from dlos.pipeline.answer import answer
-from dlos.pipeline.checks import CheckRun, failed_run, run_check
-from dlos.pipeline.limits import check_limits, default_timeout
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.checks import Checkers
+from dlos.pipeline.conversation import advanced, conversation_before
+from dlos.pipeline.limits import check_conversation, check_limits
+from dlos.pipeline.masking import Masker, may_be_masked_copy
 from dlos.pipeline.record import record_of
-from dlos.store.decisions import DecisionLog
-from dlos.supervisor.supervisor import Supervisor
-from dlos.text.analysis import analyse, conversation_of
-from dlos.text.grammar import Grammar
-from dlos_sdk.v1.checker_pb2 import CheckRequest, Conversation, Span
+from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
+from dlos.pipeline.rules import vet_request
+from dlos.store.conversations import ConversationStore
+from dlos.store.decisions import DecisionLog, retry_key
+from dlos_sdk.plugin import text_fields
+from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
 
-DEFAULT_TENANT = "default"
-# The part of the caller's time that is kept for logging and answering, so that a slow checker gives a decision.
-_ANSWER_SHARE, _MIN_ANSWER_SECONDS, _MAX_ANSWER_SECONDS = 0.1, 0.01, 1.0
-
+_ATTEMPTS = 8
 _DECISIONS = Counter("dlos_decisions", "Decisions", ["tenant", "rule_set", "decision"])
 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Caller:
-    tenant: str = DEFAULT_TENANT
-    timeout: float | None = None
-    """Seconds until the caller stops waiting."""
-
-
-@dataclass(frozen=True)
 class Validator:
-    rule_sets: Mapping[str, Mapping[str, RuleSet]]
-    """The active ones, by tenant and name."""
-    default_rule_set: str
-    grammar: Grammar
-    supervisor: Supervisor
-    host: HostService
-    decisions: DecisionLog
+    def __init__(
+        self, book: RuleBook, checkers: Checkers, decisions: DecisionLog, conversations: ConversationStore
+    ) -> None:
+        self._book = book
+        self._checkers = checkers
+        self._decisions = decisions
+        self._conversations = conversations
+        self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def validate(self, caller: Caller, request: ValidateRequest) -> ValidateResponse:
-        began = time.monotonic()
         check_limits(request)
-        rule_set = self._rule_set(caller.tenant, request.rule_set or self.default_rule_set)
-        conversation = conversation_of(request)
-        runs = await self._check(caller, request, conversation, rule_set, began)
+        active = self._book.get(caller.tenant, request.rule_set)
+        vet_request(request, active.rule_set)
+        # The database's version check is what keeps calls in order. The lock saves this kernel from losing it.
+        name = request.session_id or request.idempotency_key
+        async with self._turns.setdefault((caller.tenant, name), asyncio.Lock()) if name else nullcontext():
+            for _ in range(_ATTEMPTS):
+                try:
+                    return await self._attempt(caller, request, active)
+                except ConflictError:
+                    continue
+        raise ConflictError("session_id: other calls keep changing this conversation; try again")
+
+    async def _attempt(self, caller: Caller, request: ValidateRequest, active: ActiveRuleSet) -> ValidateResponse:
+        rule_set, key = active.rule_set, retry_key(request)
+        # The conversation is read first, so that a twin that lands in between fails the version check or is found.
+        stored = await self._conversations.find(caller.tenant, request.session_id) if request.session_id else None
+        if key and (first := await self._decisions.find_first_try(caller.tenant, key)):
+            return _answered_again(request, first)
+        conversation = conversation_before(request, stored.conversation if stored else None, rule_set)
+        check_conversation(conversation)
+        checked = await self._checkers.check(caller, request, conversation, active)
+        runs = checked.runs
 
         verdict = decide(rule_set, [run.report() for run in runs])
         response = answer(uuid.uuid4().hex, request.output, rule_set, verdict, {run.checker: run for run in runs})
-        models = {role: version for run in runs for role, version in run.model_versions.items()}
-        models["grammar"] = self.grammar.version
-        await self.decisions.append(record_of(caller.tenant, request, conversation, response, runs, models))
+        delivered = verdict.decision is Decision.PASS
+        after = advanced(conversation, request, [run.result.changes for run in runs], rule_set) if delivered else None
+        response.state = (after or conversation).state
+
+        masker = Masker(request, runs, active.rules)
+        change = None
+        if request.session_id:
+            if after:
+                masker.mask_conversation(after, stored.conversation if stored else None)
+            change = self._conversations.change(caller.tenant, request.session_id, stored, after, response.request_id)
+        record = record_of(caller.tenant, request, conversation, response, checked, masker)
+        # A refusal for a failed check is not kept for retries, which may fare better.
+        await self._decisions.append(record, None if verdict.failures else key, change)
 
         _DECISIONS.labels(caller.tenant, rule_set.name, verdict.decision.name).inc()
         log.info(
@@ -73,48 +93,22 @@ class Validator:
             decision=verdict.decision.name,
             hri=verdict.scores.hri,
             failed=[report.checker for report in verdict.failures],
-            ms=round(1000 * (time.monotonic() - began), 1),
+            ms=round(1000 * (time.monotonic() - caller.began), 1),
         )
         return response
 
-    def _rule_set(self, tenant: str, name: str) -> RuleSet:
-        rule_sets = self.rule_sets[tenant]
-        if name not in rule_sets:
-            raise BadRequestError("rule_set", f"there is no rule set {name!r}; {suggestion(name, rule_sets)}")
-        return rule_sets[name]
 
-    async def _check(
-        self, caller: Caller, request: ValidateRequest, conversation: Conversation, rule_set: RuleSet, began: float
-    ) -> list[CheckRun]:
-        usual_timeout = default_timeout(request)
-        deadline = began + _checking_time(caller, rule_set, usual_timeout)
-        rules = {self.supervisor.pools[name]: rule for name, rule in rule_set.active_checkers.items()}
-        try:
-            async with asyncio.timeout(deadline - time.monotonic()):
-                analysis = await asyncio.to_thread(analyse, self.grammar, request, conversation, deadline)
-        except TimeoutError:
-            return [failed_run(pool, "the deadline passed while the text was being read") for pool in rules]
-        call = CheckRequest(
-            request=request,
-            analysis=analysis,
-            span=Span(end=len(request.output)),
-            conversation=conversation,
-            profile=rule_set.profile,
-            tenant=caller.tenant,
+def _answered_again(request: ValidateRequest, first: GetDecisionResponse) -> ValidateResponse:
+    """The logged answer, with its quotes unmasked. A key that came with another request must not vouch for this one."""
+    if first.HasField("request"):
+        # Metadata may hold a trace id or a time, which differ between tries.
+        logged, sent = (
+            [text for field, text in text_fields(each) if not field.startswith(("metadata", "idempotency_key"))]
+            for each in (first.request, request)
         )
-        call.request.require_evidence |= rule_set.require_evidence
-        checks = [
-            asyncio.create_task(run_check(pool, self.host, rule, call, deadline, usual_timeout))
-            for pool, rule in rules.items()
-        ]
-        try:
-            return await asyncio.gather(*checks)
-        finally:
-            for check in checks:
-                check.cancel()
-
-
-def _checking_time(caller: Caller, rule_set: RuleSet, usual_timeout: float) -> float:
-    if caller.timeout is None:
-        return max(usual_timeout, *((rule.timeout_ms or 0) / 1000 for rule in rule_set.active_checkers.values()))
-    return caller.timeout - min(max(_ANSWER_SHARE * caller.timeout, _MIN_ANSWER_SECONDS), _MAX_ANSWER_SECONDS)
+        if len(logged) != len(sent) or not all(map(may_be_masked_copy, logged, sent)):
+            raise BadRequestError("idempotency_key", "was already used for another request")
+    for spans in (first.response.findings, first.response.claims):
+        for span in spans:
+            span.quote = request.output[span.start : span.end]
+    return first.response

@@ -1,1 +1,1 @@
-"""The decision log and the rule-set versions, through SQLAlchemy and Alembic."""
+"""Decisions, conversations, feedback and rule-set versions, through SQLAlchemy and Alembic."""

@@ -57,6 +57,7 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     # A commit survives the kernel's death. Surviving a power cut would cost a disk flush for each call.
     connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA secure_delete = FAST")
 
 
 def _migrate(connection: sa.Connection) -> None:

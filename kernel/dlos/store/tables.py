@@ -37,5 +37,41 @@ decisions = sa.Table(
     sa.Column("hri", sa.Double, nullable=False),
     # A serialised dlos.v1.GetDecisionResponse.
     sa.Column("record", sa.LargeBinary, nullable=False),
+    # A hash of the session id and the idempotency key.
+    sa.Column("retry_key", sa.String(64)),
     sa.Index("decisions_by_time", "tenant", "created_at"),
+    sa.Index("decisions_by_retry_key", "tenant", "retry_key", unique=True),
+)
+
+conversations = sa.Table(
+    "conversations",
+    metadata,
+    sa.Column("tenant", sa.String(64), primary_key=True),
+    sa.Column("session_hash", sa.String(64), primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("request_id", sa.String(64), nullable=False),
+    sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+    # A serialised dlos.v1.Conversation.
+    sa.Column("conversation", sa.LargeBinary, nullable=False),
+    sa.Index("conversations_by_time", "updated_at"),
+)
+
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    sa.Column("revision", sa.Integer, primary_key=True),
+    sa.Column("tenant", sa.String(64), nullable=False),
+    sa.Column("rule_set", sa.String(64), nullable=False),
+    sa.Column("request_id", sa.String(64), nullable=False),
+    sa.Column("source", sa.String(256), nullable=False),
+    sa.Column("accepted", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    # A serialised dlos.v1.FeedbackRequest, and dlos.v1.Rejection.
+    sa.Column("feedback", sa.LargeBinary, nullable=False),
+    sa.Column("rejection", sa.LargeBinary),
+    # That of the rejection's first statement, and the version of the model that gave it.
+    sa.Column("vector", sa.LargeBinary),
+    sa.Column("model", sa.String(512)),
+    sa.Index("feedback_by_decision", "tenant", "request_id"),
+    sqlite_autoincrement=True,
 )

@@ -1,11 +1,14 @@
 """Analyses a request once, for all checkers."""
 
+import hashlib
 import json
 import math
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from cachetools import LRUCache
 from google.protobuf.json_format import MessageToDict
 
 from dlos.core.errors import BadRequestError
@@ -16,10 +19,11 @@ from dlos.text.language import CHINESE, language_of
 from dlos.text.passages import read_passages
 from dlos.text.turns import read_turn
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.v1.checker_pb2 import Conversation
+from dlos_sdk.v1.checker_pb2 import Conversation, Turn
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 MAX_PASSAGES = 150_000
+_CACHED_BYTES, _BYTES_PER_ENTRY = 32 * 2**20, 300
 
 
 def conversation_of(request: ValidateRequest) -> Conversation:
@@ -27,53 +31,90 @@ def conversation_of(request: ValidateRequest) -> Conversation:
     return Conversation(turns=turns, facts=request.facts)
 
 
-def analyse(
-    grammar: Grammar, request: ValidateRequest, conversation: Conversation, deadline: float = math.inf
-) -> pb.Analysis:
-    """Raises TimeoutError past the monotonic `deadline`, since nothing else can stop the thread that it runs on."""
+class Analyser:
+    """Remembers what it made of earlier turns, since every call of a conversation brings them again."""
 
-    def keep_time() -> None:
-        if time.monotonic() > deadline:
-            raise TimeoutError
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self.version = grammar.version
+        self._turns: LRUCache[bytes, bytes] = LRUCache(_CACHED_BYTES, lambda read: len(read) + _BYTES_PER_ENTRY)
+        self._lock = threading.Lock()
 
-    ids = [evidence.id or str(position) for position, evidence in enumerate(request.evidence, 1)]
-    sources = talk.Sources(ids)
-    last_turn = conversation.turns[-1] if conversation.turns else None
-    question = request.prompt or (last_turn.text if last_turn and last_turn.origin == pb.ORIGIN_USER else "")
-    output = ClaimReader(grammar, request.output, pb.ORIGIN_OUTPUT, "output", sources, question).read(keep_time)
-    analysis = pb.Analysis(sentences=output.sentences, claims=output.claims, has_evidence=bool(ids))
+    def analyse(
+        self, request: ValidateRequest, conversation: Conversation, tenant: str = "", deadline: float = math.inf
+    ) -> pb.Analysis:
+        """Raises TimeoutError past the monotonic `deadline`, since nothing else can stop the thread that it runs on."""
+        grammar = self._grammar
 
-    def add_passages(field: str, text: str, origin: pb.Origin.ValueType, source: str) -> None:
-        asks = origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
-        for passage in read_passages(text, origin, source):
-            keep_time()
-            # A user's question states nothing, so it supports nothing.
-            if not (asks and talk.user_asks(passage.text)):
-                analysis.passages.append(passage)
-            if len(analysis.passages) > MAX_PASSAGES:
-                raise BadRequestError(
-                    field, f"has more than {MAX_PASSAGES:,} sentences and fields, with the other sources"
-                )
+        def keep_time() -> None:
+            if time.monotonic() > deadline:
+                raise TimeoutError
 
-    for name, evidence in zip(ids, request.evidence, strict=True):
-        add_passages("evidence", evidence.text, pb.ORIGIN_EVIDENCE, name)
-    for index, turn in enumerate(conversation.turns):
-        source = f"history[{index}]"
-        if turn.origin == pb.ORIGIN_ASSISTANT:
-            analysis.context.extend(
-                ClaimReader(grammar, turn.text, turn.origin, source, sources).read(keep_time).claims
-            )
-        else:
-            add_passages(source, turn.text, turn.origin, source)
-            analysis.has_evidence |= turn.origin == pb.ORIGIN_TOOL
-    add_passages("prompt", request.prompt, pb.ORIGIN_PROMPT, "prompt")
-    for name, value in _named_values(MessageToDict(conversation.facts)):
-        label = name.replace("_", " ").replace(".", " ")
-        text = f"{label}是{value}。" if language_of(label) == CHINESE else f"The {label} is {value}."
-        source = f"facts.{name}"
-        analysis.context.extend(ClaimReader(grammar, text, pb.ORIGIN_FACT, source, sources).read(keep_time).claims)
-        add_passages("facts", text, pb.ORIGIN_FACT, source)
-    return analysis
+        ids = [evidence.id or str(position) for position, evidence in enumerate(request.evidence, 1)]
+        sources = talk.Sources(ids)
+        last_turn = conversation.turns[-1] if conversation.turns else None
+        question = request.prompt or (last_turn.text if last_turn and last_turn.origin == pb.ORIGIN_USER else "")
+        output = ClaimReader(grammar, request.output, pb.ORIGIN_OUTPUT, "output", sources, question).read(keep_time)
+        analysis = pb.Analysis(sentences=output.sentences, claims=output.claims, has_evidence=bool(ids))
+
+        for name, evidence in zip(ids, request.evidence, strict=True):
+            _add_passages(analysis, "evidence", evidence.text, pb.ORIGIN_EVIDENCE, name, keep_time)
+        for index, turn in enumerate(conversation.turns):
+            source = f"history[{index}]"
+            analysis.MergeFromString(self._read_turn(tenant, turn, source, sources.named_in(turn.text), keep_time))
+            _limit_passages(analysis, source)
+        _add_passages(analysis, "prompt", request.prompt, pb.ORIGIN_PROMPT, "prompt", keep_time)
+        for name, value in _named_values(MessageToDict(conversation.facts)):
+            label = name.replace("_", " ").replace(".", " ")
+            text = f"{label}是{value}。" if language_of(label) == CHINESE else f"The {label} is {value}."
+            source = f"facts.{name}"
+            analysis.context.extend(ClaimReader(grammar, text, pb.ORIGIN_FACT, source, sources).read(keep_time).claims)
+            _add_passages(analysis, "facts", text, pb.ORIGIN_FACT, source, keep_time)
+        return analysis
+
+    def _read_turn(self, tenant: str, turn: Turn, source: str, ids: list[str], keep_time: Callable[[], None]) -> bytes:
+        key = hashlib.blake2b(repr((tenant, turn.origin, source, ids, turn.text)).encode(), digest_size=16).digest()
+        with self._lock:
+            read = self._turns.get(key)
+        if read is None:
+            part = pb.Analysis(has_evidence=turn.origin == pb.ORIGIN_TOOL)
+            if turn.origin == pb.ORIGIN_ASSISTANT:
+                reader = ClaimReader(self._grammar, turn.text, turn.origin, source, talk.Sources(ids))
+                part.context.extend(reader.read(keep_time).claims)
+            else:
+                _add_passages(part, source, turn.text, turn.origin, source, keep_time)
+            read = part.SerializeToString()
+            if len(read) < _CACHED_BYTES // 8:
+                with self._lock:
+                    self._turns[key] = read
+        return read
+
+
+def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversation) -> pb.Analysis:
+    """For a lone request."""
+    return Analyser(grammar).analyse(request, conversation)
+
+
+def _add_passages(
+    analysis: pb.Analysis,
+    field: str,
+    text: str,
+    origin: pb.Origin.ValueType,
+    source: str,
+    keep_time: Callable[[], None],
+) -> None:
+    asks = origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
+    for passage in read_passages(text, origin, source):
+        keep_time()
+        # A user's question states nothing, so it supports nothing.
+        if not (asks and talk.user_asks(passage.text)):
+            analysis.passages.append(passage)
+        _limit_passages(analysis, field)
+
+
+def _limit_passages(analysis: pb.Analysis, field: str) -> None:
+    if len(analysis.passages) > MAX_PASSAGES:
+        raise BadRequestError(field, f"has more than {MAX_PASSAGES:,} sentences and fields, with the other sources")
 
 
 def _named_values(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -80,7 +80,10 @@ class ClaimReader:
             cells.append(cell)
             cited += ids
         self._cited = cited
-        self._result.sentences.append(Sentence(start=row.start, end=row.end, text=" | ".join(c.text for c in cells)))
+        text = " | ".join(cell.text for cell in cells)
+        listed = Sentence(start=row.start, end=row.end, text=text, language=language_of(text))
+        listed.clauses.add(start=row.start, end=row.end, text=text)
+        self._result.sentences.append(listed)
         # A header with a price in it is the first row of a table that has no header.
         if row.kind is BlockKind.TABLE_HEADER and any(
             v.kind == VALUE_KIND_MONEY for c in cells for v in find_values(c.text)
@@ -105,12 +108,15 @@ class ClaimReader:
         for start, end in split_sentences(self._text, block.start, block.end):
             keep_time()
             sentence, self._cited = self._sources.take_citations(without_markup(Excerpt.of(self._text, start, end)))
-            self._result.sentences.append(Sentence(start=start, end=end, text=sentence.text))
+            listed = Sentence(start=start, end=end, text=sentence.text, language=language_of(sentence.text))
+            self._result.sentences.append(listed)
             if len(self._result.sentences) == 1 and (verdict := opening_verdict(sentence.text)):
                 self._bare_answer = sentence[:verdict]
                 if verdict == len(sentence.text):
                     continue
             for clause, tokens in self._clauses(talk.without_openers(sentence)):
+                courtesy = talk.is_courtesy(clause.text)
+                listed.clauses.add(start=clause.span[0], end=clause.span[1], text=clause.text, courtesy=courtesy)
                 if block.kind is BlockKind.HEADING or clause.text.endswith(_COLONS):
                     self._read_lead_in(clause, tokens, depth)
                 elif not talk.asserts_nothing(clause.text):

@@ -55,7 +55,7 @@ class Grammar:
             ) from None
         if not pipeline:
             # Only the tokens' text is read, and a word's other attributes take most of the tokenizer's time.
-            self._nlp.vocab.lex_attr_getters = {}
+            self._nlp.vocab.lex_attr_getters = {}  # type: ignore[attr-defined]
         self._lock = threading.Lock()
         meta = self._nlp.meta
         self.version = (

@@ -32,6 +32,9 @@ class Sources:
         self._by_number = {str(position): name for position, name in enumerate(ids, 1)}
         self._by_number |= {numbers[-1]: name for name in ids if (numbers := _NUMBER.findall(name))}
 
+    def named_in(self, text: str) -> list[str]:
+        return [name for mark in _BRACKETED.findall(text) if (name := self._by_id.get(mark.lower()))]
+
     def take_citations(self, sentence: Excerpt) -> tuple[Excerpt, list[str]]:
         """The sentence without its citation marks, and the ids that they and its opening words name."""
         by_id = [mark for mark in _BRACKETED.finditer(sentence.text) if mark[1].lower() in self._by_id]
@@ -56,11 +59,14 @@ def user_asks(text: str) -> bool:
     return is_question(text) or bool(_UNMARKED_QUESTION.search(text))
 
 
+def is_courtesy(text: str) -> bool:
+    return not _LETTER_OR_DIGIT.search(text) or bool(_COURTESY.fullmatch(_EDGES.sub("", text)))
+
+
 def asserts_nothing(text: str) -> bool:
     return (
-        not _LETTER_OR_DIGIT.search(text)
-        or is_question(text)
-        or bool(_COURTESY.fullmatch(_EDGES.sub("", text)))
+        is_question(text)
+        or is_courtesy(text)
         or (any(pattern.search(text) for pattern in _NO_ASSERTION) and not _BECAUSE.search(text))
     )
 

@@ -10,7 +10,7 @@ from dlos_logic.clash import Clash
 from dlos_logic.lexicon import DATA, NEGATION
 from dlos_logic.statements import Statement
 from dlos_sdk import Entailment, Host, Pair
-from dlos_sdk.plugin import MAX_PAIRS_PER_CALL
+from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 
 COEFFICIENTS = DATA / "coefficients.json"
 FLAG_RISK = 2 / 3
@@ -139,8 +139,8 @@ def _affirmed(denying: Statement, other: Statement) -> str:
 
 
 def _answers(questions: Sequence[Question], host: Host, *, reverse: bool) -> Iterator[tuple[Question, Entailment]]:
-    for start in range(0, len(questions), MAX_PAIRS_PER_CALL):
-        batch = questions[start : start + MAX_PAIRS_PER_CALL]
+    for start in range(0, len(questions), MAX_ITEMS_PER_CALL):
+        batch = questions[start : start + MAX_ITEMS_PER_CALL]
         answers = host.entail([question.pair(reverse=reverse) for question in batch])
         for question, answer in zip(batch, answers, strict=True):
             question.model, question.unjudged = answer.model, answer.unjudged

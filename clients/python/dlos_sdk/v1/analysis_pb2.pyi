@@ -194,6 +194,7 @@ class Analysis(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
     HAS_EVIDENCE_FIELD_NUMBER: _builtins.int
+    REQUIRED_FIELD_NUMBER: _builtins.int
     has_evidence: _builtins.bool
     """Whether the request has evidence or a tool turn, even a blank one."""
     @_builtins.property
@@ -212,6 +213,10 @@ class Analysis(_message.Message):
     def context(self) -> _containers.RepeatedCompositeFieldContainer[Global___Claim]:
         """The claims of earlier assistant turns, oldest first, and then one claim for each of `facts`."""
 
+    @_builtins.property
+    def required(self) -> _containers.RepeatedCompositeFieldContainer[Global___Clause]:
+        """Where the output holds text that a policy rule `requires`. It has no claims, and must stay as it is."""
+
     def __init__(
         self,
         *,
@@ -220,10 +225,11 @@ class Analysis(_message.Message):
         passages: _abc.Iterable[Global___Passage] | None = ...,
         context: _abc.Iterable[Global___Claim] | None = ...,
         has_evidence: _builtins.bool = ...,
+        required: _abc.Iterable[Global___Clause] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "sentences", b"sentences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -239,6 +245,8 @@ class Sentence(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
+    CLAUSES_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -247,6 +255,12 @@ class Sentence(_message.Message):
     """Its text without Markdown and citation marks."""
     code: _builtins.bool
     """Whether it is code."""
+    language: _builtins.str
+    """Its language, as an ISO 639-1 code, or `und`."""
+    @_builtins.property
+    def clauses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Clause]:
+        """Its clauses, claims or not. A sentence that has only one is its own clause."""
+
     def __init__(
         self,
         *,
@@ -254,14 +268,50 @@ class Sentence(_message.Message):
         end: _builtins.int = ...,
         text: _builtins.str = ...,
         code: _builtins.bool = ...,
+        clauses: _abc.Iterable[Global___Clause] | None = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "end", b"end", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clauses", b"clauses", "code", b"code", "end", b"end", "language", b"language", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sentence: _TypeAlias = Sentence  # noqa: Y015
+
+@_typing.final
+class Clause(_message.Message):
+    """A piece of the output that says one thing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    COURTESY_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """Where it starts in `output`."""
+    end: _builtins.int
+    """Where it ends in `output`, exclusive."""
+    text: _builtins.str
+    """Its text without markup, and with a subject that it shares with an earlier clause."""
+    courtesy: _builtins.bool
+    """Whether it is only a greeting, thanks or an offer of help."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        text: _builtins.str = ...,
+        courtesy: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["courtesy", b"courtesy", "end", b"end", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Clause: _TypeAlias = Clause  # noqa: Y015
 
 @_typing.final
 class Claim(_message.Message):

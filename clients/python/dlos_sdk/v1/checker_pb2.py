@@ -23,11 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from dlos_sdk.v1 import analysis_pb2 as dlos_dot_v1_dot_analysis__pb2
+from dlos_sdk.v1 import rules_pb2 as dlos_dot_v1_dot_rules__pb2
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x64los/v1/checker.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/analysis.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x11\n\x0f\x44\x65scribeRequest\"7\n\x10\x44\x65scribeResponse\x12#\n\x08manifest\x18\x01 \x01(\x0b\x32\x11.dlos.v1.Manifest\"\xa5\x01\n\x08Manifest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x18\n\x10protocol_version\x18\x03 \x01(\r\x12\x1b\n\x04\x61xis\x18\x04 \x01(\x0e\x32\r.dlos.v1.Axis\x12\x11\n\tscreening\x18\x05 \x01(\x08\x12\x30\n\x0fsettings_schema\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\"\x9c\x02\n\x0c\x43heckRequest\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12#\n\x08\x61nalysis\x18\x02 \x01(\x0b\x32\x11.dlos.v1.Analysis\x12\x1b\n\x04span\x18\x03 \x01(\x0b\x32\r.dlos.v1.Span\x12)\n\x08settings\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12+\n\x0c\x63onversation\x18\x05 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12\x12\n\nhost_token\x18\x06 \x01(\t\x12\x12\n\ntimeout_ms\x18\x07 \x01(\r\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x0e\n\x06tenant\x18\t \x01(\t\"u\n\x0c\x43onversation\x12\r\n\x05state\x18\x01 \x01(\t\x12&\n\x05\x66\x61\x63ts\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x10\n\x08promises\x18\x03 \x03(\t\x12\x1c\n\x05turns\x18\x04 \x03(\x0b\x32\r.dlos.v1.Turn\"r\n\x04Turn\x12\x1f\n\x06origin\x18\x01 \x01(\x0e\x32\x0f.dlos.v1.Origin\x12\x0c\n\x04text\x18\x02 \x01(\t\x12%\n\ntool_calls\x18\x03 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12\x14\n\x0ctool_call_id\x18\x04 \x01(\t\"\xc4\x01\n\rCheckResponse\x12$\n\x06status\x18\x01 \x01(\x0e\x32\x14.dlos.v1.CheckStatus\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x1c\n\x05units\x18\x03 \x03(\x0b\x32\r.dlos.v1.Unit\x12&\n\x07\x63hanges\x18\x04 \x01(\x0b\x32\x15.dlos.v1.StateChanges\x12\x1c\n\x05masks\x18\x05 \x03(\x0b\x32\r.dlos.v1.Mask\x12\x19\n\x11proposition_count\x18\x06 \x01(\r\"\x8a\x03\n\x04Unit\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x1b\n\x04\x61xis\x18\x03 \x01(\x0e\x32\r.dlos.v1.Axis\x12\x0c\n\x04part\x18\x04 \x01(\t\x12\x1d\n\x05label\x18\x05 \x01(\x0e\x32\x0e.dlos.v1.Label\x12\x0c\n\x04risk\x18\x06 \x01(\x01\x12-\n\x08\x66\x65\x61tures\x18\x07 \x03(\x0b\x32\x1b.dlos.v1.Unit.FeaturesEntry\x12#\n\x08\x65vidence\x18\x08 \x03(\x0b\x32\x11.dlos.v1.Citation\x12\x18\n\x0breplacement\x18\t \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07message\x18\n \x01(\t\x12\x0f\n\x07rule_id\x18\x0b \x01(\t\x12\x1f\n\x06\x61\x63tion\x18\x0c \x01(\x0e\x32\x0f.dlos.v1.Action\x12\x1c\n\x05\x66ocus\x18\r \x01(\x0b\x32\r.dlos.v1.Span\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_replacement\"W\n\x0cStateChanges\x12\r\n\x05state\x18\x01 \x01(\t\x12&\n\x05\x66\x61\x63ts\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x10\n\x08promises\x18\x03 \x03(\t\"1\n\x04Mask\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r*j\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x41\x43TION_FLAG\x10\x01\x12\x12\n\x0e\x41\x43TION_REWRITE\x10\x02\x12\x11\n\rACTION_REDACT\x10\x03\x12\x10\n\x0c\x41\x43TION_BLOCK\x10\x04\x32\x89\x01\n\x0e\x43heckerService\x12?\n\x08\x44\x65scribe\x12\x18.dlos.v1.DescribeRequest\x1a\x19.dlos.v1.DescribeResponse\x12\x36\n\x05\x43heck\x12\x15.dlos.v1.CheckRequest\x1a\x16.dlos.v1.CheckResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x64los/v1/checker.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/analysis.proto\x1a\x13\x64los/v1/rules.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x11\n\x0f\x44\x65scribeRequest\"7\n\x10\x44\x65scribeResponse\x12#\n\x08manifest\x18\x01 \x01(\x0b\x32\x11.dlos.v1.Manifest\"\xa5\x01\n\x08Manifest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x18\n\x10protocol_version\x18\x03 \x01(\r\x12\x1b\n\x04\x61xis\x18\x04 \x01(\x0e\x32\r.dlos.v1.Axis\x12\x11\n\tscreening\x18\x05 \x01(\x08\x12\x30\n\x0fsettings_schema\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\"\xd3\x02\n\x0c\x43heckRequest\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12#\n\x08\x61nalysis\x18\x02 \x01(\x0b\x32\x11.dlos.v1.Analysis\x12\x1b\n\x04span\x18\x03 \x01(\x0b\x32\r.dlos.v1.Span\x12)\n\x08settings\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12+\n\x0c\x63onversation\x18\x05 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12\x12\n\nhost_token\x18\x06 \x01(\t\x12\x12\n\ntimeout_ms\x18\x07 \x01(\r\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x0e\n\x06tenant\x18\t \x01(\t\x12\x1d\n\x05rules\x18\n \x01(\x0b\x32\x0e.dlos.v1.Rules\x12\x16\n\x0ehas_rejections\x18\x0b \x01(\x08\"u\n\x0c\x43onversation\x12\r\n\x05state\x18\x01 \x01(\t\x12&\n\x05\x66\x61\x63ts\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x10\n\x08promises\x18\x03 \x03(\t\x12\x1c\n\x05turns\x18\x04 \x03(\x0b\x32\r.dlos.v1.Turn\"r\n\x04Turn\x12\x1f\n\x06origin\x18\x01 \x01(\x0e\x32\x0f.dlos.v1.Origin\x12\x0c\n\x04text\x18\x02 \x01(\t\x12%\n\ntool_calls\x18\x03 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12\x14\n\x0ctool_call_id\x18\x04 \x01(\t\"\xc4\x01\n\rCheckResponse\x12$\n\x06status\x18\x01 \x01(\x0e\x32\x14.dlos.v1.CheckStatus\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x1c\n\x05units\x18\x03 \x03(\x0b\x32\r.dlos.v1.Unit\x12&\n\x07\x63hanges\x18\x04 \x01(\x0b\x32\x15.dlos.v1.StateChanges\x12\x1c\n\x05masks\x18\x05 \x03(\x0b\x32\r.dlos.v1.Mask\x12\x19\n\x11proposition_count\x18\x06 \x01(\r\"\x8a\x03\n\x04Unit\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x1b\n\x04\x61xis\x18\x03 \x01(\x0e\x32\r.dlos.v1.Axis\x12\x0c\n\x04part\x18\x04 \x01(\t\x12\x1d\n\x05label\x18\x05 \x01(\x0e\x32\x0e.dlos.v1.Label\x12\x0c\n\x04risk\x18\x06 \x01(\x01\x12-\n\x08\x66\x65\x61tures\x18\x07 \x03(\x0b\x32\x1b.dlos.v1.Unit.FeaturesEntry\x12#\n\x08\x65vidence\x18\x08 \x03(\x0b\x32\x11.dlos.v1.Citation\x12\x18\n\x0breplacement\x18\t \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07message\x18\n \x01(\t\x12\x0f\n\x07rule_id\x18\x0b \x01(\t\x12\x1f\n\x06\x61\x63tion\x18\x0c \x01(\x0e\x32\x0f.dlos.v1.Action\x12\x1c\n\x05\x66ocus\x18\r \x01(\x0b\x32\r.dlos.v1.Span\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_replacement\"W\n\x0cStateChanges\x12\r\n\x05state\x18\x01 \x01(\t\x12&\n\x05\x66\x61\x63ts\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x10\n\x08promises\x18\x03 \x03(\t\"1\n\x04Mask\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r*j\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x41\x43TION_FLAG\x10\x01\x12\x12\n\x0e\x41\x43TION_REWRITE\x10\x02\x12\x11\n\rACTION_REDACT\x10\x03\x12\x10\n\x0c\x41\x43TION_BLOCK\x10\x04\x32\x89\x01\n\x0e\x43heckerService\x12?\n\x08\x44\x65scribe\x12\x18.dlos.v1.DescribeRequest\x1a\x19.dlos.v1.DescribeResponse\x12\x36\n\x05\x43heck\x12\x15.dlos.v1.CheckRequest\x1a\x16.dlos.v1.CheckResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,32 +37,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_UNIT_FEATURESENTRY']._loaded_options = None
   _globals['_UNIT_FEATURESENTRY']._serialized_options = b'8\001'
-  _globals['_ACTION']._serialized_start=1650
-  _globals['_ACTION']._serialized_end=1756
-  _globals['_DESCRIBEREQUEST']._serialized_start=112
-  _globals['_DESCRIBEREQUEST']._serialized_end=129
-  _globals['_DESCRIBERESPONSE']._serialized_start=131
-  _globals['_DESCRIBERESPONSE']._serialized_end=186
-  _globals['_MANIFEST']._serialized_start=189
-  _globals['_MANIFEST']._serialized_end=354
-  _globals['_SPAN']._serialized_start=356
-  _globals['_SPAN']._serialized_end=390
-  _globals['_CHECKREQUEST']._serialized_start=393
-  _globals['_CHECKREQUEST']._serialized_end=677
-  _globals['_CONVERSATION']._serialized_start=679
-  _globals['_CONVERSATION']._serialized_end=796
-  _globals['_TURN']._serialized_start=798
-  _globals['_TURN']._serialized_end=912
-  _globals['_CHECKRESPONSE']._serialized_start=915
-  _globals['_CHECKRESPONSE']._serialized_end=1111
-  _globals['_UNIT']._serialized_start=1114
-  _globals['_UNIT']._serialized_end=1508
-  _globals['_UNIT_FEATURESENTRY']._serialized_start=1445
-  _globals['_UNIT_FEATURESENTRY']._serialized_end=1492
-  _globals['_STATECHANGES']._serialized_start=1510
-  _globals['_STATECHANGES']._serialized_end=1597
-  _globals['_MASK']._serialized_start=1599
-  _globals['_MASK']._serialized_end=1648
-  _globals['_CHECKERSERVICE']._serialized_start=1759
-  _globals['_CHECKERSERVICE']._serialized_end=1896
+  _globals['_ACTION']._serialized_start=1726
+  _globals['_ACTION']._serialized_end=1832
+  _globals['_DESCRIBEREQUEST']._serialized_start=133
+  _globals['_DESCRIBEREQUEST']._serialized_end=150
+  _globals['_DESCRIBERESPONSE']._serialized_start=152
+  _globals['_DESCRIBERESPONSE']._serialized_end=207
+  _globals['_MANIFEST']._serialized_start=210
+  _globals['_MANIFEST']._serialized_end=375
+  _globals['_SPAN']._serialized_start=377
+  _globals['_SPAN']._serialized_end=411
+  _globals['_CHECKREQUEST']._serialized_start=414
+  _globals['_CHECKREQUEST']._serialized_end=753
+  _globals['_CONVERSATION']._serialized_start=755
+  _globals['_CONVERSATION']._serialized_end=872
+  _globals['_TURN']._serialized_start=874
+  _globals['_TURN']._serialized_end=988
+  _globals['_CHECKRESPONSE']._serialized_start=991
+  _globals['_CHECKRESPONSE']._serialized_end=1187
+  _globals['_UNIT']._serialized_start=1190
+  _globals['_UNIT']._serialized_end=1584
+  _globals['_UNIT_FEATURESENTRY']._serialized_start=1521
+  _globals['_UNIT_FEATURESENTRY']._serialized_end=1568
+  _globals['_STATECHANGES']._serialized_start=1586
+  _globals['_STATECHANGES']._serialized_end=1673
+  _globals['_MASK']._serialized_start=1675
+  _globals['_MASK']._serialized_end=1724
+  _globals['_CHECKERSERVICE']._serialized_start=1835
+  _globals['_CHECKERSERVICE']._serialized_end=1972
 # @@protoc_insertion_point(module_scope)

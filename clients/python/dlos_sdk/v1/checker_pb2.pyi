@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from dlos_sdk.v1 import analysis_pb2 as _analysis_pb2
+from dlos_sdk.v1 import rules_pb2 as _rules_pb2
 from dlos_sdk.v1 import validate_pb2 as _validate_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -180,6 +181,8 @@ class CheckRequest(_message.Message):
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     PROFILE_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    HAS_REJECTIONS_FIELD_NUMBER: _builtins.int
     host_token: _builtins.str
     """Opens the Host service until this call ends."""
     timeout_ms: _builtins.int
@@ -188,6 +191,8 @@ class CheckRequest(_message.Message):
     """The rule set's profile, `fast` or `accurate`, which picks the Host's English model."""
     tenant: _builtins.str
     """Whose request it is."""
+    has_rejections: _builtins.bool
+    """Whether people have rejected any output under the rule set, so that Recall can find one."""
     @_builtins.property
     def request(self) -> _validate_pb2.ValidateRequest:
         """The caller's request. `require_evidence` is also set if the rule set asks for it."""
@@ -208,6 +213,10 @@ class CheckRequest(_message.Message):
     def conversation(self) -> Global___Conversation:
         """The conversation before this output."""
 
+    @_builtins.property
+    def rules(self) -> _rules_pb2.Rules:
+        """The rule set's policy and flow."""
+
     def __init__(
         self,
         *,
@@ -220,10 +229,12 @@ class CheckRequest(_message.Message):
         timeout_ms: _builtins.int = ...,
         profile: _builtins.str = ...,
         tenant: _builtins.str = ...,
+        rules: _rules_pb2.Rules | None = ...,
+        has_rejections: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "request", b"request", "settings", b"settings", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "host_token", b"host_token", "profile", b"profile", "request", b"request", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "has_rejections", b"has_rejections", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -251,7 +262,7 @@ class Conversation(_message.Message):
 
     @_builtins.property
     def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
-        """Its turns: one for each message of `history`."""
+        """Its turns: those stored under the `session_id`, merged with the messages of `history`."""
 
     def __init__(
         self,

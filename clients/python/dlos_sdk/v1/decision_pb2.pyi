@@ -80,6 +80,7 @@ class GetDecisionResponse(_message.Message):
     KERNEL_VERSION_FIELD_NUMBER: _builtins.int
     REPLAYABLE_FIELD_NUMBER: _builtins.int
     NOT_REPLAYABLE_REASON_FIELD_NUMBER: _builtins.int
+    FEEDBACK_REVISION_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -87,9 +88,11 @@ class GetDecisionResponse(_message.Message):
     kernel_version: _builtins.str
     """The kernel's version."""
     replayable: _builtins.bool
-    """Whether judging `request` again under the same versions gives the same answer."""
+    """Whether judging `request` in `conversation` again under the same versions gives the same answer."""
     not_replayable_reason: _builtins.str
     """Why not."""
+    feedback_revision: _builtins.int
+    """The checkers saw the rejections up to this revision of feedback."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -128,10 +131,11 @@ class GetDecisionResponse(_message.Message):
         kernel_version: _builtins.str = ...,
         replayable: _builtins.bool = ...,
         not_replayable_reason: _builtins.str = ...,
+        feedback_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

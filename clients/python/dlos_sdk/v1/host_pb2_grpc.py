@@ -40,6 +40,16 @@ class HostServiceStub:
                 request_serializer=dlos_dot_v1_dot_host__pb2.EntailRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_host__pb2.EntailResponse.FromString,
                 _registered_method=True)
+        self.Embed = channel.unary_unary(
+                '/dlos.v1.HostService/Embed',
+                request_serializer=dlos_dot_v1_dot_host__pb2.EmbedRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_host__pb2.EmbedResponse.FromString,
+                _registered_method=True)
+        self.Recall = channel.unary_unary(
+                '/dlos.v1.HostService/Recall',
+                request_serializer=dlos_dot_v1_dot_host__pb2.RecallRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_host__pb2.RecallResponse.FromString,
+                _registered_method=True)
 
 
 class HostServiceServicer:
@@ -56,6 +66,22 @@ class HostServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Embed(self, request, context):
+        """Gives each text a vector that lies near those of texts with a like meaning, in any language.
+        A vector depends on its own text alone. Fails as Entail does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Recall(self, request, context):
+        """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
+        Fails as Entail does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_HostServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -63,6 +89,16 @@ def add_HostServiceServicer_to_server(servicer, server):
                     servicer.Entail,
                     request_deserializer=dlos_dot_v1_dot_host__pb2.EntailRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_host__pb2.EntailResponse.SerializeToString,
+            ),
+            'Embed': grpc.unary_unary_rpc_method_handler(
+                    servicer.Embed,
+                    request_deserializer=dlos_dot_v1_dot_host__pb2.EmbedRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_host__pb2.EmbedResponse.SerializeToString,
+            ),
+            'Recall': grpc.unary_unary_rpc_method_handler(
+                    servicer.Recall,
+                    request_deserializer=dlos_dot_v1_dot_host__pb2.RecallRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_host__pb2.RecallResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -93,6 +129,60 @@ class HostService:
             '/dlos.v1.HostService/Entail',
             dlos_dot_v1_dot_host__pb2.EntailRequest.SerializeToString,
             dlos_dot_v1_dot_host__pb2.EntailResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Embed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.HostService/Embed',
+            dlos_dot_v1_dot_host__pb2.EmbedRequest.SerializeToString,
+            dlos_dot_v1_dot_host__pb2.EmbedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Recall(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.HostService/Recall',
+            dlos_dot_v1_dot_host__pb2.RecallRequest.SerializeToString,
+            dlos_dot_v1_dot_host__pb2.RecallResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,14 @@ class HostServiceStub:
     Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
     RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
     """
+    Embed: _grpc.UnaryUnaryMultiCallable[_host_pb2.EmbedRequest, _host_pb2.EmbedResponse]
+    """Gives each text a vector that lies near those of texts with a like meaning, in any language.
+    A vector depends on its own text alone. Fails as Entail does.
+    """
+    Recall: _grpc.UnaryUnaryMultiCallable[_host_pb2.RecallRequest, _host_pb2.RecallResponse]
+    """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
+    Fails as Entail does.
+    """
 
 @_typing.type_check_only
 class HostServiceAsyncStub(HostServiceStub):
@@ -50,6 +58,14 @@ class HostServiceAsyncStub(HostServiceStub):
 
     Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
     RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+    """
+    Embed: _aio.UnaryUnaryMultiCallable[_host_pb2.EmbedRequest, _host_pb2.EmbedResponse]  # type: ignore[assignment]
+    """Gives each text a vector that lies near those of texts with a like meaning, in any language.
+    A vector depends on its own text alone. Fails as Entail does.
+    """
+    Recall: _aio.UnaryUnaryMultiCallable[_host_pb2.RecallRequest, _host_pb2.RecallResponse]  # type: ignore[assignment]
+    """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
+    Fails as Entail does.
     """
 
 class HostServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -65,6 +81,26 @@ class HostServiceServicer(metaclass=_abc_1.ABCMeta):
 
         Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
         RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+        """
+
+    @_abc_1.abstractmethod
+    def Embed(
+        self,
+        request: _host_pb2.EmbedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_host_pb2.EmbedResponse, _abc.Awaitable[_host_pb2.EmbedResponse]]:
+        """Gives each text a vector that lies near those of texts with a like meaning, in any language.
+        A vector depends on its own text alone. Fails as Entail does.
+        """
+
+    @_abc_1.abstractmethod
+    def Recall(
+        self,
+        request: _host_pb2.RecallRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_host_pb2.RecallResponse, _abc.Awaitable[_host_pb2.RecallResponse]]:
+        """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
+        Fails as Entail does.
         """
 
 def add_HostServiceServicer_to_server(servicer: HostServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

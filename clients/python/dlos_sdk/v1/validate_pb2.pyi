@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from dlos_sdk.v1 import rules_pb2 as _rules_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
@@ -161,6 +162,8 @@ class ValidateRequest(_message.Message):
     NEW_STATE_FIELD_NUMBER: _builtins.int
     RULE_SET_FIELD_NUMBER: _builtins.int
     METADATA_FIELD_NUMBER: _builtins.int
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """What the model said."""
     prompt: _builtins.str
@@ -168,11 +171,17 @@ class ValidateRequest(_message.Message):
     require_evidence: _builtins.bool
     """Count claims as unsupported when there is no evidence, instead of skipping them."""
     session_id: _builtins.str
-    """The conversation that this output belongs to."""
+    """The conversation that this output belongs to. The kernel remembers what passes under it."""
     new_state: _builtins.str
-    """The state that the conversation moves to with this output."""
+    """The state that the conversation moves to with this output. In a conversation with no stored
+    state, it only says where the conversation is.
+    """
     rule_set: _builtins.str
     """The rule set to judge by. Empty means the server's default."""
+    idempotency_key: _builtins.str
+    """A retry with the same key and `session_id` gets the first answer again, and advances nothing.
+    Over HTTP it may also be the header Idempotency-Key.
+    """
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evidence]:
         """What the output's claims must rest on."""
@@ -193,6 +202,10 @@ class ValidateRequest(_message.Message):
     def metadata(self) -> _struct_pb2.Struct:
         """The caller's own data, logged with the decision."""
 
+    @_builtins.property
+    def constraints(self) -> _containers.RepeatedCompositeFieldContainer[_rules_pb2.PolicyRule]:
+        """Policy rules for this request alone. They add to the rule set's, and replace none."""
+
     def __init__(
         self,
         *,
@@ -207,10 +220,12 @@ class ValidateRequest(_message.Message):
         new_state: _builtins.str = ...,
         rule_set: _builtins.str = ...,
         metadata: _struct_pb2.Struct | None = ...,
+        constraints: _abc.Iterable[_rules_pb2.PolicyRule] | None = ...,
+        idempotency_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "metadata", b"metadata"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "facts", b"facts", "history", b"history", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -290,6 +305,7 @@ class ValidateResponse(_message.Message):
     RULE_SET_FIELD_NUMBER: _builtins.int
     RULE_SET_VERSION_FIELD_NUMBER: _builtins.int
     CLAIMS_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The decision's id in the log."""
     decision: Global___Decision.ValueType
@@ -308,6 +324,8 @@ class ValidateResponse(_message.Message):
     """The rule set that decided."""
     rule_set_version: _builtins.str
     """The version of that rule set: a hash of its merged content."""
+    state: _builtins.str
+    """The conversation's state after this call. It moves only if the decision is PASS."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
         """What is wrong, riskiest first. Never empty unless the decision is PASS."""
@@ -335,10 +353,11 @@ class ValidateResponse(_message.Message):
         rule_set: _builtins.str = ...,
         rule_set_version: _builtins.str = ...,
         claims: _abc.Iterable[Global___JudgedClaim] | None = ...,
+        state: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -417,7 +436,10 @@ class Citation(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """An evidence id, or a place in the request: `output`, `prompt`, `history[2]`, `facts.tier`."""
+    """An evidence id, or a place in the request: `output`, `prompt`, `history[2]`, `facts.tier`.
+    With a `session_id`, `history` counts all of the conversation's turns. A rejected output is
+    `feedback.` and its request id.
+    """
     quote: _builtins.str
     """The text."""
     start: _builtins.int

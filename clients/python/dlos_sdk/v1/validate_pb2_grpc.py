@@ -50,9 +50,10 @@ class ValidateServiceServicer:
         """Checks one output and decides on it. The decision is logged before the answer is sent.
         Over HTTP: POST /v1/validate.
 
-        Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue, and
-        UNAVAILABLE (503) while a model downloads or the server drains. A checker that fails is no
-        error of the call: it shows in `checks`, and the rule set's failure policy decides.
+        Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
+        ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
+        downloads or the server drains. A checker that fails is no error of the call: it shows in
+        `checks`, and the rule set's failure policy decides.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

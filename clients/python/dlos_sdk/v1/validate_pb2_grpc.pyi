@@ -37,9 +37,10 @@ class ValidateServiceStub:
     """Checks one output and decides on it. The decision is logged before the answer is sent.
     Over HTTP: POST /v1/validate.
 
-    Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue, and
-    UNAVAILABLE (503) while a model downloads or the server drains. A checker that fails is no
-    error of the call: it shows in `checks`, and the rule set's failure policy decides.
+    Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
+    ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
+    downloads or the server drains. A checker that fails is no error of the call: it shows in
+    `checks`, and the rule set's failure policy decides.
     """
 
 @_typing.type_check_only
@@ -51,9 +52,10 @@ class ValidateServiceAsyncStub(ValidateServiceStub):
     """Checks one output and decides on it. The decision is logged before the answer is sent.
     Over HTTP: POST /v1/validate.
 
-    Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue, and
-    UNAVAILABLE (503) while a model downloads or the server drains. A checker that fails is no
-    error of the call: it shows in `checks`, and the rule set's failure policy decides.
+    Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
+    ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
+    downloads or the server drains. A checker that fails is no error of the call: it shows in
+    `checks`, and the rule set's failure policy decides.
     """
 
 class ValidateServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -68,9 +70,10 @@ class ValidateServiceServicer(metaclass=_abc_1.ABCMeta):
         """Checks one output and decides on it. The decision is logged before the answer is sent.
         Over HTTP: POST /v1/validate.
 
-        Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue, and
-        UNAVAILABLE (503) while a model downloads or the server drains. A checker that fails is no
-        error of the call: it shows in `checks`, and the rule set's failure policy decides.
+        Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
+        ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
+        downloads or the server drains. A checker that fails is no error of the call: it shows in
+        `checks`, and the rule set's failure policy decides.
         """
 
 def add_ValidateServiceServicer_to_server(servicer: ValidateServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

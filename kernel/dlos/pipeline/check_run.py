@@ -1,0 +1,96 @@
+"""Runs one checker for one request. Whatever goes wrong with it becomes its status."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from prometheus_client import Histogram
+
+from dlos.core import units as core
+from dlos.core.rule_set import CheckerRule
+from dlos.inference.host import HostService
+from dlos.inference.scheduler import Grant, Recall
+from dlos.supervisor.pool import CheckerPool
+from dlos.supervisor.vetting import CheckFailedError
+from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
+from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR, CHECK_STATUS_PARTIAL
+
+LATENCY_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_MAX_REASON_CHARACTERS = 1000
+_SECONDS = Histogram(
+    "dlos_check_seconds", "Time spent waiting for a checker", ["checker", "status"], buckets=LATENCY_BUCKETS
+)
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    checker: str
+    manifest: Manifest | None
+    """None if the checker has never started."""
+    result: CheckResponse
+    seconds: float
+    model_versions: dict[str, str]
+
+    @property
+    def failed(self) -> bool:
+        return self.result.status in (CHECK_STATUS_ERROR, CHECK_STATUS_PARTIAL)
+
+    def report(self) -> core.Report:
+        units = [
+            core.Unit(
+                self.checker,
+                index,
+                core.Axis(unit.axis),
+                unit.risk,
+                unit.start,
+                unit.end,
+                unit.part,
+                core.Label(unit.label),
+                core.Action(unit.action),
+                unit.features,
+            )
+            for index, unit in enumerate(self.result.units)
+        ]
+        result = self.result
+        return core.Report(self.checker, core.Status(result.status), result.reason, units, result.proposition_count)
+
+
+def failed_run(pool: CheckerPool, reason: str) -> CheckRun:
+    return CheckRun(pool.name, pool.manifest, _failure(reason), 0, {})
+
+
+async def run_check(
+    pool: CheckerPool,
+    host: HostService,
+    recall: Recall,
+    rule: CheckerRule,
+    shared: CheckRequest,
+    deadline: float,
+    usual_timeout: float,
+) -> CheckRun:
+    """Raises only if the kernel itself cannot serve the request: a full queue, or a model on its way."""
+    began = time.monotonic()
+    own_timeout = rule.timeout_ms / 1000 if rule.timeout_ms else max(usual_timeout, deadline - began)
+    timeout = max(0, min(own_timeout, deadline - began))
+    grant = Grant(shared.tenant, shared.profile, began + timeout, recall)
+    with host.token_for(grant) as token:
+        call = CheckRequest(host_token=token, timeout_ms=min(round(1000 * timeout), 2**32 - 1))
+        call.MergeFrom(shared)
+        call.settings.update(rule.settings)
+        try:
+            async with asyncio.timeout(timeout):
+                result = await pool.check(call, own_timeout)
+        except TimeoutError:
+            result = _failure(f"it gave no answer within {1000 * timeout:.0f} ms")
+        except CheckFailedError as error:
+            result = _failure(str(error))
+    if grant.refusal:
+        raise grant.refusal
+    result.reason = result.reason[:_MAX_REASON_CHARACTERS]
+    seconds = time.monotonic() - began
+    _SECONDS.labels(pool.name, core.Status(result.status).name.lower()).observe(seconds)
+    return CheckRun(pool.name, pool.manifest, result, seconds, grant.model_versions)
+
+
+def _failure(reason: str) -> CheckResponse:
+    return CheckResponse(status=CHECK_STATUS_ERROR, reason=reason)

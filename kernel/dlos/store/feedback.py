@@ -1,0 +1,74 @@
+"""All feedback, in the order in which it came. A source's latest on a decision is the one in force."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from dlos.store.database import Database
+from dlos.store.tables import feedback
+from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
+from dlos_sdk.v1.host_pb2 import Rejection
+
+_PAGE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class FeedbackEntry:
+    tenant: str
+    rule_set: str
+    feedback: FeedbackRequest
+    rejection: Rejection | None
+    vector: bytes | None = None
+    model: str | None = None
+
+
+class Standing(NamedTuple):
+    """What an index needs of an entry. Only a rejection has a vector."""
+
+    revision: int
+    tenant: str
+    rule_set: str
+    request_id: str
+    source: str
+    vector: bytes | None
+    model: str | None
+
+
+class FeedbackLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def append(self, entry: FeedbackEntry) -> int:
+        statement = feedback.insert().returning(feedback.c.revision)
+        row = {
+            "tenant": entry.tenant,
+            "rule_set": entry.rule_set,
+            "request_id": entry.feedback.request_id,
+            "source": entry.feedback.source,
+            "accepted": entry.feedback.accepted,
+            "created_at": datetime.now(UTC),
+            "feedback": entry.feedback.SerializeToString(),
+            "rejection": entry.rejection and entry.rejection.SerializeToString(),
+            "vector": entry.vector,
+            "model": entry.model,
+        }
+        return int(await self._database.transact(lambda connection: connection.scalar(statement, row)))
+
+    async def since(self, revision: int) -> list[Standing]:
+        """The next page."""
+        query = sa.select(*(feedback.c[name] for name in Standing._fields)).where(feedback.c.revision > revision)
+        query = query.order_by(feedback.c.revision).limit(_PAGE_ROWS)
+        return await self._database.transact(lambda connection: list(map(Standing._make, connection.execute(query))))
+
+    async def rejections(self, tenant: str, revisions: Sequence[int]) -> list[Rejection]:
+        query = sa.select(feedback.c.revision, feedback.c.rejection).filter_by(tenant=tenant)
+        query = query.where(feedback.c.revision.in_(revisions))
+        found = {row[0]: row[1] for row in await self._database.transact(lambda c: c.execute(query).all())}
+        return [Rejection.FromString(found[revision]) for revision in revisions]
+
+    async def replace_vector(self, revision: int, vector: bytes, model: str) -> None:
+        statement = feedback.update().filter_by(revision=revision).values(vector=vector, model=model)
+        await self._database.transact(lambda connection: connection.execute(statement))

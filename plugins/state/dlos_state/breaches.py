@@ -1,0 +1,2 @@
+def judge_promises(call, promises, models):
+    return []
