@@ -1,0 +1,46 @@
+"""What a rule set may ask of the checker."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.struct_pb2 import Struct
+
+
+@dataclass(frozen=True)
+class Settings:
+    cards: bool = True
+    ibans: bool = True
+    national_ids: bool = True
+    secrets: bool = True
+    emails: bool = False
+    phones: bool = False
+    phone_regions: tuple[str, ...] = ("US", "CN")
+    allow: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, settings: Struct) -> Self:
+        values: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in MessageToDict(settings).items()
+        }
+        return cls(**values)
+
+
+def schema() -> dict[str, Any]:
+    defaults = vars(Settings())
+    switches = {name: {"type": "boolean", "default": on} for name, on in defaults.items() if isinstance(on, bool)}
+    lists = {
+        name: {"type": "array", "items": items, "default": list(defaults[name])}
+        for name, items in (("phone_regions", _region_schema()), ("allow", {"type": "string", "minLength": 1}))
+    }
+    return {"type": "object", "additionalProperties": False, "properties": switches | lists}
+
+
+def _region_schema() -> dict[str, Any]:
+    """A region such as "UK" would silently find nothing. The library's file names give the list without its import."""
+    spec = find_spec("phonenumbers")
+    plans = Path(spec.origin).parent.glob("data/region_[A-Z][A-Z].py") if spec and spec.origin else ()
+    regions = sorted(plan.stem[-2:] for plan in plans)
+    return {"enum": regions} if regions else {"type": "string", "pattern": "^[A-Z]{2}$"}
