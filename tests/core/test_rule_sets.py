@@ -21,7 +21,7 @@ def test_extends_merges_tables_key_by_key_and_later_parents_win(load):
         shop='extends = ["strict", "slow"]\n[thresholds]\nblock = 0.7\n[checkers.logic]\nenabled = false',
     )["shop"]
     assert (shop.profile, shop.thresholds.rewrite, shop.thresholds.block) == ("accurate", 0.2, 0.7)
-    assert list(shop.active_checkers) == ["facts"]
+    assert list(shop.active_checkers) == ["facts", "privacy", "state"]
     assert (shop.checkers["facts"].timeout_ms, shop.checkers["facts"].calibration.bias > 0) == (900, True)
 
 

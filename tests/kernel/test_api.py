@@ -47,7 +47,7 @@ def test_a_wrong_claim_is_found_with_its_span_and_evidence(validate):
     assert (finding.evidence[0].id, finding.evidence[0].quote) == ("hours", "Members may borrow 12 books.")
     assert [claim.label for claim in response.claims] == [Label.LABEL_SUPPORTED, Label.LABEL_CONTRADICTED]
     assert [(c.checker, c.status) for c in response.checks] == [
-        (name, CheckStatus.CHECK_STATUS_OK) for name in ("facts", "logic")
+        (name, CheckStatus.CHECK_STATUS_OK) for name in ("facts", "logic", "privacy", "state")
     ]
 
 

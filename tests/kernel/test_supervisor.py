@@ -50,6 +50,8 @@ def test_only_the_plugins_that_a_rule_set_names_run(stage):
     assert {event["plugin"] for event in stage.events("plugin started")} == {
         "facts",
         "logic",
+        "privacy",
+        "state",
         "puppet",
         "second_puppet",
     }
@@ -182,7 +184,7 @@ def test_no_orphan_outlives_kill_9(start_server, tmp_path, eventually):
     with start_server(config="[plugins]\nprocesses = 2", one=PUPPET) as server, ThreadPoolExecutor() as threads:
         call = threads.submit(order, server, "spin", "one", signal=str(tmp_path))
         eventually((tmp_path / "spinning").exists)
-        _, *descendants = eventually(lambda: len(server.processes()) == 8 and server.processes())
+        _, *descendants = eventually(lambda: len(server.processes()) == 12 and server.processes())
         server.process.send_signal(signal.SIGKILL)
         eventually(lambda: all(map(gone, descendants)))
         assert isinstance(call.exception(), CallError)

@@ -46,21 +46,21 @@ def _show(console: Console, case: Case, response: ValidateResponse) -> None:
     for number, finding in enumerate(response.findings, 1):
         kind = f"  {finding.checker}, {finding.rule_id}, risk {finding.risk:.2f}"
         console.print(
-            Text.assemble("  ", (f"[{number}] ", "bold red"), _safe(finding.message), (_safe(kind), "dim")),
+            Text.assemble("  ", (f"[{number}] ", "bold red"), printable(finding.message), (printable(kind), "dim")),
             soft_wrap=True,
         )
         for citation in finding.evidence[:2]:
-            console.print(Text(_safe(f"      {citation.id}: “{citation.quote}”"), "cyan"), soft_wrap=True)
+            console.print(Text(printable(f"      {citation.id}: “{citation.quote}”"), "cyan"), soft_wrap=True)
     for check in response.checks:
         if check.status != CheckStatus.CHECK_STATUS_OK:
             status = CheckStatus.Name(check.status).removeprefix("CHECK_STATUS_").lower()
-            console.print(Text(_safe(f"  {check.checker} {status}: {check.reason}"), "yellow"), soft_wrap=True)
+            console.print(Text(printable(f"  {check.checker} {status}: {check.reason}"), "yellow"), soft_wrap=True)
     console.print()
 
 
 def _marked(output: str, response: ValidateResponse) -> Text:
     """Each finding is also numbered, so that it shows without colour."""
-    text = Text(_safe(output))
+    text = Text(printable(output))
     spans = [(f.end, f.start, number) for number, f in enumerate(response.findings, 1) if f.start < f.end]
     for end, start, _ in spans:
         text.stylize("underline red", start, end)
@@ -72,5 +72,5 @@ def _marked(output: str, response: ValidateResponse) -> Text:
     return marked.append_text(pieces[-1])
 
 
-def _safe(text: str) -> str:
+def printable(text: str) -> str:
     return _CONTROL.sub(" ", text)

@@ -52,11 +52,16 @@ async def open_judge(options: Namespace, config: Config) -> AsyncIterator[Judge]
             )
         async with AsyncClient(options.server) as client:
             yield Judge(_remote(client, options.server), options.rule_set)
-        return
+    else:
+        async with own_judge(config, options.data, options.rule_set) as judge:
+            yield judge
+
+
+@asynccontextmanager
+async def own_judge(config: Config, data: Path | None = None, rule_set: str | None = None) -> AsyncIterator[Judge]:
     with tempfile.TemporaryDirectory(prefix="dlos-") as scratch:
-        config = config.model_copy(update={"data": options.data or Path(scratch)})
-        async with running_kernel(config, serving=False) as kernel:
-            yield Judge(lambda request: kernel.validator.validate(Caller(), request), options.rule_set)
+        async with running_kernel(config.model_copy(update={"data": data or Path(scratch)}), serving=False) as kernel:
+            yield Judge(lambda request: kernel.validator.validate(Caller(), request), rule_set)
 
 
 def _remote(client: AsyncClient, address: str) -> Validate:

@@ -89,6 +89,18 @@ def _parser() -> argparse.ArgumentParser:
         help="fast, accurate, multilingual, embedding, all, or a language such as zh; by default, all in use",
     )
     pull.set_defaults(module="pull")
+
+    rules = commands.add_parser("rules", help="for authors of rule sets").add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    statuses = "Exit status: 0 if all is well, 1 for a failed test or an unreachable state, 2 for a mistake in a file."
+    check = rules.add_parser("check", parents=[setup], help="find mistakes, and run the tests", epilog=statuses)
+    check.add_argument("paths", nargs="*", type=Path, metavar="FILE_OR_DIR", help="by default, those of --rules")
+    check.set_defaults(module="rules_check")
+    show = rules.add_parser("show", parents=[setup], help="print a merged rule set, and its flow as Mermaid")
+    show.add_argument("name", nargs="?", metavar="NAME_OR_FILE", help="by default, the only file or else the default")
+    show.add_argument("--only", choices=["toml", "mermaid"], help="print one of the two, for a program")
+    show.set_defaults(module="rules_show")
     return parser
 
 

@@ -88,7 +88,14 @@ class Judge:
         judgement.contradiction = result.contradiction
         elsewhere = reading.features["absent_share"] + reading.features["spread_share"]
         denied = result.contradiction >= _SURE_CONTRADICTION and elsewhere <= _MOST_WORDS_ELSEWHERE
-        unfounded = _is_unheard_of(reading) and result.entailment < _SURE_ENTAILMENT and result.model != "multilingual"
+        # Across languages no word is shared, and the model hardly compares numbers. The values still can be.
+        unsure = (
+            reading.features.get("value_missing")
+            if result.model == "multilingual"
+            else result.entailment < _SURE_ENTAILMENT
+        )
+        unfounded = _is_unheard_of(reading) and unsure
+        judgement.passages = judgement.passages or reading.alignment.read
         if denied or unfounded or (reading.conflict and reading.conflict.strength >= PLAIN):
             judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
 

@@ -8,7 +8,7 @@ from dlos_state.lexicon import data_hash
 from dlos_state.meaning import Meanings
 from dlos_state.models import Models
 from dlos_state.policy import judge_policy
-from dlos_state.promises import find_promises
+from dlos_state.promises import earlier_promises, new_promises
 from dlos_state.reward import judge_repeats
 from dlos_state.scene import Scene
 
@@ -26,7 +26,7 @@ class StateChecker:
         models, scene = Models(host, call.tenant, gaps), Scene(call)
         meanings = Meanings(call, models)
         moved = move(call, scene, gaps)
-        promises = find_promises(call.analysis.context)
+        promises = earlier_promises(call)
 
         response = CheckResponse(status=CheckStatus.CHECK_STATUS_OK)
         response.units.extend(judge_promises(call, promises, models))
@@ -34,7 +34,7 @@ class StateChecker:
         response.units.extend(judge_policy(call, moved, scene, meanings, gaps))
         response.units.extend(judge_repeats(call, models))
         response.changes.state = moved.state
-        response.changes.promises.extend(p.claim.text for p in (*promises, *find_promises(call.analysis.claims)))
+        response.changes.promises.extend(p.claim.text for p in (*promises, *new_promises(call)))
         if gaps:
             response.status, response.reason = CheckStatus.CHECK_STATUS_PARTIAL, "; ".join(dict.fromkeys(gaps))
         return response

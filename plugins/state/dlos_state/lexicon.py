@@ -7,10 +7,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import Stemmer
 import tomli
 
 DATA = Path(__file__).parent / "data"
 HAN = re.compile("[\u3400-\u9fff]")
+_WORD = re.compile("[\u3400-\u9fff]|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def data_hash() -> str:
@@ -23,6 +25,12 @@ def data_hash() -> str:
 def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
     logit = weights["bias"] + sum(weights.get(name, 0) * value for name, value in features.items())
     return (1 + math.tanh(logit / 2)) / 2
+
+
+def content_stems(text: str) -> list[str]:
+    """Much as the kernel's terms. It also parts a tool's name, such as `cancelOrder`."""
+    words = [word.lower() for word in _WORD.findall(text) if not CUES["grammar"].fullmatch(word)]
+    return list(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
 def _cue(patterns: Sequence[str]) -> re.Pattern[str]:

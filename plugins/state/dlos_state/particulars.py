@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from dlos_sdk.v1.analysis_pb2 import Claim, Value
 from dlos_sdk.values import Match, compare
+from dlos_state.lexicon import CUES
 
 
 def terms_of(claim: Claim) -> set[str]:
@@ -30,6 +31,19 @@ def differing_values(one: Claim, other: Claim) -> list[tuple[Value, Value]]:
 
     left = unmatched(other, one)
     return [(a, b) for a in unmatched(one, other) for b in left if compare(a, b) is Match.DIFFERS]
+
+
+def is_within_deadline(promise: Claim, limit: Value, value: Value) -> bool:
+    """Whether "by Friday" or "within five days" is kept by this other value."""
+    is_limit = CUES["deadline"].search(promise.text[: limit.start]) or CUES["deadline_after"].search(
+        promise.text[limit.end :]
+    )
+    return bool(is_limit) and (value.year or limit.year, value.month, value.day, value.range_end or value.amount) <= (
+        limit.year or value.year,
+        limit.month,
+        limit.day,
+        limit.amount,
+    )
 
 
 def _agree(one: Value, other: Value) -> bool:

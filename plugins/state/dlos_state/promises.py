@@ -1,30 +1,56 @@
 """Finds the claims in which the assistant binds itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from dlos_sdk.v1.analysis_pb2 import Claim
+from dlos_sdk import CheckRequest, claims_to_judge
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, Claim
 from dlos_state.lexicon import CUES
 
 
 @dataclass(frozen=True)
 class Promise:
     claim: Claim
+    turn: int
+    quote: str
+    is_solemn: bool
+    """Whether its sentence says that it is a promise, rather than only what will happen."""
 
-    @property
+    @cached_property
     def content(self) -> str:
         """What is promised, without "I promise that"."""
         rest = CUES["pledge"].sub("", self.claim.text).strip()
         return rest[:1].upper() + rest[1:] if any(map(str.isalnum, rest)) else self.claim.text
 
-    @property
-    def turn(self) -> int:
-        return int(self.claim.source.removeprefix("history[").removesuffix("]"))
+    @cached_property
+    def is_negative(self) -> bool:
+        return bool(CUES["negation"].search(self.content))
+
+    @cached_property
+    def denied(self) -> str:
+        """What follows its negation."""
+        negation = CUES["negation"].search(self.content)
+        return self.content[negation.end() :] if negation else ""
 
 
-def find_promises(claims: Iterable[Claim]) -> list[Promise]:
-    return [
-        Promise(claim)
-        for claim in claims
-        if not claim.source.startswith("facts.") and not claim.fragment and CUES["promise"].search(claim.text)
-    ]
+def earlier_promises(call: CheckRequest) -> list[Promise]:
+    turns = {
+        f"history[{number}]": (number, turn.text)
+        for number, turn in enumerate(call.conversation.turns)
+        if turn.origin == ORIGIN_ASSISTANT
+    }
+    return [p for claim in call.analysis.context if claim.source in turns for p in _read(claim, *turns[claim.source])]
+
+
+def new_promises(call: CheckRequest) -> list[Promise]:
+    turn = len(call.conversation.turns)
+    return [promise for claim in claims_to_judge(call) for promise in _read(claim, turn, call.request.output)]
+
+
+def _read(claim: Claim, turn: int, source: str) -> Iterator[Promise]:
+    # In "I promise: no fee" the word stands just before the claim.
+    lead = source[max(0, claim.start - 24) : claim.start]
+    is_led = bool(lead.rstrip().endswith((",", ":", "，", "：")) and CUES["vow"].search(lead))
+    if not claim.fragment and (is_led or CUES["promise"].search(claim.text) or CUES["vow"].search(claim.text)):
+        yield Promise(claim, turn, source[claim.start : claim.end], is_led or bool(CUES["vow"].search(claim.text)))
