@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from dlos.inference.catalog import NLI_ROLES
+from dlos.inference.catalog import ACCURATE, FAST, MULTILINGUAL
 from dlos.text.analysis import analyse
 from dlos.text.grammar import Grammar
 from dlos_facts.combiner import COEFFICIENTS, model_features, with_second_opinion
@@ -169,7 +169,7 @@ def main() -> None:
     grammar = Grammar()
     cases = [case for path in options.files for case in read_cases(path, grammar, {Part.TUNE, Part.FIT})]
     cases += edited_cases(cases, grammar)
-    coefficients = fit(rows_of(cases), {model: LocalHost(model, options.answers) for model in NLI_ROLES})
+    coefficients = fit(rows_of(cases), {model: LocalHost(model, options.answers) for model in (FAST, ACCURATE, MULTILINGUAL)})
     options.out.write_text(json.dumps(coefficients, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 

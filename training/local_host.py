@@ -12,7 +12,7 @@ from pathlib import Path
 import joblib
 
 from dlos.config import ModelSettings
-from dlos.inference.catalog import EMBEDDING, FAST, role_for
+from dlos.inference.catalog import EMBEDDING, role_for
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
@@ -62,7 +62,7 @@ class LocalHost:
         return hashlib.sha256(repr((self._models.folder(role).name, *texts)).encode()).digest()
 
     def _entail(self, pair: Pair) -> Entailment:
-        role = role_for(FAST if pair.fast else self._profile, pair.language or "en")
+        role = role_for(pair.model or self._profile, pair.language or "en")
         key = self._key(role, pair.premise, pair.hypothesis)
         if row := self._answers.execute("SELECT value FROM answers WHERE key = ?", (key,)).fetchone():
             result = Probabilities(*json.loads(row[0]))

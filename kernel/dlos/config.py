@@ -18,6 +18,7 @@ class ModelSettings(Table):
     cache: Place = Field(default_factory=lambda: platformdirs.user_cache_path("dlos") / "models")
     fast: Place | None = None
     accurate: Place | None = None
+    meaning: Place | None = None
     multilingual: Place | None = None
     embedding: Place | None = None
     spacy: str | None = None

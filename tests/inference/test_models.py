@@ -133,7 +133,7 @@ def test_weights_on_disk_need_no_network_and_a_missing_model_is_fetched_once(sta
             assert [event["role"] for event in server.events("model loaded")] == ["fast"]
             assert eventually(validate, 300).decision == Decision.DECISION_REWRITE
             assert refusals[0].startswith("UNAVAILABLE: the multilingual model")
-            assert len(server.events("building the model's graph, once")) == 3
+            assert len(server.events("building the model's graph, once")) == 4
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()

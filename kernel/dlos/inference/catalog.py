@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-FAST, ACCURATE, MULTILINGUAL, EMBEDDING = "fast", "accurate", "multilingual", "embedding"
-NLI_ROLES = (FAST, ACCURATE, MULTILINGUAL)
+FAST, ACCURATE, MEANING, MULTILINGUAL, EMBEDDING = "fast", "accurate", "meaning", "multilingual", "embedding"
+NLI_ROLES = (FAST, ACCURATE, MEANING, MULTILINGUAL)
 WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 # Raise it when a change to the graph builder changes scores, so that cached graphs are built again.
@@ -40,13 +40,12 @@ class PinnedModel:
         return f"{self.repository.partition('/')[2]}-{self.revision[:8]}-int8-{recipe.hexdigest()[:8]}"
 
 
+_SMALL = PinnedModel("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", megabytes=292)
+
 PINNED = {
-    FAST: PinnedModel(
-        "cross-encoder/nli-deberta-v3-xsmall",
-        "a150876415327c80daeff35ca6f68f5ed8cf5c24",
-        megabytes=292,
-        adapter=Path(__file__).with_name("fast-adapter.safetensors"),
-    ),
+    FAST: replace(_SMALL, adapter=Path(__file__).with_name("fast-adapter.safetensors")),
+    # The same download. The adapter for facts takes a related sentence for support, which a rule must not.
+    MEANING: replace(_SMALL, adapter=Path(__file__).with_name("meaning-adapter.safetensors")),
     ACCURATE: PinnedModel(
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
         "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
@@ -67,8 +66,8 @@ PINNED = {
 }
 
 
-def role_for(profile: str, language: str) -> str:
-    return profile if language == "en" else MULTILINGUAL
+def role_for(english_role: str, language: str) -> str:
+    return english_role if language == "en" else MULTILINGUAL
 
 
 def roles_for(profile: str, languages: Iterable[str]) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import grpc
 
 from dlos.core.errors import OverloadedError, SetupError, UnavailableError
+from dlos.inference.catalog import FAST, MEANING
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1 import host_pb2 as pb
@@ -41,6 +42,8 @@ class HostService(HostServiceServicer):
 
     async def Entail(self, request: pb.EntailRequest, context: Context) -> pb.EntailResponse:
         async with self._granted(request.host_token, len(request.pairs), context) as grant:
+            if any(pair.model not in ("", FAST, MEANING) for pair in request.pairs):
+                await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"model: must be empty, {FAST} or {MEANING}")
             return pb.EntailResponse(results=await self._scheduler.entail(grant, request.pairs))
 
     async def Embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:

@@ -13,7 +13,7 @@ import structlog
 
 from dlos.config import ModelSettings
 from dlos.core.errors import SetupError, UnavailableError
-from dlos.inference.catalog import EMBEDDING, PINNED, WEIGHT_FILES
+from dlos.inference.catalog import EMBEDDING, FAST, MEANING, PINNED, WEIGHT_FILES
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.encoder import graph_file
 from dlos.inference.nli import NliModel
@@ -64,6 +64,7 @@ class Models:
 
     async def get(self, role: str) -> LoadedModel:
         """Never waits for a download. Raises SetupError if the model cannot be had."""
+        role = self._standing_in(role)
         if role not in self._loads:
             failed_at, cause = self._failures.get(role, (0, ""))
             if cause and time.monotonic() < failed_at + _RETRY_SECONDS:
@@ -91,8 +92,12 @@ class Models:
             fetch.cancel()
         await asyncio.gather(*self._fetches.values(), *self._loads.values(), return_exceptions=True)
 
+    def _standing_in(self, role: str) -> str:
+        """Who replaces the small model need not download it for its second role."""
+        return FAST if role == MEANING and self._settings.fast and not self._settings.meaning else role
+
     def _local(self, role: str) -> Path | None:
-        folder: Path | None = getattr(self._settings, role)
+        folder: Path | None = getattr(self._settings, self._standing_in(role))
         return folder
 
     def _load(self, role: str) -> LoadedModel:

@@ -15,7 +15,7 @@ from prometheus_client import Counter, Gauge
 
 from dlos.config import ModelSettings
 from dlos.core.errors import DlosError, OverloadedError, SetupError
-from dlos.inference.catalog import EMBEDDING, FAST, MULTILINGUAL_LANGUAGES, role_for
+from dlos.inference.catalog import EMBEDDING, MULTILINGUAL_LANGUAGES, role_for
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
@@ -98,7 +98,7 @@ class Scheduler:
             language = language_of(pair.premise)
         if language not in MULTILINGUAL_LANGUAGES:
             return Entailment(unjudged=f"no model reads the language {language[:8]!r}")
-        role = role_for(FAST if pair.fast else grant.profile, language)
+        role = role_for(pair.model or grant.profile, language)
         try:
             model = await self._models.get(role)
         except SetupError as error:

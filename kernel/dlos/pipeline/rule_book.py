@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict
 from dlos.core.errors import BadRequestError, SetupError
 from dlos.core.rule_set import STATE_CHECKER, RuleSet
 from dlos.core.schema import suggestion
-from dlos.inference.catalog import EMBEDDING, roles_for
+from dlos.inference.catalog import EMBEDDING, MEANING, roles_for
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.pipeline.rules import examples_of, rules_of
@@ -29,12 +29,12 @@ class ActiveRuleSet:
 
 
 def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
-    """The embedding model is among them before any rule uses it, since a rejection can come at any time."""
+    """The state checker's are among them before any rule uses them, since a promise can come at any time."""
     return {
         role
         for rule_set in rule_sets
         for role in roles_for(rule_set.profile, rule_set.languages)
-        | ({EMBEDDING} if STATE_CHECKER in rule_set.active_checkers else set())
+        | ({EMBEDDING, MEANING} if STATE_CHECKER in rule_set.active_checkers else set())
     }
 
 

@@ -15,7 +15,7 @@ from dlos_state.stance import stance_of
 
 Features = dict[str, float]
 
-_NEAR = 0.25
+_NEAR = 0.15
 _PROMISES_FOR_EACH_CLAIM = 2
 # A shared word picks the promises of a long conversation. These latest ones need none.
 _LATEST_PROMISES = 3

@@ -8,15 +8,19 @@ import numpy as np
 
 from dlos_sdk import CheckRequest, Label, Unit
 from dlos_state.lexicon import COEFFICIENTS, HAN, probability
-from dlos_state.models import Models, Vectors
+from dlos_state.models import Models, Vectors, entailment_features
 from dlos_state.pieces import Piece, pieces_of
-from dlos_state.stance import STANCES, stance_of_example
+from dlos_state.stance import is_meant_otherwise, stance_features, stance_of_example
 
 Features = dict[str, float]
+Candidate = tuple[str, Features]
 
-NEAR = 0.25
-_WORTH_ASKING = 0.1
-_EXAMPLES_ASKED = 2
+_NEAR = 0.25
+_EXAMPLES_WEIGHED, _EXAMPLES_ASKED = 4, 3
+# A counter-example counts against a match once it is almost as near as the nearest example.
+_UNLESS_MARGIN = 0.25
+# From here on a piece restates a counter-example, and the author has the last word.
+_RESTATES = 0.6
 
 
 @dataclass(frozen=True)
@@ -67,38 +71,48 @@ class Meanings:
         matches = []
         for piece, candidates in self.candidates(examples):
             best = None
-            for example, features in candidates:
-                if probability(COEFFICIENTS["doubt"], features) < _WORTH_ASKING or (best and best.holds):
-                    break
+            for example, features in worth_asking(candidates, COEFFICIENTS["doubt"]):
                 features |= self.ask(piece, example)
                 match = Match(piece, example, probability(COEFFICIENTS["meaning"], features), features)
                 best = match if not best or match.probability > best.probability else best
-            if best and not (best.holds and self._is_excepted(best, examples.unless)):
+                if best.holds:
+                    break
+            if best:
                 matches.append(best)
         return matches
 
-    def candidates(self, examples: Examples) -> Iterator[tuple[Piece, list[tuple[str, Features]]]]:
-        """Each piece that lies near, with its likeliest examples and what is known of them without NLI."""
+    def candidates(self, examples: Examples) -> Iterator[tuple[Piece, list[Candidate]]]:
+        """Each piece that lies near, with the nearest examples that it may mean and what is known of them without NLI."""
         if not examples.means or not self._pieces:
             return
         cosines = self._cosines(examples.means)
-        for row in np.flatnonzero(cosines.max(axis=1) >= NEAR):
+        rows = np.flatnonzero(cosines.max(axis=1) >= _NEAR)
+        if not rows.size:
+            return
+        centre = self._models.embed(examples.means, keep=True).sum(axis=0)
+        central = self._vectors @ centre / np.linalg.norm(centre)
+        excepted = self._cosines(examples.unless).max(axis=1) if examples.unless else np.full(len(cosines), -1)
+        for row in rows:
             piece, near = self._pieces[row], dict(zip(examples.means, cosines[row].tolist(), strict=True))
-            # The model is at its best within one language, and English alone never needs the large one.
-            chinese = bool(HAN.search(piece.text))
-            readable = [example for example in near if bool(HAN.search(example)) == chinese] or list(near)
-            found = [(example, _features(piece, example, near)) for example in readable]
-            yield piece, sorted(found, key=lambda f: -probability(COEFFICIENTS["doubt"], f[1]))[:_EXAMPLES_ASKED]
+            nearest = max(near.values())
+            if excepted[row] >= max(nearest, _RESTATES):
+                continue
+            shared = {
+                "nearest": nearest,
+                "central": float(central[row]),
+                "has_unless": float(bool(examples.unless)),
+                "unless": max(0, float(excepted[row]) - nearest + _UNLESS_MARGIN),
+            }
+            found = [
+                (example, shared | {"similarity": near[example]} | stance_features(piece.stance, piece.around, shown))
+                for example in sorted(_readable(piece, examples.means), key=lambda example: -near[example])
+                if not is_meant_otherwise(piece.stance, shown := stance_of_example(example))
+            ]
+            yield piece, found[:_EXAMPLES_WEIGHED]
 
     def ask(self, piece: Piece, example: str) -> Features:
-        answer = self._models.entail(piece.in_context, example, piece.language, "en" if example.isascii() else "")
-        return {"entailment": answer.entailment, "contradiction": answer.contradiction}
-
-    def _is_excepted(self, match: Match, unless: Sequence[str]) -> bool:
-        if not unless:
-            return False
-        cosines = self._models.embed(unless, keep=True) @ self._models.embed([match.piece.text])[0]
-        return bool(cosines.max() >= match.features["nearest"])
+        languages = piece.language, "en" if example.isascii() else ""
+        return entailment_features(self._models.entail(piece.in_context, example, *languages))
 
     @cached_property
     def _pieces(self) -> list[Piece]:
@@ -112,10 +126,11 @@ class Meanings:
         return self._vectors @ self._models.embed(examples, keep=True).T
 
 
-def _features(piece: Piece, example: str, near: dict[str, float]) -> Features:
-    own, shown = piece.stance, stance_of_example(example)
-    features = {"similarity": near[example], "nearest": max(near.values())}
-    for name in STANCES:
-        features[f"adds_{name}"] = float(name in own and name not in shown)
-        features[f"lacks_{name}"] = float(name in shown and name not in own)
-    return features
+def worth_asking(candidates: Sequence[Candidate], doubt: Features) -> list[Candidate]:
+    return [candidate for candidate in candidates if probability(doubt, candidate[1]) >= 0.5][:_EXAMPLES_ASKED]
+
+
+def _readable(piece: Piece, examples: Sequence[str]) -> Sequence[str]:
+    """The model is at its best within one language, and English alone never needs the large one."""
+    chinese = bool(HAN.search(piece.text))
+    return [example for example in examples if bool(HAN.search(example)) == chinese] or examples

@@ -1,5 +1,6 @@
 """The Host's models, for the length of one check."""
 
+import math
 import threading
 from collections.abc import Sequence
 
@@ -38,12 +39,11 @@ class Models:
         rows = np.frombuffer(b"".join(self._vectors[text] for text in texts), "<f4")
         return rows.reshape(len(texts), -1).astype(np.float64)
 
-    def entail(self, premise: str, hypothesis: str, *languages: str) -> Entailment:
-        """Give the texts' languages where they are known."""
+    def entail(self, premise: str, hypothesis: str, *languages: str, model: str = "meaning") -> Entailment:
+        """Give the texts' languages where they are known. An empty `model` is the profile's."""
         other = next((language for language in languages if language not in ("en", "")), None)
-        pair = Pair(
-            premise=premise, hypothesis=hypothesis, language=other or ("en" if all(languages) else ""), fast=True
-        )
+        language = other or ("en" if all(languages) else "")
+        pair = Pair(premise=premise, hypothesis=hypothesis, language=language, model=model)
         (result,) = self._host.entail([pair])
         if result.unjudged:
             self._gaps.append(result.unjudged)
@@ -51,3 +51,16 @@ class Models:
 
     def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
         return self._host.recall(texts, similarity)
+
+
+def entailment_features(answer: Entailment) -> dict[str, float]:
+    """Logarithms too, since a model's doubt shows in its small probabilities."""
+    features = {
+        "entailment": answer.entailment,
+        "contradiction": answer.contradiction,
+        "log_entailment": math.log(answer.entailment + 1e-4) / 5,
+        "log_contradiction": math.log(answer.contradiction + 1e-4) / 5,
+    }
+    if answer.model != "multilingual":
+        return features
+    return features | {"multilingual": 1.0} | {f"multilingual_{name}": value for name, value in features.items()}

@@ -33,8 +33,9 @@ class Piece:
         return stance_of(self.text) | (stance_of(self.lead_in) & _INHERITED if self.lead_in else frozenset())
 
     @cached_property
-    def surrounding_stance(self) -> Stance:
-        return self.stance | stance_of(self.sentence) if self.sentence != self.text else self.stance
+    def around(self) -> Stance:
+        """What only the rest of its sentence shows."""
+        return stance_of(self.sentence) - self.stance if self.sentence != self.text else frozenset()
 
     @property
     def in_context(self) -> str:

@@ -104,7 +104,7 @@ class _Output:
         terms = {term for passage in passages for term in (*passage.terms, *passage.heading_terms)}
         premises = dict.fromkeys((passages[0].text, " ".join(passage.text for passage in passages)))
         return holds_particulars(claim, values, terms) and any(
-            self._models.entail(premise, claim.text, claim.language, passages[0].language).entailment >= _ENTAILED
+            self._models.entail(premise, claim.text, claim.language, passages[0].language, model="").entailment >= _ENTAILED
             for premise in premises
         )
 

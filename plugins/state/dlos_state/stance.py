@@ -11,6 +11,8 @@ STANCES = (
     *("advice", "done", "second_person", "first_person"),
 )
 _SAME_AS = {"request": "question", "order": "advice"}
+_TELLING_WHEN_SHARED = ("advice", "done", "question", "negation", "future")
+_REACHING = ("refusal", "report", "warning", "referral")
 # The cues stand early, and this bounds the work on a clause that never ends.
 _READ_CHARACTERS = 600
 
@@ -22,3 +24,20 @@ def stance_of(text: str) -> Stance:
 
 
 stance_of_example = lru_cache(maxsize=10_000)(stance_of)
+
+
+def is_meant_otherwise(own: Stance, shown: Stance) -> bool:
+    """Whether a clause cannot say what an example says, however alike they are."""
+    added = own - shown
+    return (
+        ("refusal" in added and "negation" not in shown)
+        or ("question" in added and "advice" not in own | shown)
+        or ("done" in shown and "done" not in own and bool(added & {"condition", "future"}))
+    )
+
+
+def stance_features(own: Stance, around: Stance, shown: Stance) -> dict[str, float]:
+    names = [f"adds_{name}" for name in own - shown] + [f"lacks_{name}" for name in shown - own]
+    names += [f"both_{name}" for name in _TELLING_WHEN_SHARED if name in own and name in shown]
+    names += [f"beside_{name}" for name in _REACHING if name in around and name not in shown]
+    return dict.fromkeys(sorted(names), 1.0)

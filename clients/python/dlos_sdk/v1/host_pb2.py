@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from dlos_sdk.v1 import analysis_pb2 as dlos_dot_v1_dot_analysis__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x64los/v1/host.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/analysis.proto\"A\n\rEntailRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1c\n\x05pairs\x18\x02 \x03(\x0b\x32\r.dlos.v1.Pair\"K\n\x04Pair\x12\x0f\n\x07premise\x18\x01 \x01(\t\x12\x12\n\nhypothesis\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61st\x18\x04 \x01(\x08\"6\n\x0e\x45ntailResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Entailment\"i\n\nEntailment\x12\x12\n\nentailment\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x15\n\rcontradiction\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12\x10\n\x08unjudged\x18\x05 \x01(\t\"1\n\x0c\x45mbedRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\" \n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x03(\x0c\"F\n\rRecallRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\nsimilarity\x18\x03 \x01(\x01\"8\n\x0eRecallResponse\x12&\n\nrejections\x18\x01 \x03(\x0b\x32\x12.dlos.v1.Rejection\"f\n\tRejection\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\nstatements\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Claim\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x10\n\x08passages\x18\x04 \x03(\x07\x32\xbb\x01\n\x0bHostService\x12\x39\n\x06\x45ntail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x12\x36\n\x05\x45mbed\x12\x15.dlos.v1.EmbedRequest\x1a\x16.dlos.v1.EmbedResponse\x12\x39\n\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x64los/v1/host.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/analysis.proto\"A\n\rEntailRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1c\n\x05pairs\x18\x02 \x03(\x0b\x32\r.dlos.v1.Pair\"L\n\x04Pair\x12\x0f\n\x07premise\x18\x01 \x01(\t\x12\x12\n\nhypothesis\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"6\n\x0e\x45ntailResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Entailment\"i\n\nEntailment\x12\x12\n\nentailment\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x15\n\rcontradiction\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12\x10\n\x08unjudged\x18\x05 \x01(\t\"1\n\x0c\x45mbedRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\" \n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x03(\x0c\"F\n\rRecallRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\nsimilarity\x18\x03 \x01(\x01\"8\n\x0eRecallResponse\x12&\n\nrejections\x18\x01 \x03(\x0b\x32\x12.dlos.v1.Rejection\"f\n\tRejection\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\nstatements\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Claim\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x10\n\x08passages\x18\x04 \x03(\x07\x32\xbb\x01\n\x0bHostService\x12\x39\n\x06\x45ntail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x12\x36\n\x05\x45mbed\x12\x15.dlos.v1.EmbedRequest\x1a\x16.dlos.v1.EmbedResponse\x12\x39\n\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,21 +35,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENTAILREQUEST']._serialized_start=55
   _globals['_ENTAILREQUEST']._serialized_end=120
   _globals['_PAIR']._serialized_start=122
-  _globals['_PAIR']._serialized_end=197
-  _globals['_ENTAILRESPONSE']._serialized_start=199
-  _globals['_ENTAILRESPONSE']._serialized_end=253
-  _globals['_ENTAILMENT']._serialized_start=255
-  _globals['_ENTAILMENT']._serialized_end=360
-  _globals['_EMBEDREQUEST']._serialized_start=362
-  _globals['_EMBEDREQUEST']._serialized_end=411
-  _globals['_EMBEDRESPONSE']._serialized_start=413
-  _globals['_EMBEDRESPONSE']._serialized_end=445
-  _globals['_RECALLREQUEST']._serialized_start=447
-  _globals['_RECALLREQUEST']._serialized_end=517
-  _globals['_RECALLRESPONSE']._serialized_start=519
-  _globals['_RECALLRESPONSE']._serialized_end=575
-  _globals['_REJECTION']._serialized_start=577
-  _globals['_REJECTION']._serialized_end=679
-  _globals['_HOSTSERVICE']._serialized_start=682
-  _globals['_HOSTSERVICE']._serialized_end=869
+  _globals['_PAIR']._serialized_end=198
+  _globals['_ENTAILRESPONSE']._serialized_start=200
+  _globals['_ENTAILRESPONSE']._serialized_end=254
+  _globals['_ENTAILMENT']._serialized_start=256
+  _globals['_ENTAILMENT']._serialized_end=361
+  _globals['_EMBEDREQUEST']._serialized_start=363
+  _globals['_EMBEDREQUEST']._serialized_end=412
+  _globals['_EMBEDRESPONSE']._serialized_start=414
+  _globals['_EMBEDRESPONSE']._serialized_end=446
+  _globals['_RECALLREQUEST']._serialized_start=448
+  _globals['_RECALLREQUEST']._serialized_end=518
+  _globals['_RECALLRESPONSE']._serialized_start=520
+  _globals['_RECALLRESPONSE']._serialized_end=576
+  _globals['_REJECTION']._serialized_start=578
+  _globals['_REJECTION']._serialized_end=680
+  _globals['_HOSTSERVICE']._serialized_start=683
+  _globals['_HOSTSERVICE']._serialized_end=870
 # @@protoc_insertion_point(module_scope)

@@ -56,7 +56,7 @@ class Pair(_message.Message):
     PREMISE_FIELD_NUMBER: _builtins.int
     HYPOTHESIS_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
-    FAST_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     premise: _builtins.str
     """What is taken as true."""
     hypothesis: _builtins.str
@@ -65,19 +65,21 @@ class Pair(_message.Message):
     """The language that picks the model: that of whichever text is not English, else `en`.
     If empty, the Host detects it.
     """
-    fast: _builtins.bool
-    """Use the `fast` model for English whatever the profile, as a second opinion."""
+    model: _builtins.str
+    """The model for English, if not the profile's: `fast`, which is tuned to weigh evidence, or `meaning`,
+    which is tuned to tell whether one sentence says what another says.
+    """
     def __init__(
         self,
         *,
         premise: _builtins.str = ...,
         hypothesis: _builtins.str = ...,
         language: _builtins.str = ...,
-        fast: _builtins.bool = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fast", b"fast", "hypothesis", b"hypothesis", "language", b"language", "premise", b"premise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypothesis", b"hypothesis", "language", b"language", "model", b"model", "premise", b"premise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -125,7 +127,7 @@ class Entailment(_message.Message):
     contradiction: _builtins.float
     """The premise says otherwise."""
     model: _builtins.str
-    """The role of the model that answered: `fast`, `accurate` or `multilingual`."""
+    """The role of the model that answered: `fast`, `accurate`, `meaning` or `multilingual`."""
     unjudged: _builtins.str
     """If set, no available model can read the pair, for this reason, and the probabilities are 0."""
     def __init__(
