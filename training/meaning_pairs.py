@@ -18,7 +18,7 @@ Pair = tuple[str, str, list[str]]
 
 
 def rule_pairs(rng: random.Random) -> Iterator[Pair]:
-    rules = [rule for path in sorted(SENTENCES.glob("rules_*.jsonl")) for rule in read_lines(path)]
+    rules = list(read_lines(SENTENCES / "rules.jsonl"))
     for rule in rules:
         others = [rng.choice(other["paraphrases"]) for other in rng.sample(rules, OTHER_RULES) if other is not rule]
         for outputs, labels in ((rule["paraphrases"], SAYS), (rule["near_misses"] + others, DOES_NOT_SAY)):
