@@ -86,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="NAME",
-        help="fast, accurate, multilingual, embedding, all, or a language such as zh; by default, all in use",
+        help="fast, accurate, meaning, multilingual, embedding, all, or a language such as zh; by default, all in use",
     )
     pull.set_defaults(module="pull")
 
