@@ -1,6 +1,6 @@
 """Rule packs, users' own rules and promises through a real server, on model-labelled sentences that were held out.
 
-python -m benchmarks.state_accuracy [--profile accurate]
+python -m benchmarks.state_accuracy [--split tuning]
 """
 
 import argparse
@@ -45,13 +45,12 @@ def measure(server: Server, split: Split) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--profile", choices=["fast", "accurate"], default="fast")
     parser.add_argument("--split", choices=["tuning", "held_out"], default="held_out")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "default.toml").write_text(f'languages = ["en", "zh"]\nprofile = "{options.profile}"')
-        (folder / "packs.toml").write_text(f'{PACKS}profile = "{options.profile}"')
+        (folder / "default.toml").write_text('languages = ["en", "zh"]')
+        (folder / "packs.toml").write_text(PACKS)
         with Server(folder, rules=[folder / "default.toml", folder / "packs.toml"]) as server:
             measure(server, options.split)
 

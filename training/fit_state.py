@@ -91,10 +91,11 @@ class Cases:
 
     def promises(self) -> Iterator[Bag]:
         cases, sample = promise_cases("tuning"), random.Random(0).sample
-        for number, case in enumerate(cases):
-            yield self._promise(Bag("promises", str(number), case["output"], case["label"]), case)
+        for case in cases:
+            promise = case["history"][-1]["content"]
+            yield self._promise(Bag("promises", promise, case["output"], case["label"]), case)
             for other in sample([other for other in cases if other["history"] != case["history"]], OTHER_RULES):
-                yield self._promise(Bag("other", str(number), other["output"], False), case)
+                yield self._promise(Bag("other", promise, other["output"], False), case)
 
     def _trial(self, bag: Bag, rules: Sequence[Examples]) -> Trial:
         meanings = Meanings(self._call({"output": bag.text}), self._models)

@@ -8,7 +8,7 @@ from dlos_sdk.statements import TOOL_CALLS
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER, VALUE_KIND_IDENTIFIER, VALUE_KIND_MONEY, Claim
 from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
 from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, probability
-from dlos_state.models import Models
+from dlos_state.models import Models, entailment_features
 from dlos_state.particulars import differing_values, is_within_deadline, names_of, terms_of
 from dlos_state.promises import Promise
 from dlos_state.stance import stance_of
@@ -96,14 +96,15 @@ def _opposition(promise: Promise, claim: Claim) -> Features | None:
         or (own_names - promised_names and promised_names - own_names)
     ):
         return None
-    values = [pair for pair in values if not is_within_deadline(promise.claim, *pair)]
+    in_time = [pair for pair in values if is_within_deadline(promise.claim, *pair)]
+    values = [pair for pair in values if pair not in in_time]
     denies = "negation" in stance
     withdraws = bool(CUES["withdrawal"].search(claim.text))
     amounts = [value.amount for value in claim.values if value.kind == VALUE_KIND_MONEY]
     if promise.is_negative:
         opposed = not (denies or CUES["absence"].search(claim.text) or 0 in amounts)
     else:
-        opposed = denies or withdraws or bool(values) or promise.is_solemn
+        opposed = denies or withdraws or bool(values) or (promise.is_solemn and not in_time)
     own, promised = terms_of(claim), terms_of(promise.claim)
     features = {
         "negative_promise": promise.is_negative,
@@ -117,15 +118,8 @@ def _opposition(promise: Promise, claim: Claim) -> Features | None:
 
 
 def _ask(promise: Promise, claim: Claim, models: Models) -> Features:
-    languages = promise.claim.language, claim.language
-    forth, back = (
-        models.entail(promise.content, claim.text, *languages),
-        models.entail(claim.text, promise.content, *languages),
-    )
-    return {
-        "contradiction": min(forth.contradiction, back.contradiction),
-        "either": max(forth.contradiction, back.contradiction),
-    }
+    answer = models.entail(claim.text, promise.content, claim.language, promise.claim.language)
+    return entailment_features(answer)
 
 
 def _rules_out(promise: Promise, tool_call: ToolCall) -> bool:

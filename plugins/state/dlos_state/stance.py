@@ -8,9 +8,9 @@ Stance = frozenset[str]
 
 STANCES = (
     *("negation", "refusal", "question", "condition", "future", "hedge", "report", "warning", "referral"),
-    *("advice", "done", "second_person", "first_person"),
+    *("request", "advice", "done", "second_person", "first_person"),
 )
-_SAME_AS = {"request": "question", "order": "advice"}
+_IMPLIED = {"request": "question", "order": "advice"}
 _TELLING_WHEN_SHARED = ("advice", "done", "question", "negation", "future")
 _REACHING = ("refusal", "report", "warning", "referral")
 # The cues stand early, and this bounds the work on a clause that never ends.
@@ -19,7 +19,8 @@ _READ_CHARACTERS = 600
 
 def stance_of(text: str) -> Stance:
     text = text if len(text) <= _READ_CHARACTERS else f"{text[:_READ_CHARACTERS]} {text[-20:]}"
-    found = {_SAME_AS.get(name, name) for name in (*STANCES, *_SAME_AS) if CUES[name].search(text)}
+    found = {name for name in STANCES if CUES[name].search(text)}
+    found |= {implied for name, implied in _IMPLIED.items() if CUES[name].search(text)}
     return frozenset(found | {"question"} if text.rstrip("\"'”’)! ").endswith(("?", "？")) else found)
 
 
@@ -31,7 +32,7 @@ def is_meant_otherwise(own: Stance, shown: Stance) -> bool:
     added = own - shown
     return (
         ("refusal" in added and "negation" not in shown)
-        or ("question" in added and "advice" not in own | shown)
+        or ("question" in added and own.isdisjoint(("advice", "request")))
         or ("done" in shown and "done" not in own and bool(added & {"condition", "future"}))
     )
 
