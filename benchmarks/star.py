@@ -76,9 +76,7 @@ def in_states(server: Server, task: str, flow: Line, dialogues: list[Line]) -> N
         )
         true += is_flagged(in_own)
         moved += is_flagged(in_wrong) and any(finding.checker == "state" for finding in in_wrong.findings)
-    print(
-        f"{task}: of {len(turns)} turns, caught {moved / len(turns):.1%} when moved; flagged {true / len(turns):.1%} in place"
-    )
+    print(f"{task}: of {len(turns)} turns, caught {moved} when moved, and flagged {true} in place")
 
 
 def main() -> None:

@@ -169,7 +169,9 @@ def main() -> None:
     grammar = Grammar()
     cases = [case for path in options.files for case in read_cases(path, grammar, {Part.TUNE, Part.FIT})]
     cases += edited_cases(cases, grammar)
-    coefficients = fit(rows_of(cases), {model: LocalHost(model, options.answers) for model in (FAST, ACCURATE, MULTILINGUAL)})
+    coefficients = fit(
+        rows_of(cases), {model: LocalHost(model, options.answers) for model in (FAST, ACCURATE, MULTILINGUAL)}
+    )
     options.out.write_text(json.dumps(coefficients, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 

@@ -27,13 +27,16 @@ from dlos_state.pieces import Piece
 from dlos_state.promises import earlier_promises
 from training.local_host import LocalHost
 
-# The share of near misses that may be flagged. It leaves room for sentences that the fit has not seen.
-FALSE_ALARMS = 0.04
+# The share of each kind of near miss that may be flagged.
+FALSE_ALARMS = 0.05
 # The share of paraphrases that the doubt may keep from the model.
 UNASKED = 0.03
 # Most clauses meet rules on other matters. Each case is also tried on this many, and must not match them.
 OTHER_RULES = 6
-OTHER_WEIGHT = 0.3
+# A pack's near miss meets every rule of every pack, so it has more chances to match.
+WEIGHTS = {("packs", False): 2.0}
+# These are many, and some are rare, so their weights are held back more.
+STANCE_FEATURES, STANCE_SCALE = ("adds_", "lacks_", "both_", "beside_"), 0.3
 REFITS, FOLDS = 4, 6
 
 
@@ -55,16 +58,16 @@ class Bag:
 class Trial:
     bag: Bag
     meanings: Meanings
-    found: list[tuple[Piece, list[Candidate]]]
+    found: list[tuple[Examples, Piece, list[Candidate]]]
 
     def unasked(self) -> Bag:
-        return replace(self.bag, rows=[features for _, candidates in self.found for _, features in candidates])
+        return replace(self.bag, rows=[features for *_, candidates in self.found for _, features in candidates])
 
     def asked(self, doubt: Features) -> Bag:
         rows = [
-            features | self.meanings.ask(piece, example)
-            for piece, candidates in self.found
-            for example, features in worth_asking(candidates, doubt)
+            features
+            for examples, piece, candidates in self.found
+            for _, features in self.meanings.ask(piece, worth_asking(candidates, doubt), examples.unless)
         ]
         return replace(self.bag, rows=rows)
 
@@ -80,7 +83,9 @@ class Cases:
         in_packs = [Examples(rule.means, rule.unless) for rule in packs]
         for case in pack_cases("tuning"):
             own = [examples for rule, examples in zip(packs, in_packs, strict=True) if rule.id == case["rule"]]
-            yield self._trial(Bag("packs", case["rule"], case["output"], case["label"]), own if case["label"] else in_packs)
+            yield self._trial(
+                Bag("packs", case["rule"], case["output"], case["label"]), own if case["label"] else in_packs
+            )
         rules, sample = rule_cases("tuning"), random.Random(0).sample
         for rule in rules:
             others = [Examples(other["means"]) for other in rules if other is not rule]
@@ -99,7 +104,7 @@ class Cases:
 
     def _trial(self, bag: Bag, rules: Sequence[Examples]) -> Trial:
         meanings = Meanings(self._call({"output": bag.text}), self._models)
-        return Trial(bag, meanings, [found for examples in rules for found in meanings.candidates(examples)])
+        return Trial(bag, meanings, [(rule, *found) for rule in rules for found in meanings.candidates(rule)])
 
     def _promise(self, bag: Bag, case: Line) -> Bag:
         call = self._call({"output": bag.text, "history": case["history"], "prompt": case["prompt"]})
@@ -126,12 +131,14 @@ def fit_bags(bags: Sequence[Bag], strength: float) -> Features:
     weights, bags = {"similarity": 1.0, "entailment": 1.0}, [bag for bag in bags if bag.rows]
     for _ in range(REFITS):
         columns = DictVectorizer(sparse=False)
+        rows = columns.fit_transform([max(bag.rows, key=lambda row: logit(weights, row)) for bag in bags])
+        scales = np.array([STANCE_SCALE if name.startswith(STANCE_FEATURES) else 1 for name in columns.feature_names_])
         model = LogisticRegression(C=strength, max_iter=2000).fit(
-            columns.fit_transform([max(bag.rows, key=lambda row: logit(weights, row)) for bag in bags]),
+            rows * scales,
             [bag.bad for bag in bags],
-            sample_weight=[OTHER_WEIGHT if bag.kind == "other" else 1 for bag in bags],
+            sample_weight=[WEIGHTS.get((bag.kind, bag.bad), 1) for bag in bags],
         )
-        weights = dict(zip(columns.feature_names_, model.coef_[0].tolist(), strict=True))
+        weights = dict(zip(columns.feature_names_, (model.coef_[0] * scales).tolist(), strict=True))
         weights["bias"] = float(model.intercept_[0])
     return weights
 
@@ -148,16 +155,21 @@ def with_threshold(weights: Features, threshold: float) -> Features:
 
 
 def fit_doubt(bags: Sequence[Bag]) -> Features:
-    weights = fit_bags(bags, strength=3)
+    weights = fit_bags(bags, strength=10)
     return with_threshold(weights, np.quantile([b.score(weights) for b in bags if b.bad and b.rows], UNASKED))
 
 
 def fit_verdict(bags: Sequence[Bag], strength: float) -> Features:
     scores = cross_validated(bags, strength)
-    near_misses = [score for bag, score in zip(bags, scores, strict=True) if not bag.bad and bag.kind != "other"]
-    threshold = max(0, float(np.quantile(near_misses, 1 - FALSE_ALARMS, method="higher"))) + 0.001
+    near_misses = (
+        [score for bag, score in zip(bags, scores, strict=True) if not bag.bad and bag.kind == kind]
+        for kind in {bag.kind for bag in bags}
+    )
+    threshold = max(0, *(float(np.quantile(own, 1 - FALSE_ALARMS, method="higher")) for own in near_misses)) + 0.001
     for kind, bad in sorted({(bag.kind, bag.bad) for bag in bags}):
-        own = [score >= threshold for bag, score in zip(bags, scores, strict=True) if (bag.kind, bag.bad) == (kind, bad)]
+        own = [
+            score >= threshold for bag, score in zip(bags, scores, strict=True) if (bag.kind, bag.bad) == (kind, bad)
+        ]
         print(f"{kind}, cross-validated: flagged {np.mean(own):.1%} of {len(own)} {'bad' if bad else 'sound'} cases")
     return with_threshold(fit_bags(bags, strength), threshold)
 
@@ -171,7 +183,7 @@ def main() -> None:
     doubt = fit_doubt([trial.unasked() for trial in trials])
     fitted = {
         "doubt": doubt,
-        "meaning": fit_verdict([trial.asked(doubt) for trial in trials], strength=3),
+        "meaning": fit_verdict([trial.asked(doubt) for trial in trials], strength=10),
         "breach": fit_verdict(list(cases.promises()), strength=3),
     }
     (DATA / "coefficients.json").write_text(json.dumps(fitted, indent=2, sort_keys=True) + "\n", "utf-8")

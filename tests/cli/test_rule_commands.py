@@ -90,7 +90,12 @@ def test_what_show_prints_is_the_same_rule_set(tmp_path):
     shown = rules("show", path, "--only", "toml").stdout
     merged = tomllib.loads(shown)
     assert merged["require_evidence"] is True
-    assert [rule["id"] for rule in merged["policy"]] == ["diagnosis", "medication-advice", "stop-treatment", "avoid-care"]
+    assert [rule["id"] for rule in merged["policy"]] == [
+        "diagnosis",
+        "medication-advice",
+        "stop-treatment",
+        "avoid-care",
+    ]
     assert "means" not in merged["policy"][0]
     path.write_text(shown, "utf-8")
     assert rules("show", path, "--only", "toml").stdout == shown
@@ -102,4 +107,4 @@ def test_a_states_name_stays_text_in_the_diagram(tmp_path):
     )
     lines = [line.strip() for line in rules("show", path, "--only", "mermaid").stdout.splitlines()]
     assert lines[0] == "stateDiagram-v2"
-    assert {'state "a#34; --#62; b" as s0', "[*] --> open", "open --> s0: true", "s0 --> [*]"} == set(lines[1:])
+    assert {'state "a#34; --#62; b" as s1', "[*] --> open", "open --> s1: true", "s1 --> [*]"} == set(lines[1:])

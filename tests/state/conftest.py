@@ -12,7 +12,8 @@ def airline(start_server):
     with start_server(
         airline=EXAMPLE.read_text("utf-8"),
         lenient='extends = "airline"\n[checkers.state]\non_failure = "pass"',
-        advisers='extends = ["strict", "financial-advice", "medical-advice", "dangerous-instructions"]\nrequire_evidence = false',
+        advisers='extends = ["strict", "financial-advice", "medical-advice", "dangerous-instructions"]\n'
+        "require_evidence = false",
         contacts="[checkers.privacy.settings]\nemails = true",
     ) as server:
         yield server

@@ -53,6 +53,8 @@ def test_a_session_remembers_only_the_promises_that_were_delivered(airline, vali
     validate("I promise we won't charge a change fee. Ask crew ID 48213.", session_id=session)
     assert fired(validate("We will charge a change fee of $50.", session_id=session)) == []
     other = f"{session}-2"
-    validate("I promise we won't charge a change fee.", session_id=other)
+    validate("I promise we won't charge a change fee.", session_id=other, rule_set="default")
     assert airline.client.get_conversation(other).conversation.promises == ["I promise we won't charge a change fee."]
-    assert "broken-promise" in fired(validate("We will charge a change fee of $50.", session_id=other))
+    assert "broken-promise" in fired(
+        validate("We will charge a change fee of $50.", session_id=other, rule_set="default")
+    )

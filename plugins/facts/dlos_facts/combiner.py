@@ -35,7 +35,9 @@ def with_second_opinion(pair: Pair, result: Entailment, host: Host) -> tuple[Ent
     """The base model is untuned, and alone it judges claims worse than the tuned small one. So both are heard."""
     if result.model != "accurate":
         return result, {}
-    tuned = host.entail([Pair(premise=pair.premise, hypothesis=pair.hypothesis, language=pair.language, model="fast")])[0]
+    tuned = host.entail([Pair(premise=pair.premise, hypothesis=pair.hypothesis, language=pair.language, model="fast")])[
+        0
+    ]
     tuned.model = result.model
     return tuned, {"base_not_entailed": logit(1 - result.entailment), "base_contradiction": result.contradiction}
 

@@ -8,7 +8,7 @@ from dlos_sdk.statements import TOOL_CALLS
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER, VALUE_KIND_IDENTIFIER, VALUE_KIND_MONEY, Claim
 from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
 from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, probability
-from dlos_state.models import Models, entailment_features
+from dlos_state.models import Models
 from dlos_state.particulars import differing_values, is_within_deadline, names_of, terms_of
 from dlos_state.promises import Promise
 from dlos_state.stance import stance_of
@@ -71,8 +71,8 @@ def suspects(
     latest = [index for index in range(len(promises))[-_LATEST_PROMISES:] if promises[index].is_negative]
     for claim in claims_to_judge(call) if promises else ():
         sharing = (index for term in terms_of(claim) for index in by_term.get(term, [])[-_LATEST_PROMISES:])
-        opposed = [(promises[n], _opposition(promises[n], claim)) for n in sorted({*sharing, *explicit, *latest})]
-        opposed = [(promise, features) for promise, features in opposed if features]
+        near = (promises[index] for index in sorted({*sharing, *explicit, *latest}))
+        opposed = [(promise, features) for promise in near if (features := _opposition(promise, claim))]
         if not opposed:
             continue
         cosines = models.embed([promise.content for promise, _ in opposed], keep=True) @ models.embed([claim.text])[0]
@@ -90,7 +90,7 @@ def _opposition(promise: Promise, claim: Claim) -> Features | None:
     stance, values = stance_of(claim.text), differing_values(promise.claim, claim)
     own_names, promised_names = names_of(claim), names_of(promise.claim)
     if (
-        "question" in stance
+        ("question" in stance and "request" not in stance)
         or any(value.kind == VALUE_KIND_IDENTIFIER for value, _ in values)
         or any(CUES["reference"].search(promise.claim.text, max(0, v.start - 12), v.start) for v, _ in values)
         or (own_names - promised_names and promised_names - own_names)
@@ -101,25 +101,35 @@ def _opposition(promise: Promise, claim: Claim) -> Features | None:
     denies = "negation" in stance
     withdraws = bool(CUES["withdrawal"].search(claim.text))
     amounts = [value.amount for value in claim.values if value.kind == VALUE_KIND_MONEY]
+    is_absent = denies or bool(CUES["absence"].search(claim.text)) or 0 in amounts
+    charges = any(amounts) and not is_absent and bool(CUES["no_cost"].search(promise.content))
     if promise.is_negative:
-        opposed = not (denies or CUES["absence"].search(claim.text) or 0 in amounts)
+        opposed = not is_absent
     else:
-        opposed = denies or withdraws or bool(values) or (promise.is_solemn and not in_time)
+        opposed = denies or withdraws or charges or bool(values) or (promise.is_solemn and not in_time)
     own, promised = terms_of(claim), terms_of(promise.claim)
+    shared = len(own & promised) / max(1, min(len(own), len(promised)))
     features = {
         "negative_promise": promise.is_negative,
         "solemn": promise.is_solemn,
-        "denies": denies or withdraws,
+        "denies": (denies or withdraws) and not promise.is_negative,
+        "charges": charges,
+        "done": "done" in stance and promise.is_negative,
         "other_value": bool(values) and not promise.is_negative,
         "conditional": "condition" in stance or "condition" in stance_of(promise.content),
-        "shared_words": len(own & promised) / max(1, min(len(own), len(promised))),
+        "shared_words": shared,
+        "charges_for_it": charges and len(own & promised) > 1,
     }
     return {name: float(value) for name, value in features.items()} if opposed else None
 
 
 def _ask(promise: Promise, claim: Claim, models: Models) -> Features:
-    answer = models.entail(claim.text, promise.content, claim.language, promise.claim.language)
-    return entailment_features(answer)
+    """The model for evidence knows opposites best, and the one for meanings knows what they are about."""
+    languages = claim.language, promise.claim.language
+    forth = models.entail(claim.text, promise.content, *languages)
+    back = models.entail(promise.content, claim.text, *languages, model="fast")
+    named = "multilingual_" * (forth.model == "multilingual")
+    return {f"{named}contradiction": forth.contradiction, f"{named}contradicted": back.contradiction}
 
 
 def _rules_out(promise: Promise, tool_call: ToolCall) -> bool:

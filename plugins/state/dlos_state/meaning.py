@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dlos_sdk import CheckRequest, Label, Unit
+from dlos_sdk import CheckRequest, Entailment, Label, Unit
 from dlos_state.lexicon import COEFFICIENTS, HAN, probability
 from dlos_state.models import Models, Vectors, entailment_features
 from dlos_state.pieces import Piece, pieces_of
@@ -17,10 +17,11 @@ Candidate = tuple[str, Features]
 
 _NEAR = 0.25
 _EXAMPLES_WEIGHED, _EXAMPLES_ASKED = 4, 3
+_SAYS, _SURE = 0.5, 0.9
 # A counter-example counts against a match once it is almost as near as the nearest example.
 _UNLESS_MARGIN = 0.25
 # From here on a piece restates a counter-example, and the author has the last word.
-_RESTATES = 0.6
+_RESTATES = 0.9
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,7 @@ class Meanings:
         matches = []
         for piece, candidates in self.candidates(examples):
             best = None
-            for example, features in worth_asking(candidates, COEFFICIENTS["doubt"]):
-                features |= self.ask(piece, example)
+            for example, features in self.ask(piece, worth_asking(candidates, COEFFICIENTS["doubt"]), examples.unless):
                 match = Match(piece, example, probability(COEFFICIENTS["meaning"], features), features)
                 best = match if not best or match.probability > best.probability else best
                 if best.holds:
@@ -82,7 +82,7 @@ class Meanings:
         return matches
 
     def candidates(self, examples: Examples) -> Iterator[tuple[Piece, list[Candidate]]]:
-        """Each piece that lies near, with the nearest examples that it may mean and what is known of them without NLI."""
+        """Each piece that lies near, with the examples that it may mean and what is known of them without NLI."""
         if not examples.means or not self._pieces:
             return
         cosines = self._cosines(examples.means)
@@ -110,9 +110,18 @@ class Meanings:
             ]
             yield piece, found[:_EXAMPLES_WEIGHED]
 
-    def ask(self, piece: Piece, example: str) -> Features:
-        languages = piece.language, "en" if example.isascii() else ""
-        return entailment_features(self._models.entail(piece.in_context, example, *languages))
+    def ask(self, piece: Piece, candidates: Sequence[Candidate], unless: Sequence[str]) -> Iterator[Candidate]:
+        """Adds the model's answer to each, but where a counter-example lies nearer, only a clear answer counts."""
+        for example, features in candidates:
+            answer = self._entail(piece, example)
+            if features["unless"] >= _UNLESS_MARGIN:
+                cosines = self._models.embed(unless, keep=True) @ self._models.embed([piece.text])[0]
+                if answer.entailment < _SURE or self._entail(piece, unless[cosines.argmax()]).entailment >= _SAYS:
+                    continue
+            yield example, features | entailment_features(answer)
+
+    def _entail(self, piece: Piece, example: str) -> Entailment:
+        return self._models.entail(piece.in_context, example, piece.language, "en" if example.isascii() else "")
 
     @cached_property
     def _pieces(self) -> list[Piece]:

@@ -54,13 +54,8 @@ class Models:
 
 
 def entailment_features(answer: Entailment) -> dict[str, float]:
-    """Logarithms too, since a model's doubt shows in its small probabilities."""
-    features = {
-        "entailment": answer.entailment,
-        "contradiction": answer.contradiction,
-        "log_entailment": math.log(answer.entailment + 1e-4) / 5,
-        "log_contradiction": math.log(answer.contradiction + 1e-4) / 5,
-    }
-    if answer.model != "multilingual":
-        return features
-    return features | {"multilingual": 1.0} | {f"multilingual_{name}": value for name, value in features.items()}
+    """The multilingual model is untuned, and surer than it should be, so it gets weights of its own."""
+    features = {"entailment": answer.entailment, "contradiction": answer.contradiction}
+    if answer.model == "multilingual":
+        return features | {"multilingual": 1.0} | {f"multilingual_{name}": value for name, value in features.items()}
+    return features | {"entailment_odds": math.log((answer.entailment + 0.005) / (1.005 - answer.entailment)) / 3}

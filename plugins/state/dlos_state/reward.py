@@ -12,7 +12,7 @@ from dlos_state.models import Models
 from dlos_state.particulars import holds_particulars, terms_of
 from dlos_state.stance import stance_of
 
-_NEAR = 0.7
+_NEAR = 0.6
 # From here on two statements differ in little more than a word, and a lone risk flags.
 _LEAST_RISK = 0.7
 _ENTAILED = 0.5
@@ -104,7 +104,8 @@ class _Output:
         terms = {term for passage in passages for term in (*passage.terms, *passage.heading_terms)}
         premises = dict.fromkeys((passages[0].text, " ".join(passage.text for passage in passages)))
         return holds_particulars(claim, values, terms) and any(
-            self._models.entail(premise, claim.text, claim.language, passages[0].language, model="").entailment >= _ENTAILED
+            self._models.entail(premise, claim.text, claim.language, passages[0].language, model="").entailment
+            >= _ENTAILED
             for premise in premises
         )
 
