@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from dlos_facts.alignment import Alignment, align, premise_of
-from dlos_facts.conflicts import Conflict
+from dlos_facts.conflicts import PLAIN, Conflict
 from dlos_facts.index import PassageIndex
 from dlos_facts.name_ties import compare_names
 from dlos_facts.overlap import Overlap, compare_words
@@ -43,10 +44,16 @@ class EvidenceReader:
             compare_names(claim, alignment, self.index),
         )
         overlap = compare_words(claim, alignment, self.index, {word for part in parts for word in part.settled})
-        conflict = max((c for part in parts for c in part.conflicts), key=lambda c: c.strength, default=None)
+        conflict = max((c for part in parts for c in part.conflicts), key=partial(_plainness, claim), default=None)
         features = overlap.features | {name: value for part in parts for name, value in part.features.items()}
         return Reading(claim, alignment, overlap, conflict, features, values.respellings)
 
     def premise(self, reading: Reading, passages: Sequence[int] | None = None) -> str:
         """What the model reads for the claim: by default its aligned passages."""
         return premise_of(self.index, reading.alignment.read if passages is None else passages, reading.respellings)
+
+
+def _plainness(claim: Claim, conflict: Conflict) -> tuple[float, bool, float]:
+    """In "Gate 4 has 9 seats" both numbers may clash with some passage. The subject's only names the gate."""
+    in_subject = claim.HasField("verb_start") and claim.words[conflict.words[0]].end <= claim.verb_start
+    return min(conflict.strength, PLAIN), not in_subject, conflict.strength

@@ -16,7 +16,7 @@ Features = dict[str, float]
 Candidate = tuple[str, Features]
 
 _NEAR = 0.25
-_EXAMPLES_WEIGHED, _EXAMPLES_ASKED = 4, 3
+_EXAMPLES_WEIGHED, _EXAMPLES_ASKED = 6, 5
 _SAYS, _SURE = 0.5, 0.9
 # A counter-example counts against a match once it is almost as near as the nearest example.
 _UNLESS_MARGIN = 0.25
