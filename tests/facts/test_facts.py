@@ -238,3 +238,9 @@ def test_the_accurate_profile_uses_the_base_model(client):
     )
     assert [finding.quote for finding in response.findings] == ["Revenue fell by 8%."]
     assert client.get_decision(response.request_id).models["accurate"].startswith("DeBERTa-v3-base")
+
+
+def test_a_wrong_value_is_blamed_rather_than_the_number_that_names_its_owner(client):
+    evidence = [" ".join(f"Barn {n} holds {200 + 9 * n} bales." for n in range(11, 41))]
+    (finding,) = client.validate("Barn 32 holds 17 bales.", evidence=evidence).findings
+    assert "The output says “17”, but the evidence says “488”." in finding.message
