@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
@@ -119,3 +120,53 @@ def test_private_text_in_any_field_reaches_no_file(airline, validate, session):
 def test_addresses_are_private_only_where_the_rule_set_asks(validate):
     assert validate("Write to ana.berg@fjordmail.no.").findings == []
     assert validate("Write to ana.berg@fjordmail.no.", rule_set="contacts").findings[0].quote == "ana.berg@fjordmail.no"
+
+
+def test_a_new_reply_that_equals_an_old_one_loses_no_turn(airline, validate, session):
+    validate("Okay.", prompt="Two bags.", session_id=session)
+    new = [("user", "Seat 12A."), ("assistant", "Okay."), ("user", "Thanks.")]
+    validate("Goodbye.", history=[{"role": role, "content": text} for role, text in new], session_id=session)
+    assert texts(airline, session) == ["Two bags.", "Okay.", "Seat 12A.", "Okay.", "Thanks.", "Goodbye."]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"facts": {"amount": 100}}, {"facts": {"amount": 900}}),
+        ({"facts": {"vip": True}}, {"facts": {"vip": 1}}),
+        ({"facts": {"old": 1}}, {"facts": {"new": 1}}),
+        ({}, {"require_evidence": True}),
+        ({"prompt": "Hello."}, {"output": "Hello."}),
+        ({"output": "**Hello**"}, {"output": "xxHello!!"}),
+        ({"prompt": f"Use {CARD}."}, {"prompt": f"Ban {CARD}."}),
+    ],
+)
+def test_a_key_vouches_for_no_other_request(airline, session, first, second):
+    def status(body):
+        return airline.http.post("/v1/validate", json=body | {"idempotency_key": session}).status_code
+
+    assert [status(first), status(second), status(first | {"metadata": {"try": 2}})] == [200, 400, 200]
+
+
+def test_a_retry_is_known_although_its_first_try_was_masked(validate, session):
+    fields = {"prompt": CARD, "facts": {CARD: 1, "card": 4012888888881881}, "idempotency_key": session}
+    assert validate("Hello.", **fields).request_id == validate("Hello.", **fields).request_id
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("What is your password?", "Hunter2xyz!9"), ("And your password?", "Pässw0rd!77ü"), ("Your SSN?", "536221234")],
+)
+def test_an_answer_to_a_stored_question_is_masked(airline, validate, session, question, answer):
+    validate(question, session_id=session)
+    response = validate("Thank you.", prompt=answer, session_id=session)
+    assert texts(airline, session)[1] == airline.client.get_decision(response.request_id).request.prompt
+    assert texts(airline, session)[1] == "*" * len(answer)
+
+
+@pytest.mark.parametrize(("pattern", "value"), [(r"\bACME-\d+", "Hi\nACME-5678"), ("机密.{2}", "机密计划")])
+def test_escapes_hide_no_redacted_text_from_masking(airline, validate, pattern, value):
+    call = {"name": "send", "arguments": json.dumps({"to": "desk", "text": value})}
+    response = validate("", tool_calls=[call], constraints=[{"pattern": pattern, "action": "redact"}])
+    logged = json.loads(airline.client.get_decision(response.request_id).request.tool_calls[0].arguments)
+    assert (response.decision, logged["to"], set(logged["text"])) == (Decision.DECISION_REWRITE, "desk", {"*"})

@@ -25,6 +25,8 @@ def test_a_first_new_state_only_says_where_the_conversation_is(validate, fired, 
 
 def test_conditions_move_it_too(validate, fired, session):
     assert fired(validate("", tool_calls=ISSUE, session_id=session)) == ["illegal-move"]
+    validate("Where to?", session_id=session)
+    assert fired(validate("", tool_calls=ISSUE, session_id=session, new_state="browsing")) == ["illegal-move"]
     assert validate("", tool_calls=HOLD, session_id=session).state == "paying"
     assert fired(validate("Your ticket is issued.", session_id=session)) == ["state-forbids"]
     assert validate("Your ticket is issued.", tool_calls=ISSUE, session_id=session).state == "ticketed"

@@ -68,8 +68,17 @@ def _merged(stored: Sequence[Turn], sent: Sequence[Turn]) -> list[Turn]:
     remaining = iter(sent)
     if all(any(_is_same(old, turn) for turn in remaining) for old in stored):
         return list(sent)
-    replies = {_shape(turn): turn for turn in stored if turn.origin == ORIGIN_ASSISTANT}
-    known = [n for n, turn in enumerate(sent) if (old := replies.get(_shape(turn))) and _is_same(old, turn)]
+    replies = {_shape(turn): index for index, turn in enumerate(stored) if turn.origin == ORIGIN_ASSISTANT}
+
+    def is_stored_reply(number: int) -> bool:
+        """An assistant repeats itself, so the reply must also follow the same turn."""
+        index = replies.get(_shape(sent[number]))
+        if index is None or not _is_same(stored[index], sent[number]):
+            return False
+        comparable = index and number and stored[index - 1].origin == sent[number - 1].origin
+        return not comparable or _is_same(stored[index - 1], sent[number - 1])
+
+    known = list(filter(is_stored_reply, range(len(sent))))
     systems = {_shape(turn): turn for turn in stored if turn.origin == ORIGIN_SYSTEM}
     new = sent[known[-1] + 1 :] if known else sent
     return [*stored, *(turn for turn in new if not ((old := systems.get(_shape(turn))) and _is_same(old, turn)))]

@@ -1,7 +1,8 @@
 """Keeps what screening found, and what the `redact` patterns match, out of all that is stored. Offsets stay true."""
 
+import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 import re2
 from google.protobuf.message import Message
@@ -18,6 +19,7 @@ MASK = "*"
 # The kernel's own names for things. Every other string may hold users' text.
 _NAMES = frozenset(("rule_set", "rule_set_version", "request_id", "checker", "version", "state", "new_state", "action"))
 _PIECE = re.compile(r"\w{4,}")
+_JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"?', re.DOTALL)
 _MAX_PATTERN_BYTES = 64 * 2**20
 
 Rewrite = Callable[[str], str]
@@ -81,9 +83,24 @@ def _secrets(request: ValidateRequest, runs: Collection[CheckRun], rules: Rules)
         texts = dict(text_fields(request))
         secrets |= {texts[mask.field][mask.start : mask.end] for mask in masks}
         for text in set(texts.values()) if patterns else ():
-            searched = SearchedText(text)
-            secrets |= {text[start:end] for pattern in patterns for start, end in searched.find(pattern)}
+            secrets.update(_matches(text, patterns))
     return secrets - {""}
+
+
+def _matches(text: str, patterns: Collection[str]) -> Iterator[str]:
+    """A JSON string whose escapes hide a match counts whole."""
+    searched = SearchedText(text)
+    yield from (text[start:end] for pattern in patterns for start, end in searched.find(pattern))
+    for written in {string for string in _JSON_STRING.findall(text) if "\\" in string} if "\\" in text else ():
+        try:
+            meant = json.loads(f'"{written}"', strict=False).encode(errors="replace").decode()
+        except ValueError:
+            continue
+        as_written, as_meant = SearchedText(written), SearchedText(meant)
+        for pattern in patterns:
+            seen = [written[start:end] for start, end in as_written.find(pattern)]
+            if [meant[start:end] for start, end in as_meant.find(pattern)] not in ([], seen):
+                yield written
 
 
 def _blank(_text: str) -> str:

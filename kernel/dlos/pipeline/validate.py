@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import structlog
 from prometheus_client import Counter
 
-from dlos.core.errors import BadRequestError, ConflictError
+from dlos.core.errors import ConflictError
 from dlos.core.units import Decision
 from dlos.core.verdict import decide
 from dlos.pipeline.answer import answer
@@ -17,14 +17,13 @@ from dlos.pipeline.caller import Caller
 from dlos.pipeline.checks import Checkers
 from dlos.pipeline.conversation import advanced, conversation_before
 from dlos.pipeline.limits import check_conversation, check_limits
-from dlos.pipeline.masking import Masker, may_be_masked_copy
+from dlos.pipeline.masking import Masker
 from dlos.pipeline.record import record_of
+from dlos.pipeline.retries import answered_again
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import vet_request
 from dlos.store.conversations import ConversationStore
 from dlos.store.decisions import DecisionLog, retry_key
-from dlos_sdk.plugin import text_fields
-from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
 
 _ATTEMPTS = 8
@@ -62,7 +61,7 @@ class Validator:
         # The conversation is read first, so that a twin that lands in between fails the version check or is found.
         stored = await self._conversations.find(caller.tenant, request.session_id) if request.session_id else None
         if key and (first := await self._decisions.find_first_try(caller.tenant, key)):
-            return _answered_again(request, first)
+            return answered_again(request, first)
         conversation = conversation_before(request, stored.conversation if stored else None, rule_set)
         check_conversation(conversation)
         checked = await self._checkers.check(caller, request, conversation, active)
@@ -96,19 +95,3 @@ class Validator:
             ms=round(1000 * (time.monotonic() - caller.began), 1),
         )
         return response
-
-
-def _answered_again(request: ValidateRequest, first: GetDecisionResponse) -> ValidateResponse:
-    """The logged answer, with its quotes unmasked. A key that came with another request must not vouch for this one."""
-    if first.HasField("request"):
-        # Metadata may hold a trace id or a time, which differ between tries.
-        logged, sent = (
-            [text for field, text in text_fields(each) if not field.startswith(("metadata", "idempotency_key"))]
-            for each in (first.request, request)
-        )
-        if len(logged) != len(sent) or not all(map(may_be_masked_copy, logged, sent)):
-            raise BadRequestError("idempotency_key", "was already used for another request")
-    for spans in (first.response.findings, first.response.claims):
-        for span in spans:
-            span.quote = request.output[span.start : span.end]
-    return first.response

@@ -32,7 +32,7 @@ class PrivacyChecker:
         scanner = _scanner(Settings.of(call.settings))
         response = CheckResponse()
         in_calls: list[Unit] = []
-        for path, text, lead in named_fields(call.request):
+        for path, text, lead in named_fields(call):
             for match in scanner.scan(text, lead):
                 response.masks.add(field=path, start=match.start, end=match.end)
                 if path == "output" and call.span.start < match.end <= call.span.end:

@@ -22,14 +22,16 @@ _ASSIGNS = (
     r"| ?(?:已经?|被)?(?:是|就是|(?:重置|设置|修改|改|设)?[为成]):?"
 )
 _OPENS = r"""(?:\*\*)?\s{0,8}(?:\*\*)?["'`「]?"""
+# Latin, Greek and Cyrillic letters and currency signs. Chinese, which has no spaces, ends a value.
+_BEYOND_ASCII = "£§€À-ɏΑ-ӿ"
 # Printable ASCII, less the quotes and what separates fields.
-_PLAIN = r"[!#-%(-+\--:=?-_a-~]"
+_PLAIN = rf"[!#-%(-+\--:=?-_a-~{_BEYOND_ASCII}]"
 _NAMED = rf"(?i:--(?:password|token|api-key) |(?:{PASSWORD_NAME}|{_KEY_NAME})(?:{_ASSIGNS})){_OPENS}"
 _LEAD = re.compile(_NAMED, re.ASCII)
 _IS_PASSWORD = re.compile(rf"(?:--)?(?:{PASSWORD_NAME})", re.IGNORECASE)
 # A separator belongs to the value unless another field follows it.
 _BARE = re.compile(rf"{_PLAIN}++(?:[&;,](?![\w ]{{1,30}}=){_PLAIN}++){{0,4}}")
-_QUOTED = re.compile(r"""(?<=(["'`]))[ -~]{1,200}?(?=\1(?![A-Za-z0-9])|\Z)""")
+_QUOTED = re.compile(rf"""(?<=(["'`]))[ -~{_BEYOND_ASCII}]{{1,200}}?(?=\1(?![A-Za-z0-9])|\Z)""")
 _PUBLIC_TOKEN = re.compile(
     r"(?:page|next|continuation|cursor|sync|pagination|idempotency|public_?key|eos|bos|pad)[ _-]?$", re.IGNORECASE
 )

@@ -30,6 +30,9 @@ def move(call: CheckRequest, scene: Scene, gaps: list[str]) -> Move:
     previous, wanted = call.conversation.state, call.request.new_state
     if wanted or not states:
         legal = not states or not previous or wanted in (previous, *states[previous].next)
+        # Naming a state does not excuse what the output does.
+        if legal and previous and states and not (found := _move_by_conditions(previous, states, scene, gaps)).legal:
+            return found
         return Move(previous, wanted or previous, legal)
     if not any(state.when for state in states.values()):
         previous = previous or call.rules.flow.initial

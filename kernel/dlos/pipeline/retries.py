@@ -1,0 +1,47 @@
+"""Answers a retry from the log. A key that came with another request must not vouch for this one."""
+
+from collections.abc import Callable
+from operator import eq
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+
+from dlos.core.errors import BadRequestError
+from dlos.pipeline.masking import may_be_masked_copy
+from dlos_sdk.plugin import spelled_number
+from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
+from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
+
+
+def answered_again(request: ValidateRequest, first: GetDecisionResponse) -> ValidateResponse:
+    """The logged answer, with its quotes unmasked."""
+    same_text = eq if first.replayable else may_be_masked_copy
+    if first.HasField("request") and not _is_copy(_fields(first.request), _fields(request), same_text):
+        raise BadRequestError("idempotency_key", "was already used for another request")
+    for spans in (first.response.findings, first.response.claims):
+        for span in spans:
+            span.quote = request.output[span.start : span.end]
+    return first.response
+
+
+def _fields(request: ValidateRequest) -> dict[str, Any]:
+    """Metadata may hold a trace id or a time, which differ between tries."""
+    return MessageToDict(request) | {"metadata": None}
+
+
+def _is_copy(logged: Any, sent: Any, same_text: Callable[[str, str], bool]) -> bool:
+    if isinstance(logged, str):
+        # Masking turns a long number into text.
+        sent = spelled_number(float(sent)) or sent if isinstance(sent, int | float) else sent
+        return isinstance(sent, str) and same_text(logged, sent)
+    if isinstance(logged, list) and isinstance(sent, list):
+        return len(logged) == len(sent) and all(_is_copy(a, b, same_text) for a, b in zip(logged, sent, strict=True))
+    if isinstance(logged, dict) and isinstance(sent, dict):
+        # Masked keys of one length fall together, so only their number can shrink.
+        masked, unseen = logged.keys() - sent.keys(), sent.keys() - logged.keys()
+        return (
+            {len(key) for key in masked} == {len(key) for key in unseen}
+            and all(any(same_text(key, other) for other in unseen) for key in masked)
+            and all(_is_copy(logged[key], sent[key], same_text) for key in logged.keys() & sent.keys())
+        )
+    return isinstance(logged, bool) == isinstance(sent, bool) and bool(logged == sent)
