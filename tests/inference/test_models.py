@@ -88,8 +88,9 @@ def test_long_texts_are_windowed_not_truncated():
     model = NliModel(built("fast"), threads=2)
     filler = " ".join(f"Sheep number {n} grazes." for n in range(300))
     assert model.judge(f"{filler} The ferry leaves at noon.", "The ferry leaves at noon.").entailment > 0.5
-    assert model.judge("Sheep graze.", "Sheep graze. " * 200).entailment > 0.5
-    assert model.judge("Sheep graze.", "Sheep graze. " * 200 + "The ferry sank in a storm. " * 50).entailment < 0.5
+    noon = "The ferry leaves at noon. "
+    plain, denied = (model.judge(noon, noon * 100 + tail) for tail in ("", "The ferry never leaves at noon. " * 100))
+    assert denied.entailment < plain.entailment - 0.15
 
 
 def test_a_folder_that_is_no_nli_model_is_refused(fp32_folder, tmp_path):

@@ -87,6 +87,7 @@ def test_history_takes_whatever_openai_sends(validate):
         ({"evidence": [{"text": "x" * 7_000_000}]}, "evidence: has 7,000,005 bytes"),
         ({"evidence": [{}] * 10_001}, "evidence: has 10,001 items"),
         ({"evidence": [{"text": json.dumps([1] * 200_000)}]}, "evidence: has more than 150,000 sentences and fields"),
+        ({"evidence": [{"text": "It is so. " * 80_000}] * 2}, "evidence: has more than 150,000 sentences and fields"),
         ({"history": [{"role": "robot"}]}, "history[0].role: must be one of"),
         ({"history": [{"role": "user", "content": 5}]}, "history[0].content: must be a string"),
         ({"history": [{"role": "assistant", "tool_calls": [7]}]}, "history[0].tool_calls[0]"),

@@ -16,7 +16,7 @@ from dlos.text import talk
 from dlos.text.claims import ClaimReader
 from dlos.text.grammar import Grammar
 from dlos.text.language import CHINESE, language_of
-from dlos.text.passages import read_passages
+from dlos.text.passages import count_roughly, read_passages
 from dlos.text.turns import read_turn
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Conversation, Turn
@@ -50,6 +50,7 @@ class Analyser:
             if time.monotonic() > deadline:
                 raise TimeoutError
 
+        _refuse_early(request)
         ids = [evidence.id or str(position) for position, evidence in enumerate(request.evidence, 1)]
         sources = talk.Sources(ids)
         last_turn = conversation.turns[-1] if conversation.turns else None
@@ -62,7 +63,7 @@ class Analyser:
         for index, turn in enumerate(conversation.turns):
             source = f"history[{index}]"
             analysis.MergeFromString(self._read_turn(tenant, turn, source, sources.named_in(turn.text), keep_time))
-            _limit_passages(analysis, source)
+            _limit_passages(len(analysis.passages), source)
         _add_passages(analysis, "prompt", request.prompt, pb.ORIGIN_PROMPT, "prompt", keep_time)
         for name, value in _named_values(MessageToDict(conversation.facts)):
             label = name.replace("_", " ").replace(".", " ")
@@ -109,11 +110,21 @@ def _add_passages(
         # A user's question states nothing, so it supports nothing.
         if not (asks and talk.user_asks(passage.text)):
             analysis.passages.append(passage)
-        _limit_passages(analysis, field)
+        _limit_passages(len(analysis.passages), field)
 
 
-def _limit_passages(analysis: pb.Analysis, field: str) -> None:
-    if len(analysis.passages) > MAX_PASSAGES:
+def _refuse_early(request: ValidateRequest) -> None:
+    """Reading up to the limit takes many seconds. A passage needs two characters, so most evidence is not counted."""
+    texts = [evidence.text for evidence in request.evidence]
+    if sum(map(len, texts)) > 2 * MAX_PASSAGES:
+        count = 0
+        for text in texts:
+            count += count_roughly(text, MAX_PASSAGES - count)
+            _limit_passages(count, "evidence")
+
+
+def _limit_passages(count: int, field: str) -> None:
+    if count > MAX_PASSAGES:
         raise BadRequestError(field, f"has more than {MAX_PASSAGES:,} sentences and fields, with the other sources")
 
 

@@ -17,6 +17,7 @@ _MAX_PATH_CHARACTERS = 300
 _MAX_VALUE_CHARACTERS = 100
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[\[\]{}]|[^\s,:\[\]{}"]+')
+_IS_KEY = re.compile(r"\s*:")
 _STRING_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.", re.S)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _KEY_JOINT = re.compile(r"[_\s]+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -45,6 +46,11 @@ def json_passages(text: str) -> Iterator[pb.Passage] | None:
     if not _is_json(body) and not all(_is_json(line) for line in _LINE.findall(body) if line.strip()):
         return None
     return _walk(text, len(text) - len(body))
+
+
+def count_json_values(text: str) -> int:
+    """Much quicker than reading them. For text that `json_passages` accepts."""
+    return sum(token[0] not in "[]{}" and not _IS_KEY.match(text, token.end()) for token in _TOKEN.finditer(text))
 
 
 def _is_json(text: str) -> bool:

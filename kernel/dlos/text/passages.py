@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from dlos.text.blocks import BlockKind, plain_text, read_blocks, table_cells
-from dlos.text.json_fields import json_passages
+from dlos.text.json_fields import count_json_values, json_passages
 from dlos.text.language import CHINESE, has_han, language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values
@@ -31,6 +31,13 @@ def read_passages(text: str, origin: Origin.ValueType, source: str) -> Iterator[
         if (quote := text[passage.start : passage.end]) != passage.text:
             passage.quote = quote
         yield passage
+
+
+def count_roughly(text: str, most: int) -> int:
+    """Its fields or sentences, counted without reading them, and not far past `most`."""
+    if json_passages(text) is not None:
+        return count_json_values(text)
+    return sum(1 for _ in islice(split_sentences(text, 0, len(text)), most + 1))
 
 
 def _prose_passages(text: str) -> Iterator[Passage]:
