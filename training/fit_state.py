@@ -20,7 +20,7 @@ from dlos.text.grammar import Grammar
 from dlos_sdk import CheckRequest, ValidateRequest
 from dlos_sdk.v1.checker_pb2 import Span
 from dlos_state.breaches import standing, suspects
-from dlos_state.lexicon import DATA
+from dlos_state.lexicon import DATA, logit
 from dlos_state.meaning import Candidate, Examples, Features, Meanings, worth_asking
 from dlos_state.models import Models
 from dlos_state.pieces import Piece
@@ -122,13 +122,9 @@ class Cases:
         )
 
 
-def logit(weights: Features, row: Features) -> float:
-    return weights.get("bias", 0) + sum(weights.get(name, 0) * value for name, value in row.items())
-
-
 def fit_bags(bags: Sequence[Bag], strength: float) -> Features:
     """Each round takes the row of each case that the last fit ranks first."""
-    weights, bags = {"similarity": 1.0, "entailment": 1.0}, [bag for bag in bags if bag.rows]
+    weights, bags = {"bias": 0.0, "similarity": 1.0, "entailment": 1.0}, [bag for bag in bags if bag.rows]
     for _ in range(REFITS):
         columns = DictVectorizer(sparse=False)
         rows = columns.fit_transform([max(bag.rows, key=lambda row: logit(weights, row)) for bag in bags])

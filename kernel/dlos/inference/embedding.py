@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dlos.inference.encoder import Encoder, halves
 
-# The pinned model was trained on no longer texts.
+# The length of the longest texts that the pinned model was trained on.
 _MAX_TOKENS = 128
 
 

@@ -35,9 +35,8 @@ def with_second_opinion(pair: Pair, result: Entailment, host: Host) -> tuple[Ent
     """The base model is untuned, and alone it judges claims worse than the tuned small one. So both are heard."""
     if result.model != "accurate":
         return result, {}
-    tuned = host.entail([Pair(premise=pair.premise, hypothesis=pair.hypothesis, language=pair.language, model="fast")])[
-        0
-    ]
+    again = Pair(premise=pair.premise, hypothesis=pair.hypothesis, language=pair.language, model="fast")
+    (tuned,) = host.entail([again])
     tuned.model = result.model
     return tuned, {"base_not_entailed": logit(1 - result.entailment), "base_contradiction": result.contradiction}
 

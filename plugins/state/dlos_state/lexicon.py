@@ -22,9 +22,12 @@ def data_hash() -> str:
     return digest.hexdigest()[:12]
 
 
+def logit(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
+    return weights["bias"] + sum(weights.get(name, 0) * value for name, value in features.items())
+
+
 def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
-    logit = weights["bias"] + sum(weights.get(name, 0) * value for name, value in features.items())
-    return (1 + math.tanh(logit / 2)) / 2
+    return (1 + math.tanh(logit(weights, features) / 2)) / 2
 
 
 def content_stems(text: str) -> list[str]:
