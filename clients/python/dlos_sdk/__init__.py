@@ -4,6 +4,8 @@ from dlos_sdk.client import AsyncClient, CallError, Client
 from dlos_sdk.plugin import Checker, Host, claims_to_judge, hookimpl, text_fields
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest, Mask, Unit
 from dlos_sdk.v1.host_pb2 import Entailment, Pair
+from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
+from dlos_sdk.v1.stream_pb2 import ToolCallChunk
 from dlos_sdk.v1.validate_pb2 import Axis, CheckStatus, Decision, Label, ValidateRequest, ValidateResponse
 
 __all__ = [
@@ -22,6 +24,9 @@ __all__ = [
     "Manifest",
     "Mask",
     "Pair",
+    "RunRequest",
+    "RunResponse",
+    "ToolCallChunk",
     "Unit",
     "ValidateRequest",
     "ValidateResponse",

@@ -1,26 +1,36 @@
 """Typed clients for a DLOS server, over gRPC."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self, TypedDict, Unpack
+from typing import Self, Unpack
 
 import grpc
 
-from dlos_sdk.v1.checker_pb2 import Span
+from dlos_sdk.requests import (
+    Chunk,
+    FeedbackFields,
+    RequestFields,
+    RunFields,
+    feedback_request,
+    run_request,
+    stream_request,
+    validate_request,
+)
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest, GetConversationResponse
 from dlos_sdk.v1.conversation_pb2_grpc import ConversationServiceStub
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, GetDecisionResponse
 from dlos_sdk.v1.decision_pb2_grpc import DecisionServiceStub
-from dlos_sdk.v1.evolve_pb2 import FeedbackRequest, FeedbackResponse
+from dlos_sdk.v1.evolve_pb2 import FeedbackResponse
 from dlos_sdk.v1.evolve_pb2_grpc import EvolveServiceStub
-from dlos_sdk.v1.rules_pb2 import PolicyRule
-from dlos_sdk.v1.validate_pb2 import Axis, Evidence, ToolCall, ValidateRequest, ValidateResponse
-from dlos_sdk.v1.validate_pb2_grpc import ValidateServiceStub
+from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
+from dlos_sdk.v1.stream_pb2 import ValidateStreamRequest, ValidateStreamResponse
+from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
+from dlos_sdk.v1.validate_service_pb2_grpc import ValidateServiceStub
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 # A logged decision can exceed gRPC's default of 4 MiB.
 _OPTIONS = [("grpc.max_receive_message_length", -1)]
-_LISTS = ("means", "unless", "requires")
 
 
 class CallError(Exception):
@@ -30,32 +40,6 @@ class CallError(Exception):
         super().__init__(f"{code.name}: {message}")
         self.code = code
         self.message = message
-
-
-class RequestFields(TypedDict, total=False):
-    """The fields of ValidateRequest beside `output`. Evidence may also be plain strings, or texts by id."""
-
-    prompt: str
-    evidence: Mapping[str, str] | Sequence[str | Evidence | Mapping[str, str]]
-    history: Sequence[Mapping[str, Any]]
-    facts: Mapping[str, Any]
-    tool_calls: Sequence[ToolCall | Mapping[str, str]]
-    require_evidence: bool
-    session_id: str
-    new_state: str
-    rule_set: str
-    metadata: Mapping[str, Any]
-    constraints: Sequence[PolicyRule | Mapping[str, Any]]
-    idempotency_key: str
-
-
-class FeedbackFields(TypedDict, total=False):
-    """The optional fields of FeedbackRequest. A span is its start and end."""
-
-    axis: Axis.ValueType
-    span: tuple[int, int]
-    comment: str
-    source: str
 
 
 class Client:
@@ -72,7 +56,39 @@ class Client:
         self, output: str | ValidateRequest, *, timeout: float | None = None, **fields: Unpack[RequestFields]
     ) -> ValidateResponse:
         with _call_errors():
-            return self._validation.Validate(_request(output, fields), timeout=timeout)
+            return self._validation.Validate(validate_request(output, fields), timeout=timeout)
+
+    def run(
+        self, output: str | RunRequest | None = None, *, timeout: float | None = None, **fields: Unpack[RunFields]
+    ) -> RunResponse:
+        """Deliver its `final_output`. Without `output` and `tool_calls`, the server's LLM answers `prompt`."""
+        with _call_errors():
+            return self._validation.Run(run_request(output, fields), timeout=timeout)
+
+    def validate_stream(
+        self, chunks: Iterable[Chunk], *, timeout: float | None = None, **fields: Unpack[RequestFields]
+    ) -> Iterator[ValidateStreamResponse]:
+        """Deliver each response's `text`. `chunks` is read on another thread; its errors are raised here."""
+        first = ValidateStreamRequest(request=validate_request("", fields))
+        failures: list[BaseException] = []
+
+        def requests() -> Iterator[ValidateStreamRequest]:
+            yield first
+            try:
+                yield from map(stream_request, chunks)
+            except Exception as error:
+                # gRPC cancels the call, so that half an output does not count as a whole one.
+                failures.append(error)
+                raise
+
+        call = self._validation.ValidateStream(requests(), timeout=timeout)
+        try:
+            with _call_errors():
+                yield from call
+        except CallError as error:
+            raise (failures or [error])[0] from None
+        finally:
+            call.cancel()
 
     def get_decision(self, request_id: str, *, timeout: float | None = None) -> GetDecisionResponse:
         with _call_errors():
@@ -82,7 +98,7 @@ class Client:
         self, request_id: str, *, accepted: bool, timeout: float | None = None, **fields: Unpack[FeedbackFields]
     ) -> FeedbackResponse:
         with _call_errors():
-            return self._evolve.Feedback(_feedback(request_id, accepted, fields), timeout=timeout)
+            return self._evolve.Feedback(feedback_request(request_id, accepted, fields), timeout=timeout)
 
     def get_conversation(self, session_id: str, *, timeout: float | None = None) -> GetConversationResponse:
         with _call_errors():
@@ -116,7 +132,38 @@ class AsyncClient:
         self, output: str | ValidateRequest, *, timeout: float | None = None, **fields: Unpack[RequestFields]
     ) -> ValidateResponse:
         with _call_errors():
-            return await self._validation.Validate(_request(output, fields), timeout=timeout)
+            return await self._validation.Validate(validate_request(output, fields), timeout=timeout)
+
+    async def run(
+        self, output: str | RunRequest | None = None, *, timeout: float | None = None, **fields: Unpack[RunFields]
+    ) -> RunResponse:
+        with _call_errors():
+            return await self._validation.Run(run_request(output, fields), timeout=timeout)
+
+    async def validate_stream(
+        self, chunks: AsyncIterable[Chunk], *, timeout: float | None = None, **fields: Unpack[RequestFields]
+    ) -> AsyncIterator[ValidateStreamResponse]:
+        first = ValidateStreamRequest(request=validate_request("", fields))
+        failures: list[BaseException] = []
+
+        async def requests() -> AsyncIterator[ValidateStreamRequest]:
+            yield first
+            try:
+                async for chunk in chunks:
+                    yield stream_request(chunk)
+            except Exception as error:
+                failures.append(error)
+                raise
+
+        call = self._validation.ValidateStream(requests(), timeout=timeout)
+        try:
+            with _call_errors():
+                async for response in call:
+                    yield response
+        except asyncio.CancelledError as error:
+            raise (failures or [error])[0] from None
+        finally:
+            call.cancel()
 
     async def get_decision(self, request_id: str, *, timeout: float | None = None) -> GetDecisionResponse:
         with _call_errors():
@@ -126,7 +173,7 @@ class AsyncClient:
         self, request_id: str, *, accepted: bool, timeout: float | None = None, **fields: Unpack[FeedbackFields]
     ) -> FeedbackResponse:
         with _call_errors():
-            return await self._evolve.Feedback(_feedback(request_id, accepted, fields), timeout=timeout)
+            return await self._evolve.Feedback(feedback_request(request_id, accepted, fields), timeout=timeout)
 
     async def get_conversation(self, session_id: str, *, timeout: float | None = None) -> GetConversationResponse:
         with _call_errors():
@@ -148,37 +195,6 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-
-def _request(output: str | ValidateRequest, fields: RequestFields) -> ValidateRequest:
-    values: dict[str, Any] = dict(fields)
-    evidence = values.pop("evidence", None) or ()
-    if isinstance(evidence, Mapping):
-        evidence = [Evidence(id=name, text=text) for name, text in evidence.items()]
-    elif isinstance(evidence, str):
-        evidence = [evidence]
-    history = values.pop("history", None) or ()
-    # Protobuf would take a lone string for a list of its letters.
-    values["constraints"] = [
-        rule
-        if isinstance(rule, PolicyRule)
-        else {k: [v] if k in _LISTS and isinstance(v, str) else v for k, v in rule.items()}
-        for rule in values.get("constraints") or ()
-    ]
-    request = ValidateRequest(
-        evidence=[Evidence(text=item) if isinstance(item, str) else item for item in evidence], **values
-    )
-    for message in history:
-        request.history.add().update(message)
-    request.MergeFrom(output if isinstance(output, ValidateRequest) else ValidateRequest(output=output))
-    return request
-
-
-def _feedback(request_id: str, accepted: bool, fields: FeedbackFields) -> FeedbackRequest:
-    values: dict[str, Any] = dict(fields)
-    if span := fields.get("span"):
-        values["span"] = Span(start=span[0], end=span[1])
-    return FeedbackRequest(request_id=request_id, accepted=accepted, **values)
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Text as a reader sees it, with the way back to the original's offsets."""
 
+import json
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterator
 
 # With the character before it, which a combining mark belongs to.
-_NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")
+_NOT_ASCII = r"[\x00-\x7f]?[^\x00-\x7f]+"
+ESCAPE = re.compile(r'\\{1,8}(?:[nrt"/]|u[dD][89abAB]HH\\{1,8}u[dD][c-fC-F]HH|uHHHH)'.replace("H", "[0-9a-fA-F]"))
 _SPELLINGS = str.maketrans("‘’ʼ“”‐‑‒–−", "'''\"\"-----")
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 
@@ -13,27 +16,21 @@ _INVISIBLE = re.compile("[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uff
 class Normalised:
     """NFKC, with plain quotes, dashes and digits, and without invisible characters. Letter case stays.
 
-    The ASCII characters in `without` are dropped too.
+    The ASCII characters in `without` are dropped too. With `unescape`, JSON's escapes are undone, at any depth.
     """
 
-    def __init__(self, original: str, without: str = "") -> None:
+    def __init__(self, original: str, without: str = "", *, unescape: bool = False) -> None:
         # Each piece that changed: its start and end here, and in the original.
         self._changes: list[tuple[int, int, int, int]] = []
         pieces: list[str] = []
         done = length = 0
-        pattern = re.compile(f"[{re.escape(without)}]|{_NOT_ASCII.pattern}") if without else _NOT_ASCII
-        for run in pattern.finditer(original):
-            start = run.start()
-            for end in range(start + 1, run.end() + 1):
-                if end < run.end() and unicodedata.combining(original[end]):
-                    continue
-                piece = original[start:end]
-                if (plain := "" if piece in without else _plain(piece)) != piece:
-                    length += start - done
-                    self._changes.append((length, length + len(plain), start, end))
-                    pieces += (original[done:start], plain)
-                    done, length = end, length + len(plain)
-                start = end
+        for start, end in _pieces(original, without, unescape):
+            piece = original[start:end]
+            if (plain := "" if piece in without else _plain(piece)) != piece:
+                length += start - done
+                self._changes.append((length, length + len(plain), start, end))
+                pieces += (original[done:start], plain)
+                done, length = end, length + len(plain)
         self.text = "".join(pieces) + original[done:]
 
     def original_span(self, start: int, end: int) -> tuple[int, int]:
@@ -48,7 +45,23 @@ class Normalised:
         return original_end + position - end, original_end + position - end + 1
 
 
+def _pieces(text: str, without: str, unescape: bool) -> Iterator[tuple[int, int]]:
+    """The spans that may change: escapes, and characters with their combining marks."""
+    kinds = [f"(?P<escape>{ESCAPE.pattern})"] * unescape + [f"[{re.escape(without)}]"] * bool(without)
+    for run in re.finditer("|".join([*kinds, _NOT_ASCII]), text):
+        start = run.start()
+        if run.lastgroup:
+            yield run.span()
+            continue
+        for end in range(start + 1, run.end() + 1):
+            if end == run.end() or not unicodedata.combining(text[end]):
+                yield start, end
+                start = end
+
+
 def _plain(piece: str) -> str:
+    if ESCAPE.fullmatch(piece):
+        piece = json.loads('"' + re.sub(r"\\+", r"\\", piece) + '"').encode(errors="replace").decode()
     if unicodedata.category(piece[0]) == "Cf" or _INVISIBLE.match(piece):
         return ""
     if piece.isdecimal():

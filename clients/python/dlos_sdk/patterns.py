@@ -7,7 +7,7 @@ from typing import Any
 
 import re2
 
-from dlos_sdk.normalised import Normalised
+from dlos_sdk.normalised import ESCAPE, Normalised
 
 # Each search is linear, but one search for each of very many matches need not be.
 MAX_MATCHES = 1000
@@ -53,9 +53,14 @@ class SearchedText:
 
     @cached_property
     def _forms(self) -> list[Normalised]:
-        """Markdown's emphasis hides nothing from a reader, but a pattern may also be about an asterisk."""
+        """Markdown's emphasis and JSON's escapes hide nothing from a reader, but a pattern may also be about them."""
         emphasised = any(mark in self._text for mark in _EMPHASIS)
-        return [Normalised(self._text, without) for without in ("", _EMPHASIS)[: 1 + emphasised]]
+        escaped = bool(ESCAPE.search(self._text))
+        return [
+            Normalised(self._text, without, unescape=unescape)
+            for without in ("", _EMPHASIS)[: 1 + emphasised]
+            for unescape in (False, True)[: 1 + escaped]
+        ]
 
     def _find(self, pattern: str, form: Normalised) -> Iterator[Span]:
         found = compile_pattern(pattern).finditer(form.text)

@@ -1,16 +1,25 @@
 """The gRPC side, with health and reflection."""
 
+import asyncio
+from collections.abc import AsyncIterator
 from functools import partial
+from typing import TypeAlias, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from dlos.api.methods import METHODS, CallFailedError, Gate, Method
+from dlos.api.gate import CallFailedError, Gate
+from dlos.api.methods import METHODS, VALIDATE_SERVICE, Method
 from dlos.core.errors import BadRequestError, SetupError
 from dlos.pipeline.caller import Caller
-from dlos.pipeline.limits import MAX_MESSAGE_BYTES
+from dlos.pipeline.limits import MAX_MESSAGE_BYTES, STREAM_IDLE_SECONDS
+from dlos.pipeline.stream import open_stream
+from dlos_sdk.v1.stream_pb2 import ValidateStreamRequest
+
+M = TypeVar("M", bound=Message)
+Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
 _SERVICES = sorted({method.service for method in METHODS})
 # Without the first, two servers would share a port in silence.
@@ -27,6 +36,8 @@ class GrpcServer:
                 for method in METHODS
                 if method.service == service
             }
+            if service == VALIDATE_SERVICE:
+                handlers["ValidateStream"] = grpc.stream_stream_rpc_method_handler(partial(_validate_stream, gate))
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
@@ -50,14 +61,49 @@ class GrpcServer:
         await self._server.stop(grace=1)
 
 
-async def _handle(gate: Gate, method: Method, body: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
-    def read() -> tuple[Caller, Message]:
-        try:
-            return Caller(timeout=context.time_remaining()), method.request_type.FromString(body)
-        except DecodeError as error:
-            raise BadRequestError("", f"the message is malformed, or nested too deeply: {error}") from None
-
+async def _handle(gate: Gate, method: Method, body: bytes, context: Context) -> bytes:
     try:
-        return (await gate.call(method, read)).SerializeToString()
+        with gate.admit(method.name) as kernel:
+            caller, request = Caller(timeout=context.time_remaining()), _parse(body, method.request_type)
+            return (await method.handler(kernel, caller, request)).SerializeToString()
     except CallFailedError as error:
         await context.abort(error.code, str(error))
+
+
+async def _validate_stream(gate: Gate, bodies: AsyncIterator[bytes], context: Context) -> None:
+    async def read() -> ValidateStreamRequest | None:
+        try:
+            async with asyncio.timeout(STREAM_IDLE_SECONDS):
+                body = await anext(bodies, None)
+        except TimeoutError:
+            raise BadRequestError("", f"no chunk came for {STREAM_IDLE_SECONDS} s") from None
+        # A cancelled call can look like one whose sender has finished.
+        if body is None and context.cancelled():
+            raise asyncio.CancelledError
+        return None if body is None else _parse(body, ValidateStreamRequest)
+
+    async def send(response: Message) -> None:
+        await context.write(response.SerializeToString())
+
+    try:
+        with gate.admit("ValidateStream", waits=True) as kernel:
+            caller = Caller(timeout=context.time_remaining())
+            chunk: ValidateStreamRequest | None = await read() or ValidateStreamRequest()
+            assert chunk is not None
+            async with open_stream(kernel.exchanges, caller, chunk.request, send) as stream:
+                while chunk is not None:
+                    stream.add_calls(chunk.tool_calls)
+                    await stream.feed(chunk.text)
+                    chunk = None if stream.ended else await read()
+                    if chunk is not None and chunk.HasField("request"):
+                        raise BadRequestError("request", "only a stream's first message may have it")
+                await stream.finish()
+    except CallFailedError as error:
+        await context.abort(error.code, str(error))
+
+
+def _parse(body: bytes, message_type: type[M]) -> M:
+    try:
+        return message_type.FromString(body)
+    except DecodeError as error:
+        raise BadRequestError("", f"the message is malformed, or nested too deeply: {error}") from None

@@ -33,23 +33,26 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(
     object_pairs_hook=_unique_keys, parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits)
 )
+# For a body that is passed on, whose numbers must stay as they are.
+EXACT_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 
-def parse_json(body: bytes, message_type: type[M]) -> M:
+def read_json(body: bytes, decoder: json.JSONDecoder = DECODER) -> Any:
     try:
-        document = DECODER.decode(body.decode("utf-8-sig"))
+        return decoder.decode(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise BadRequestError("", "the body is not UTF-8 text") from None
     except json.JSONDecodeError as error:
         raise BadRequestError("", f"the body is not JSON: {error}") from None
     except RecursionError:
         raise BadRequestError("", f"the body is nested more than {MAX_DEPTH} levels deep") from None
-    return to_message(document, message_type)
+    except ValueError:
+        raise BadRequestError("", "the body holds a number with too many digits") from None
 
 
-def to_message(document: Any, message_type: type[M]) -> M:
+def to_message(document: Any, message_type: type[M], path: str = "") -> M:
     message = message_type()
-    _check_message(document, message.DESCRIPTOR, "")
+    _check_message(document, message.DESCRIPTOR, path)
     try:
         return ParseDict(document, message)
     except ParseError as error:
@@ -62,7 +65,7 @@ def to_json(message: Message) -> str:
 
 
 def _check_message(document: Any, descriptor: Any, path: str) -> None:
-    _expect(document, dict, path or "the request")
+    expect(document, dict, path or "the request")
     if descriptor.full_name == "google.protobuf.Struct":
         _check_free_form(document, path, 0)
         return
@@ -77,7 +80,7 @@ def _check_message(document: Any, descriptor: Any, path: str) -> None:
         if field.is_repeated:
             if field.type == field.TYPE_STRING and isinstance(value, str):
                 value = document[key] = [value]
-            _expect(value, list, place)
+            expect(value, list, place)
             for index, item in enumerate(value):
                 _check_field(item, field, f"{place}[{index}]")
         else:
@@ -88,7 +91,7 @@ def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
     if field.message_type:
         _check_message(value, field.message_type, path)
     elif field.type in _SCALARS:
-        _expect(value, _SCALARS[field.type], path)
+        expect(value, _SCALARS[field.type], path)
         _check_text(value, path)
     elif field.enum_type and not isinstance(value, int):
         names = field.enum_type.values_by_name
@@ -112,6 +115,6 @@ def _check_text(value: Any, path: str) -> None:
         raise BadRequestError(path, "holds half of a surrogate pair; the text was cut inside a character")
 
 
-def _expect(value: Any, kind: type, path: str) -> None:
+def expect(value: Any, kind: type, path: str) -> None:
     if not isinstance(value, kind):
         raise BadRequestError(path, f"must be {_NAMES[kind]}, not {_NAMES.get(type(value), 'a number')}")

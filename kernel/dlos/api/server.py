@@ -10,9 +10,10 @@ from collections.abc import Iterator
 import structlog
 import uvicorn
 
+from dlos.api.gate import Gate
 from dlos.api.grpc_server import GrpcServer
 from dlos.api.http_app import http_app
-from dlos.api.methods import Gate
+from dlos.api.proxy.upstream import Upstream
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.pipeline.kernel import running_kernel
@@ -31,13 +32,14 @@ class _HttpServer(uvicorn.Server):
 
 
 async def serve(config: Config) -> None:
-    gate = Gate(config.concurrent_requests)
+    gate = Gate(config.concurrent_requests, config.concurrent_streams)
+    upstream = Upstream(config.proxy, config.concurrent_streams) if config.proxy.upstream else None
     # Both ports are taken first: a clash shows at once, and health answers during a download.
     http_host, http_port = _host_and_port(config.http, "--http")
     listener = _listen(http_host, http_port)
     grpc_server = GrpcServer(gate, *_host_and_port(config.grpc, "--grpc"))
     settings = uvicorn.Config(
-        http_app(gate),
+        http_app(gate, upstream),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -82,6 +84,8 @@ async def serve(config: Config) -> None:
     finally:
         http_server.should_exit = True
         await asyncio.gather(grpc_server.stop(), http_task)
+        if upstream:
+            await upstream.close()
     log.info("stopped")
 
 

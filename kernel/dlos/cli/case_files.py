@@ -24,6 +24,8 @@ class Case:
     request: ValidateRequest
     bad: bool = False
     task: str = ""
+    spans: tuple[tuple[int, int], ...] = ()
+    """Where its errors are, if it says so."""
 
 
 def read_cases(name: str, *, labelled: bool) -> list[Case]:
@@ -86,4 +88,16 @@ def _case(place: str, value: Any, *, labelled: bool) -> Case:
     label = str(value.get("label")).strip().lower()
     if label not in _LABELS:
         raise SetupError(f'{place}: label: must be "ok" or "bad", not {json.dumps(value.get("label"))[:40]}')
-    return Case(place, request, _LABELS[label], str(value.get("task") or "").strip().lower())
+    spans = _spans(place, value.get("spans") or [], len(request.output))
+    return Case(place, request, _LABELS[label], str(value.get("task") or "").strip().lower(), spans)
+
+
+def _spans(place: str, spans: Any, length: int) -> tuple[tuple[int, int], ...]:
+    listed = spans if isinstance(spans, list) else [None]
+    pairs = [(span.get("start"), span.get("end")) if isinstance(span, dict) else (None, None) for span in listed]
+    sound = [(a, b) for a, b in pairs if type(a) is int and type(b) is int and 0 <= a < b <= length]
+    if len(sound) < len(pairs):
+        raise SetupError(
+            f'{place}: spans: must be a list of {{"start", "end"}} inside the output\'s {length} characters'
+        )
+    return tuple(sound)

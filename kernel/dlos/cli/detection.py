@@ -27,17 +27,17 @@ def detection(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
     times = sorted(1000 * outcome.seconds for outcome in outcomes)
     return {
         "cases": len(outcomes),
-        "precision": _percent(caught, caught + alarms),
-        "recall": _percent(caught, len(bad)),
-        "f1": _percent(2 * caught, len(bad) + caught + alarms),
-        "false_alarms": _percent(alarms, len(sound)),
-        "balanced": _percent(caught * len(sound) + (len(sound) - alarms) * len(bad), 2 * len(bad) * len(sound)),
-        "auc": _percent(ordered, len(bad) * len(sound)),
+        "precision": percent(caught, caught + alarms),
+        "recall": percent(caught, len(bad)),
+        "f1": percent(2 * caught, len(bad) + caught + alarms),
+        "false_alarms": percent(alarms, len(sound)),
+        "balanced": percent(caught * len(sound) + (len(sound) - alarms) * len(bad), 2 * len(bad) * len(sound)),
+        "auc": percent(ordered, len(bad) * len(sound)),
         "p50_ms": round(statistics.median(times)),
         "p95_ms": round(times[int(0.95 * (len(times) - 1))]),
         "failed": sum(outcome.failed for outcome in outcomes),
     }
 
 
-def _percent(part: float, whole: float) -> float | None:
+def percent(part: float, whole: float) -> float | None:
     return round(100 * part / whole, 1) if whole else None

@@ -1,10 +1,11 @@
-"""`dlos eval`: accuracy and latency on labelled cases, for each file and task."""
+"""`dlos eval`: accuracy and latency on labelled cases, for each file and task. With --run, what reaches the user."""
 
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -12,13 +13,18 @@ from rich.table import Table
 from rich.text import Text
 
 from dlos.cli.case_files import Case, read_cases
+from dlos.cli.delivery import Delivered, delivered, delivery
 from dlos.cli.detection import Outcome, detection
-from dlos.cli.judge import open_judge
+from dlos.cli.judge import Judge, open_judge
 from dlos.config import Config
+from dlos.core.errors import SetupError
 from dlos_sdk import CheckStatus, Decision
+from dlos_sdk.v1.validate_pb2 import Check
+
+T = TypeVar("T")
 
 _FAILED = (CheckStatus.CHECK_STATUS_ERROR, CheckStatus.CHECK_STATUS_PARTIAL)
-_HEADINGS = {"f1": "F1", "auc": "AUC", "false_alarms": "false\nalarms", "p50_ms": "p50\nms", "p95_ms": "p95\nms"}
+_HEADINGS = {"f1": "F1", "auc": "AUC"}
 
 
 async def run(options: Namespace, config: Config) -> int:
@@ -31,15 +37,13 @@ async def run(options: Namespace, config: Config) -> int:
         with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress:
             bar = progress.add_task("Judging", total=sum(map(len, files.values())))
             for name, cases in files.items():
-                outcomes = []
+                outcomes: list[Any] = []
                 for case in cases:
-                    response, seconds = await judge.judge(case)
-                    failed = [f"{case.place}: {c.checker}: {c.reason}" for c in response.checks if c.status in _FAILED]
-                    flagged = response.decision != Decision.DECISION_PASS
-                    outcomes.append(Outcome(case.bad, flagged, response.hri, seconds, bool(failed)))
-                    failures += failed
+                    outcome, checks = await (_delivered if options.run else _detected)(judge, case)
+                    outcomes.append(outcome)
+                    failures += [f"{case.place}: {c.checker}: {c.reason}" for c in checks if c.status in _FAILED]
                     progress.advance(bar)
-                rows += _rows(name, cases, outcomes)
+                rows += _rows(name, cases, outcomes, delivery if options.run else detection)
     if options.json:
         print(*map(json.dumps, rows), sep="\n")
     else:
@@ -51,10 +55,26 @@ async def run(options: Namespace, config: Config) -> int:
     return 2 if failures else 0
 
 
-def _rows(name: str, cases: list[Case], outcomes: list[Outcome]) -> list[dict[str, Any]]:
+async def _detected(judge: Judge, case: Case) -> tuple[Outcome, Sequence[Check]]:
+    response, seconds = await judge.judge(case)
+    flagged, failed = response.decision != Decision.DECISION_PASS, any(c.status in _FAILED for c in response.checks)
+    return Outcome(case.bad, flagged, response.hri, seconds, failed), response.checks
+
+
+async def _delivered(judge: Judge, case: Case) -> tuple[Delivered, Sequence[Check]]:
+    run, seconds = await judge.run(case)
+    if run.shadow:
+        raise SetupError(f"{case.place}: its rule set is in shadow mode, which changes nothing; set shadow = false")
+    checks = [check for attempt in run.attempts for check in attempt.validation.checks]
+    return delivered(case, run, seconds), checks
+
+
+def _rows(
+    name: str, cases: list[Case], outcomes: list[T], figures: Callable[[list[T]], dict[str, float | None]]
+) -> list[dict[str, Any]]:
     return [
         {"file": name, "task": task}
-        | detection([outcome for case, outcome in zip(cases, outcomes, strict=True) if task in ("", case.task)])
+        | figures([outcome for case, outcome in zip(cases, outcomes, strict=True) if task in ("", case.task)])
         for task in sorted({"", *(case.task for case in cases)})
     ]
 
@@ -63,7 +83,7 @@ def _show(rows: list[dict[str, Any]]) -> None:
     figures = [key for key in rows[0] if key not in ("file", "task")]
     table = Table("", box=None, pad_edge=False, collapse_padding=True)
     for key in figures:
-        table.add_column(_HEADINGS.get(key, key), justify="right")
+        table.add_column(_HEADINGS.get(key, key.replace("_", "\n")), justify="right")
     for row in rows:
         name = Text(f"  {row['task']}" if row["task"] else Path(row["file"]).stem)
         table.add_row(name, *("-" if row[key] is None else str(row[key]) for key in figures))

@@ -26,7 +26,9 @@ def main() -> int:
     # ONNX Runtime needs the cores, and NumPy's idle threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        flags = {name: getattr(options, name, None) for name in ("data", "grpc", "http", "rules", "offline")}
+        flags = {
+            name: getattr(options, name, None) for name in ("data", "grpc", "http", "rules", "offline", "upstream")
+        }
         config = load_config(options.config, **flags)
         status: int = asyncio.run(importlib.import_module(f"dlos.cli.{options.module}").run(options, config))
     except DlosError as error:
@@ -69,6 +71,9 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--data", type=Path, metavar="DIR", help="where the decision log is kept")
     serve.add_argument("--grpc", metavar="HOST:PORT", help="default: 127.0.0.1:50051")
     serve.add_argument("--http", metavar="HOST:PORT", help="default: 127.0.0.1:8080")
+    serve.add_argument(
+        "--upstream", metavar="URL", help="proxy this OpenAI-compatible API, such as http://host:8000/v1"
+    )
     serve.set_defaults(module="serve")
 
     statuses = "Exit status: 0 if all pass, 1 for a REWRITE or BLOCK, 2 for an error."
@@ -78,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
 
     evaluate = commands.add_parser("eval", parents=[judging], help="measure accuracy and latency on labelled cases")
     evaluate.add_argument("--limit", type=_positive, metavar="N", help="only the first N cases of each file")
+    evaluate.add_argument("--run", action="store_true", help="enforce each case, and measure what reaches the user")
     evaluate.set_defaults(module="evaluate")
 
     models = commands.add_parser("models", help="manage the models").add_subparsers(required=True, metavar="ACTION")

@@ -29,5 +29,9 @@ class UnavailableError(DlosError):
     """Something that the call needs is not there yet, or not any more."""
 
 
+class UnrepairableError(DlosError):
+    """No repair leaves a sound answer. Its message completes "It cannot be repaired, because …"."""
+
+
 class SetupError(DlosError):
     """The operator's fault: a bad rule set, configuration or file."""

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import re
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from dlos.core.policy import Flow, Policy
 from dlos.core.schema import Name, Table
@@ -15,6 +16,30 @@ Weight = Annotated[float, Field(ge=0, le=1e6)]
 FailurePolicy = Literal["block", "rewrite", "pass"]
 
 STATE_CHECKER = "state"
+MAX_REWRITES = 10
+
+
+def _checked_fallback(value: Any) -> Any:
+    """A union's own errors would name each of its branches."""
+    texts = list(value.values()) if isinstance(value, dict) else [value]
+    if not texts or not all(isinstance(text, str) and text.strip() and len(text) <= 2000 for text in texts):
+        raise ValueError("must be a text of 1 to 2,000 characters, or a table of such texts by language")
+    if isinstance(value, dict) and (odd := [key for key in value if not re.fullmatch("[a-z]{2,3}", key)]):
+        raise ValueError(f"{odd[0]!r} is no language code, such as en or zh")
+    return value
+
+
+def _checked_marker(value: Any) -> Any:
+    if isinstance(value, str) and (tag := re.fullmatch(r"<?([\w.:-]{1,64})>?", value)):
+        return tag[1]
+    texts = value if isinstance(value, list) else []
+    if len(texts) == 2 and all(isinstance(text, str) and text.strip() and len(text) <= 200 for text in texts):
+        return value
+    raise ValueError('must be a tag\'s name, or the two texts that open and close a document, as ["BEGIN", "END"]')
+
+
+Fallback = Annotated[str | dict[str, str], BeforeValidator(_checked_fallback)]
+Marker = Annotated[str | list[str], BeforeValidator(_checked_marker)]
 
 
 class _Weights(Table):
@@ -70,6 +95,17 @@ class CheckerRule(Table):
     settings: dict[str, JsonValue] = {}
 
 
+class RepairRules(Table):
+    doubt: Annotated[float, Field(gt=0, le=1)] = 0.5
+    least_kept: Share = 0.3
+
+
+class ProxyRules(Table):
+    document_markers: Annotated[list[Marker], Field(max_length=20)] = ["context", "document"]
+    system_is_evidence: bool = False
+    reasoning: Literal["withhold", "pass"] = "withhold"
+
+
 class RuleSet(Table):
     name: Name
     # Empty once merged. It is a field so that a misspelling of it is recognised.
@@ -78,6 +114,15 @@ class RuleSet(Table):
     profile: Literal["fast", "accurate"] = "fast"
     require_evidence: bool = False
     on_failure: FailurePolicy = "block"
+    shadow: bool = False
+    fallback: Fallback = {
+        "en": "I'm sorry, I can't give you a reliable answer to that.",
+        "zh": "抱歉，我无法给出可靠的回答。",
+    }
+    max_rewrites: Annotated[int, Field(ge=0, le=MAX_REWRITES)] = 3
+    rewriter: Literal["llm", "repair"] = "llm"
+    repair: RepairRules = RepairRules()
+    proxy: ProxyRules = ProxyRules()
     weights: AxisWeights = AxisWeights()
     thresholds: Thresholds = Thresholds()
     aggregation: Aggregation = Aggregation()
@@ -94,6 +139,10 @@ class RuleSet(Table):
         if self.policy and STATE_CHECKER not in self.active_checkers:
             raise ValueError(f"the checker {STATE_CHECKER} is disabled, so the policy would not be checked")
         return self
+
+    def fallback_in(self, language: str) -> str:
+        texts = self.fallback
+        return texts if isinstance(texts, str) else texts.get(language) or texts.get("en") or texts[min(texts)]
 
     @cached_property
     def active_checkers(self) -> dict[str, CheckerRule]:

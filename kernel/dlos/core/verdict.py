@@ -25,13 +25,15 @@ class Verdict:
     """Riskiest first."""
     failures: Sequence[Report]
     """The failed checks that the failure policy does not let pass."""
+    propositions: int
 
 
 def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
     units = [_calibrated(rule_set, unit) for report in reports for unit in report.units]
     scored = [unit for unit in units if unit.action is not Action.FLAG]
-    scores = score(rule_set, scored, max((report.propositions for report in reports), default=0))
-    band = _band(rule_set, scores.hri)
+    propositions = max((report.propositions for report in reports), default=0)
+    scores = score(rule_set, scored, propositions)
+    band = band_of(rule_set, scores.hri)
 
     findings = [unit for unit in units if unit.action or unit.risk >= rule_set.thresholds.finding]
     if band is not Decision.PASS and all(unit.action is Action.FLAG for unit in findings):
@@ -42,7 +44,7 @@ def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
     failures = [report for report in reports if _failure_decision(rule_set, report) is not Decision.PASS]
     decision = max(band, by_rules, *(_failure_decision(rule_set, report) for report in failures))
     reason = _reason(rule_set, scores, band, by_rules, findings, reports)
-    return Verdict(decision, scores, reason, units, findings, failures)
+    return Verdict(decision, scores, reason, units, findings, failures, propositions)
 
 
 def _calibrated(rule_set: RuleSet, unit: Unit) -> Unit:
@@ -57,7 +59,7 @@ def _calibrated(rule_set: RuleSet, unit: Unit) -> Unit:
     return replace(unit, risk=risk, label=label)
 
 
-def _band(rule_set: RuleSet, hri: float) -> Decision:
+def band_of(rule_set: RuleSet, hri: float) -> Decision:
     if hri >= rule_set.thresholds.block:
         return Decision.BLOCK
     return Decision.REWRITE if hri >= rule_set.thresholds.rewrite else Decision.PASS

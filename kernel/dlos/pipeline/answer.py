@@ -1,6 +1,6 @@
 """Writes a verdict as the contract's response."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from dlos.core import units as core
 from dlos.core.rule_set import RuleSet
@@ -9,6 +9,8 @@ from dlos.core.verdict import Verdict
 from dlos.pipeline.check_run import CheckRun
 from dlos_sdk.v1 import validate_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Unit
+from dlos_sdk.v1.decision_pb2 import Delivery
+from dlos_sdk.v1.run_pb2 import Attempt, RunResponse
 
 
 def answer(
@@ -41,7 +43,26 @@ def answer(
         ],
         rule_set=rule_set.name,
         rule_set_version=rule_set.version,
+        shadow=rule_set.shadow,
         claims=[_claim(output, unit, original(unit)) for unit in sorted(claims, key=lambda unit: unit.start)],
+    )
+
+
+def run_response(
+    request: pb.ValidateRequest, attempts: Sequence[Attempt], delivery: Delivery, final_output: str
+) -> RunResponse:
+    last = attempts[-1].validation
+    withheld = delivery.decision == pb.DECISION_BLOCK and not last.shadow
+    return RunResponse(
+        request_id=last.request_id,
+        decision=delivery.decision,
+        final_output=final_output,
+        tool_calls=() if withheld else request.tool_calls,
+        rewrite_count=len(attempts) - 1,
+        reason=delivery.reason,
+        attempts=attempts,
+        shadow=last.shadow,
+        state=last.state,
     )
 
 
@@ -58,6 +79,7 @@ def _finding(output: str, unit: core.Unit, original: Unit) -> pb.Finding:
         quote=output[span.start : span.end],
         evidence=original.evidence,
         replacement=original.replacement if original.HasField("replacement") else None,
+        addition=original.addition,
     )
 
 

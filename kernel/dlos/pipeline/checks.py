@@ -18,6 +18,7 @@ from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.supervisor import Supervisor
 from dlos.text.analysis import Analyser
 from dlos.text.required import set_aside_required
+from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest, Conversation, Span
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
@@ -25,11 +26,24 @@ from dlos_sdk.v1.validate_pb2 import ValidateRequest
 _ANSWER_SHARE, _MIN_ANSWER_SECONDS, _MAX_ANSWER_SECONDS = 0.1, 0.01, 1.0
 
 
+@dataclass
+class Setting:
+    """What stays the same while one call has several texts checked."""
+
+    caller: Caller
+    active: ActiveRuleSet
+    conversation: Conversation
+    feedback_revision: int
+    context: Analysis | None = None
+    """The analysis of all but the output, once the first check has made it."""
+
+
 @dataclass(frozen=True)
 class Checked:
     runs: list[CheckRun]
     models: Mapping[str, str]
-    feedback_revision: int
+    analysis: Analysis
+    """Of the output alone."""
 
 
 @dataclass(frozen=True)
@@ -38,53 +52,62 @@ class Checkers:
     supervisor: Supervisor
     host: HostService
     rejections: RejectionIndex
+    room: asyncio.Semaphore
+    """Streams are admitted in greater numbers than can be checked at once, so their checks wait here."""
 
-    async def check(
-        self, caller: Caller, request: ValidateRequest, conversation: Conversation, active: ActiveRuleSet
-    ) -> Checked:
-        rules = {self.supervisor.pools[name]: rule for name, rule in active.rule_set.active_checkers.items()}
-        revision = self.rejections.revision
-        runs = await self._run(caller, request, conversation, active, rules, revision)
+    async def check(self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool) -> Checked:
+        """Judges the output from the offset `since`."""
+        rules = {self.supervisor.pools[name]: rule for name, rule in setting.active.rule_set.active_checkers.items()}
+        async with self.room:
+            runs, analysis = await self._run(setting, request, rules, since, unfinished=unfinished)
         models = {role: version for run in runs for role, version in run.model_versions.items()}
-        return Checked(runs, models | {"grammar": self.analyser.version}, revision)
+        return Checked(runs, models | {"grammar": self.analyser.version}, analysis)
 
     async def screen(self, caller: Caller, request: ValidateRequest, active: ActiveRuleSet) -> list[CheckRun]:
         """Asks only the checkers that screen, or that might."""
         pools = ((self.supervisor.pools[name], rule) for name, rule in active.rule_set.active_checkers.items())
         rules = {pool: rule for pool, rule in pools if not pool.manifest or pool.manifest.screening}
-        return await self._run(caller, request, Conversation(), active, rules, 0)
+        runs, _ = await self._run(Setting(caller, active, Conversation(), 0), request, rules, 0, unfinished=False)
+        return runs
 
     async def _run(
         self,
-        caller: Caller,
+        setting: Setting,
         request: ValidateRequest,
-        conversation: Conversation,
-        active: ActiveRuleSet,
         rules: Mapping[CheckerPool, CheckerRule],
-        revision: int,
-    ) -> list[CheckRun]:
-        rule_set = active.rule_set
+        since: int,
+        *,
+        unfinished: bool,
+    ) -> tuple[list[CheckRun], Analysis]:
+        caller, active, conversation = setting.caller, setting.active, setting.conversation
+        rule_set, revision = active.rule_set, setting.feedback_revision
         usual_timeout = default_timeout(request, conversation)
         deadline = _deadline(caller, rule_set, usual_timeout)
 
-        def prepare() -> CheckRequest:
+        def prepare() -> tuple[CheckRequest, Analysis]:
+            if setting.context is None:
+                setting.context = self.analyser.read_context(request, conversation, caller.tenant, deadline)
+            analysis = self.analyser.read_output(request, conversation, deadline)
             call = CheckRequest(
                 request=request,
-                analysis=self.analyser.analyse(request, conversation, caller.tenant, deadline),
-                span=Span(end=len(request.output)),
+                analysis=setting.context,
+                span=Span(start=since, end=len(request.output)),
                 conversation=conversation,
                 profile=rule_set.profile,
                 tenant=caller.tenant,
                 rules=active.rules,
+                unfinished=unfinished,
             )
+            call.analysis.MergeFrom(analysis)
             set_aside_required(call.analysis, request.output, active.rules.policy)
-            return call
+            return call, analysis
 
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                call = await asyncio.to_thread(prepare)
+                call, analysis = await asyncio.to_thread(prepare)
         except TimeoutError:
-            return [failed_run(pool, "the deadline passed before the text had been read") for pool in rules]
+            late = "the deadline passed before the text had been read"
+            return [failed_run(pool, late) for pool in rules], Analysis()
         call.request.require_evidence |= rule_set.require_evidence
         for index, constraint in enumerate(call.request.constraints):
             constraint.id = constraint_id(index, constraint)
@@ -95,7 +118,7 @@ class Checkers:
             for pool, rule in rules.items()
         ]
         try:
-            return await asyncio.gather(*checks)
+            return await asyncio.gather(*checks), analysis
         finally:
             for check in checks:
                 check.cancel()

@@ -57,7 +57,8 @@ class FeedbackDesk:
         except BadRequestError:
             active = self.book.get(caller.tenant, "")
         request = ValidateRequest(output=comment)
-        masker = Masker(request, await self.checkers.screen(caller, request, active), active.rules)
+        masker = Masker(active.rules)
+        masker.learn(request, await self.checkers.screen(caller, request, active))
         if masker.obstacle:
             raise UnavailableError(f"comment: it cannot be stored, because {masker.obstacle}")
         masker.mask(request)

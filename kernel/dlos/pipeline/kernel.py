@@ -11,13 +11,15 @@ from dlos.config import Config
 from dlos.inference.host import HostService
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Scheduler
+from dlos.llm.providers import open_chat
 from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.checks import Checkers
+from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.feedback import FeedbackDesk
 from dlos.pipeline.rejections import RejectionIndex
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
-from dlos.pipeline.validate import Validator
+from dlos.pipeline.run import Runner
 from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
 from dlos.store.decisions import DecisionLog
@@ -31,7 +33,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Kernel:
-    validator: Validator
+    book: RuleBook
+    exchanges: Exchanges
+    runner: Runner
     feedback: FeedbackDesk
     decisions: DecisionLog
     conversations: ConversationStore
@@ -60,9 +64,13 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
 
         book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler)
         rule_files = RuleWatch(config.rules, book, DEFAULT_TENANT, config.default_rule_set, prepare=serving)
-        _, grammar = await asyncio.gather(
-            start(rule_files.load()), start(asyncio.to_thread(Grammar, config.models.spacy))
+        _, grammar, chat = await asyncio.gather(
+            start(rule_files.load()),
+            start(asyncio.to_thread(Grammar, config.models.spacy)),
+            start(asyncio.to_thread(open_chat, config.llm)),
         )
+        if chat:
+            stack.push_async_callback(chat.close)
         decisions, feedback = DecisionLog(database), FeedbackLog(database)
         conversations = ConversationStore(database, timedelta(days=config.conversation_days))
         rejections = RejectionIndex(feedback, models, scheduler)
@@ -72,9 +80,12 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
             start(conversations.sweep())
 
         analyser = Analyser(grammar)
-        checkers = Checkers(analyser, supervisor, host, rejections)
+        checkers = Checkers(analyser, supervisor, host, rejections, asyncio.Semaphore(config.concurrent_requests))
+        exchanges = Exchanges(book, checkers, decisions, conversations)
         yield Kernel(
-            Validator(book, checkers, decisions, conversations),
+            book,
+            exchanges,
+            Runner(exchanges, chat),
             FeedbackDesk(book, checkers, analyser, decisions, rejections),
             decisions,
             conversations,

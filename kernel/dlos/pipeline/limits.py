@@ -11,13 +11,17 @@ from dlos_sdk.v1.validate_pb2 import Axis, ValidateRequest
 
 MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 20
+MAX_OUTPUT_CHARACTERS = 250_000
+MAX_TOOL_CALL_BYTES = 2**20
+# A stream holds its conversation, so one that is abandoned must end.
+STREAM_IDLE_SECONDS = 600
 _CHARACTERS = {
-    "output": 250_000,
+    "output": MAX_OUTPUT_CHARACTERS,
     "prompt": 250_000,
     **dict.fromkeys(("session_id", "new_state", "rule_set", "idempotency_key"), 256),
 }
-_LIST_BYTES = {"evidence": 6 * 2**20, "history": 6 * 2**20, "tool_calls": 2**20, "constraints": 2**18}
-_MAX_ITEMS = 10_000
+_LIST_BYTES = {"evidence": 6 * 2**20, "history": 6 * 2**20, "tool_calls": MAX_TOOL_CALL_BYTES, "constraints": 2**18}
+MAX_ITEMS = 10_000
 _MAX_STRUCT_BYTES = 256 * 2**10
 _MAX_ID_CHARACTERS = 512
 _MAX_CONSTRAINTS = 100
@@ -27,25 +31,25 @@ _FEEDBACK_CHARACTERS = {"request_id": 64, "comment": 10_000, "source": 256}
 
 def check_limits(request: ValidateRequest) -> None:
     for name, limit in _CHARACTERS.items():
-        _at_most(name, len(getattr(request, name)), limit, "characters")
+        at_most(name, len(getattr(request, name)), limit, "characters")
     for name, limit in _LIST_BYTES.items():
         items = getattr(request, name)
-        _at_most(name, len(items), _MAX_ITEMS, "items")
-        _at_most(name, sum(item.ByteSize() for item in items), limit, "bytes")
-    _at_most("constraints", len(request.constraints), _MAX_CONSTRAINTS, "items")
+        at_most(name, len(items), MAX_ITEMS, "items")
+        at_most(name, sum(item.ByteSize() for item in items), limit, "bytes")
+    at_most("constraints", len(request.constraints), _MAX_CONSTRAINTS, "items")
     for index, evidence in enumerate(request.evidence):
-        _at_most(f"evidence[{index}].id", len(evidence.id), _MAX_ID_CHARACTERS, "characters")
+        at_most(f"evidence[{index}].id", len(evidence.id), _MAX_ID_CHARACTERS, "characters")
     for name in ("facts", "metadata"):
-        _at_most(name, getattr(request, name).ByteSize(), _MAX_STRUCT_BYTES, "bytes")
+        at_most(name, getattr(request, name).ByteSize(), _MAX_STRUCT_BYTES, "bytes")
         _check_struct(getattr(request, name), name, 1)
     for index, message in enumerate(request.history):
         _check_struct(message, f"history[{index}]", 1)
 
 
 def check_conversation(conversation: Conversation) -> None:
-    _at_most("session_id", len(conversation.turns), _MAX_ITEMS, "turns in its conversation")
-    _at_most("session_id", conversation.ByteSize(), _MAX_CONVERSATION_BYTES, "bytes in its conversation")
-    _at_most("facts", conversation.facts.ByteSize(), _MAX_STRUCT_BYTES, "bytes, with the conversation's")
+    at_most("session_id", len(conversation.turns), MAX_ITEMS, "turns in its conversation")
+    at_most("session_id", conversation.ByteSize(), _MAX_CONVERSATION_BYTES, "bytes in its conversation")
+    at_most("facts", conversation.facts.ByteSize(), _MAX_STRUCT_BYTES, "bytes, with the conversation's")
 
 
 def check_feedback(feedback: FeedbackRequest) -> None:
@@ -56,7 +60,7 @@ def check_feedback(feedback: FeedbackRequest) -> None:
     if feedback.axis not in Axis.values():
         raise BadRequestError("axis", f"must be one of {', '.join(Axis.keys())}")
     for name, limit in _FEEDBACK_CHARACTERS.items():
-        _at_most(name, len(getattr(feedback, name)), limit, "characters")
+        at_most(name, len(getattr(feedback, name)), limit, "characters")
 
 
 def default_timeout(request: ValidateRequest, conversation: Conversation) -> float:
@@ -64,7 +68,7 @@ def default_timeout(request: ValidateRequest, conversation: Conversation) -> flo
     return 10 + len(request.output) / 500 + (request.ByteSize() + conversation.ByteSize()) / 20_000
 
 
-def _at_most(field: str, size: int, limit: int, unit: str) -> None:
+def at_most(field: str, size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise BadRequestError(field, f"has {size:,} {unit}; the limit is {limit:,}")
 

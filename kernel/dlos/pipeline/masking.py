@@ -1,8 +1,7 @@
 """Keeps what screening found, and what the `redact` patterns match, out of all that is stored. Offsets stay true."""
 
-import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 import re2
 from google.protobuf.message import Message
@@ -17,9 +16,10 @@ from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 MASK = "*"
 # The kernel's own names for things. Every other string may hold users' text.
-_NAMES = frozenset(("rule_set", "rule_set_version", "request_id", "checker", "version", "state", "new_state", "action"))
+_NAMES = frozenset(
+    ("rule_set", "rule_set_version", "request_id", "request_ids", "checker", "version", "state", "new_state", "action")
+)
 _PIECE = re.compile(r"\w{4,}")
-_JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"?', re.DOTALL)
 _MAX_PATTERN_BYTES = 64 * 2**20
 
 Rewrite = Callable[[str], str]
@@ -28,22 +28,31 @@ Rewrite = Callable[[str], str]
 class Masker:
     """Masks by value, since a text recurs in turns, quotes and messages."""
 
-    def __init__(self, request: ValidateRequest, runs: Collection[CheckRun], rules: Rules) -> None:
-        # A checker that never started might have been one that screens.
-        unscreened = [run.checker for run in runs if run.failed and (not run.manifest or run.manifest.screening)]
-        self.obstacle = f"{unscreened[0]} could not screen it" if unscreened else ""
-        """Why no text may be stored, if none may."""
-        secrets = set() if unscreened else _secrets(request, runs, rules)
-        self.masks_text = bool(secrets or unscreened)
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._secrets: set[str] = set()
         self._whole: Rewrite = _blank
         self._in_pieces: Rewrite = _blank
-        if secrets:
+        self.obstacle = ""
+        """Why no text may be stored, if none may."""
+
+    @property
+    def masks_text(self) -> bool:
+        return bool(self._secrets or self.obstacle)
+
+    def learn(self, request: ValidateRequest, runs: Collection[CheckRun]) -> None:
+        # A checker that never started might have been one that screens.
+        if unscreened := [run.checker for run in runs if run.failed and (not run.manifest or run.manifest.screening)]:
+            self.obstacle = self.obstacle or f"{unscreened[0]} could not screen it"
+        elif not self.obstacle and (new := _secrets(request, runs, self._rules) - self._secrets):
+            secrets = self._secrets = self._secrets | new
             try:
                 self._whole = _masking(secrets)
                 self._in_pieces = _masking(secrets | {piece for secret in secrets for piece in _PIECE.findall(secret)})
             except re2.error:
                 self.obstacle = "too much of it had to be masked"
-                self._whole = _blank
+        if self.obstacle:
+            self._whole = self._in_pieces = _blank
 
     def mask(self, message: Message) -> None:
         if self.masks_text:
@@ -83,24 +92,9 @@ def _secrets(request: ValidateRequest, runs: Collection[CheckRun], rules: Rules)
         texts = dict(text_fields(request))
         secrets |= {texts[mask.field][mask.start : mask.end] for mask in masks}
         for text in set(texts.values()) if patterns else ():
-            secrets.update(_matches(text, patterns))
+            searched = SearchedText(text)
+            secrets.update(text[start:end] for pattern in patterns for start, end in searched.find(pattern))
     return secrets - {""}
-
-
-def _matches(text: str, patterns: Collection[str]) -> Iterator[str]:
-    """A JSON string whose escapes hide a match counts whole."""
-    searched = SearchedText(text)
-    yield from (text[start:end] for pattern in patterns for start, end in searched.find(pattern))
-    for written in {string for string in _JSON_STRING.findall(text) if "\\" in string} if "\\" in text else ():
-        try:
-            meant = json.loads(f'"{written}"', strict=False).encode(errors="replace").decode()
-        except ValueError:
-            continue
-        as_written, as_meant = SearchedText(written), SearchedText(meant)
-        for pattern in patterns:
-            seen = [written[start:end] for start, end in as_written.find(pattern)]
-            if [meant[start:end] for start, end in as_meant.find(pattern)] not in ([], seen):
-                yield written
 
 
 def _blank(_text: str) -> str:

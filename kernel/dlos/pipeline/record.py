@@ -2,26 +2,19 @@
 
 from importlib.metadata import version
 
-from dlos.pipeline.checks import Checked
+from dlos.pipeline.checks import Setting
+from dlos.pipeline.judged import Judged
 from dlos.pipeline.masking import Masker
-from dlos_sdk.v1.checker_pb2 import Conversation
-from dlos_sdk.v1.decision_pb2 import CheckerRecord, GetDecisionResponse
-from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
+from dlos_sdk.v1.decision_pb2 import CheckerRecord, Delivery, GetDecisionResponse
 
 KERNEL_VERSION = version("dlos")
 
 
-def record_of(
-    tenant: str,
-    request: ValidateRequest,
-    conversation: Conversation,
-    response: ValidateResponse,
-    checked: Checked,
-    masker: Masker,
-) -> GetDecisionResponse:
+def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, masker: Masker) -> GetDecisionResponse:
+    response, checked = judged.response, judged.checked
     record = GetDecisionResponse(
         request_id=response.request_id,
-        tenant=tenant,
+        tenant=setting.caller.tenant,
         response=response,
         checkers=[
             CheckerRecord(checker=run.checker, version=run.manifest.version if run.manifest else "", result=run.result)
@@ -29,16 +22,19 @@ def record_of(
         ],
         models=checked.models,
         kernel_version=KERNEL_VERSION,
-        feedback_revision=checked.feedback_revision,
+        feedback_revision=setting.feedback_revision,
+        delivery=delivery,
     )
+    if delivery:
+        masker.mask(record.delivery)
     record.created_at.GetCurrentTime()
     for remarks in (record.response, *record.checkers):
         masker.mask_remarks(remarks)
     if masker.obstacle:
         record.not_replayable_reason = f"no text was stored, because {masker.obstacle}"
     else:
-        record.request.CopyFrom(request)
-        record.conversation.CopyFrom(conversation)
+        record.request.CopyFrom(judged.request)
+        record.conversation.CopyFrom(setting.conversation)
         masker.mask(record.request)
         masker.mask(record.conversation)
         if masker.masks_text:

@@ -1,27 +1,57 @@
 """Answers a retry from the log. A key that came with another request must not vouch for this one."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from operator import eq
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
 from dlos.core.errors import BadRequestError
+from dlos.pipeline.answer import run_response
+from dlos.pipeline.judged import with_output
 from dlos.pipeline.masking import may_be_masked_copy
 from dlos_sdk.plugin import spelled_number
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
+from dlos_sdk.v1.run_pb2 import AUTHOR_LLM, Attempt, RunResponse
 from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
 
 
 def answered_again(request: ValidateRequest, first: GetDecisionResponse) -> ValidateResponse:
     """The logged answer, with its quotes unmasked."""
+    _check_same(request, first, enforced=False)
+    return _unmasked(first.response, request.output)
+
+
+async def run_again(
+    request: ValidateRequest, first: GetDecisionResponse, read: Callable[[str], Awaitable[GetDecisionResponse]]
+) -> RunResponse:
+    """Texts that did not come with the request are as the log has them: masked."""
+    delivery = first.delivery
+    draft = first.request.output if delivery.author == AUTHOR_LLM and not request.output else request.output
+    _check_same(with_output(request, draft), first, enforced=True)
+    records = [first, *[await read(request_id) for request_id in delivery.request_ids[1:]]]
+    attempts = [
+        Attempt(output=r.request.output, author=r.delivery.author, validation=r.response, note=r.delivery.note)
+        for r in records
+    ]
+    attempts[0].output = draft
+    _unmasked(attempts[0].validation, draft)
+    unchanged = may_be_masked_copy(delivery.final_output, draft)
+    return run_response(request, attempts, delivery, draft if unchanged else delivery.final_output)
+
+
+def _check_same(request: ValidateRequest, first: GetDecisionResponse, *, enforced: bool) -> None:
     same_text = eq if first.replayable else may_be_masked_copy
-    if first.HasField("request") and not _is_copy(_fields(first.request), _fields(request), same_text):
+    same = not first.HasField("request") or _is_copy(_fields(first.request), _fields(request), same_text)
+    if not same or first.HasField("delivery") != enforced:
         raise BadRequestError("idempotency_key", "was already used for another request")
-    for spans in (first.response.findings, first.response.claims):
+
+
+def _unmasked(response: ValidateResponse, output: str) -> ValidateResponse:
+    for spans in (response.findings, response.claims):
         for span in spans:
-            span.quote = request.output[span.start : span.end]
-    return first.response
+            span.quote = output[span.start : span.end]
+    return response
 
 
 def _fields(request: ValidateRequest) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The decision log."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import UTC
 
 import sqlalchemy as sa
@@ -24,25 +25,28 @@ class DecisionLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def append(self, record: GetDecisionResponse, key: str | None, change: Change | None) -> None:
-        """The decision and its change to the conversation land together, or ConflictError is raised."""
-        row = {
-            "tenant": record.tenant,
-            "request_id": record.request_id,
-            "created_at": record.created_at.ToDatetime(UTC),
-            "session_id": record.request.session_id,
-            "rule_set": record.response.rule_set,
-            "rule_set_version": record.response.rule_set_version,
-            "decision": record.response.decision,
-            "hri": record.response.hri,
-            "record": record.SerializeToString(),
-            "retry_key": key,
-        }
+    async def append(self, records: Sequence[GetDecisionResponse], key: str | None, change: Change | None) -> None:
+        """A call's decisions and its change to the conversation land together, or ConflictError is raised."""
+        rows = [
+            {
+                "tenant": record.tenant,
+                "request_id": record.request_id,
+                "created_at": record.created_at.ToDatetime(UTC),
+                "session_id": record.request.session_id,
+                "rule_set": record.response.rule_set,
+                "rule_set_version": record.response.rule_set_version,
+                "decision": record.response.decision,
+                "hri": record.response.hri,
+                "record": record.SerializeToString(),
+                "retry_key": None if number else key,
+            }
+            for number, record in enumerate(records)
+        ]
 
         def write(connection: sa.Connection) -> None:
             if change:
                 change(connection)
-            connection.execute(_INSERT, row)
+            connection.execute(_INSERT, rows)
 
         try:
             await self._database.transact(write)

@@ -15,6 +15,8 @@ from dlos.core.errors import BadRequestError
 from dlos.text import talk
 from dlos.text.claims import ClaimReader
 from dlos.text.grammar import Grammar
+from dlos.text.json_leaves import is_json
+from dlos.text.json_output import read_json_output
 from dlos.text.language import CHINESE, language_of
 from dlos.text.passages import count_roughly, read_passages
 from dlos.text.turns import read_turn
@@ -43,21 +45,30 @@ class Analyser:
     def analyse(
         self, request: ValidateRequest, conversation: Conversation, tenant: str = "", deadline: float = math.inf
     ) -> pb.Analysis:
-        """Raises TimeoutError past the monotonic `deadline`, since nothing else can stop the thread that it runs on."""
-        grammar = self._grammar
+        analysis = self.read_context(request, conversation, tenant, deadline)
+        analysis.MergeFrom(self.read_output(request, conversation, deadline))
+        return analysis
 
-        def keep_time() -> None:
-            if time.monotonic() > deadline:
-                raise TimeoutError
-
-        _refuse_early(request)
-        ids = [evidence.id or str(position) for position, evidence in enumerate(request.evidence, 1)]
-        sources = talk.Sources(ids)
+    def read_output(self, request: ValidateRequest, conversation: Conversation, deadline: float) -> pb.Analysis:
+        sources, keep_time = talk.Sources(_evidence_ids(request)), _time_keeper(deadline)
         last_turn = conversation.turns[-1] if conversation.turns else None
         question = request.prompt or (last_turn.text if last_turn and last_turn.origin == pb.ORIGIN_USER else "")
-        output = ClaimReader(grammar, request.output, pb.ORIGIN_OUTPUT, "output", sources, question).read(keep_time)
-        analysis = pb.Analysis(sentences=output.sentences, claims=output.claims, has_evidence=bool(ids))
 
+        def reader(text: str) -> ClaimReader:
+            return ClaimReader(self._grammar, text, pb.ORIGIN_OUTPUT, "output", sources, question)
+
+        output = request.output
+        read = read_json_output(output, reader, keep_time) if is_json(output) else reader(output).read(keep_time)
+        return pb.Analysis(sentences=read.sentences, claims=read.claims)
+
+    def read_context(
+        self, request: ValidateRequest, conversation: Conversation, tenant: str, deadline: float
+    ) -> pb.Analysis:
+        """All but the output, so it serves each rewrite and each piece of a stream."""
+        _refuse_early(request)
+        grammar, keep_time, ids = self._grammar, _time_keeper(deadline), _evidence_ids(request)
+        sources = talk.Sources(ids)
+        analysis = pb.Analysis(has_evidence=bool(ids))
         for name, evidence in zip(ids, request.evidence, strict=True):
             _add_passages(analysis, "evidence", evidence.text, pb.ORIGIN_EVIDENCE, name, keep_time)
         for index, turn in enumerate(conversation.turns):
@@ -94,6 +105,20 @@ class Analyser:
 def analyse(grammar: Grammar, request: ValidateRequest, conversation: Conversation) -> pb.Analysis:
     """For a lone request."""
     return Analyser(grammar).analyse(request, conversation)
+
+
+def _evidence_ids(request: ValidateRequest) -> list[str]:
+    return [evidence.id or str(position) for position, evidence in enumerate(request.evidence, 1)]
+
+
+def _time_keeper(deadline: float) -> Callable[[], None]:
+    """Raises TimeoutError past the monotonic `deadline`, since nothing else can stop the thread that reads."""
+
+    def keep_time() -> None:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    return keep_time
 
 
 def _add_passages(

@@ -64,6 +64,13 @@ def read_blocks(text: str) -> list[Block]:
     return blocks
 
 
+def line_marker(text: str, start: int, end: int) -> re.Match[str]:
+    """The indentation and marks that open a line. The groups `heading` and `item` say which."""
+    marker = _MARKER.match(text, start, end)
+    assert marker, "every part of the pattern is optional"
+    return marker
+
+
 def table_cells(text: str, row: Block) -> Iterator[Excerpt]:
     start = row.end - len(text[row.start : row.end].lstrip())
     for cell in _CELL.finditer(text, start, row.end):
@@ -94,8 +101,7 @@ def _code_and_table_lines(text: str) -> dict[int, BlockKind | None]:
 
 
 def _line_block(text: str, start: int, end: int) -> Block:
-    marker = _MARKER.match(text, start, end)
-    assert marker, "every part of the pattern is optional"
+    marker = line_marker(text, start, end)
     if marker["item"]:
         return Block(BlockKind.ITEM, marker.end(), end, indent=marker.start("item") - start)
     heading = marker["heading"] or _BOLD_LINE.fullmatch(text[marker.end() : end].rstrip())

@@ -22,6 +22,7 @@ _MAX_LEAD_IN_WORDS = 14
 _MAX_BORROWED_CHARACTERS = 200
 _CLAUSE_EDGES = " \t\r\n,;，；"
 _TICKS = dict.fromkeys("✅✓✔", "yes") | dict.fromkeys("❌✗✘", "no")
+_TRUTHS = {"true": "yes", "false": "no"}
 _COLONS = (":", "：")
 # "It" refers back only before a real verb: "It is best to…" refers to nothing.
 _REFERRING_IT = re.compile(r"[Ii]t (?!(?:is|was|seems|appears|takes|can|may|might|should|would|will)\b)")
@@ -71,6 +72,16 @@ class ClaimReader:
         if self._bare_answer and self._add_answer(self._bare_answer):
             claims.insert(0, claims.pop())
             claims[0].sentence, claims[0].implied = 0, len(claims) > 1
+        return self._result
+
+    def read_as_field(self, label: str) -> ReadText:
+        """The whole text as one claim, such as "price: 30"."""
+        own = Excerpt.of(self._text, 0, len(self._text)).strip()
+        start, end = own.span
+        listed = Sentence(start=start, end=end, text=own.text, language=language_of(own.text))
+        listed.clauses.add(start=start, end=end, text=own.text)
+        self._result.sentences.append(listed)
+        self._add(_borrowing(label, ": ", own.restated(_TRUTHS[own.text]) if own.text in _TRUTHS else own))
         return self._result
 
     def _read_row(self, row: Block) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from dlos.text.blocks import BlockKind, plain_text, read_blocks, table_cells
-from dlos.text.json_fields import count_json_values, json_passages
+from dlos.text.json_fields import json_passages
+from dlos.text.json_leaves import count_json_values
 from dlos.text.language import CHINESE, has_han, language_of
 from dlos.text.sentences import split_sentences
 from dlos.text.values import find_values

@@ -8,6 +8,7 @@ from dlos.text.lexicon import word_list
 
 # Text with no punctuation is cut here, so that every piece fits a model's window.
 MAX_SENTENCE_CHARACTERS = 500
+_LOOK_BACK, _LOOK_AHEAD = 120, 32
 
 _ABBREVIATIONS = word_list("abbreviations")
 _FINAL_ABBREVIATIONS = word_list("final_abbreviations")
@@ -24,18 +25,35 @@ _NEXT_WORD = re.compile(r"\s*(\w*)")
 _PAUSES = (re.compile(r".*[;；]", re.S), re.compile(r".*(?:, |，)", re.S), re.compile(r".*\s", re.S))
 
 
-def split_sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def split_sentences(
+    text: str, start: int, end: int, longest: int = MAX_SENTENCE_CHARACTERS
+) -> Iterator[tuple[int, int]]:
     """The spans of the sentences in `text[start:end]`, without the space around them."""
     for stop in _STOP.finditer(text, start, end):
-        if _ends_sentence(text, stop):
-            yield from _windows(text, start, stop.end())
+        following = _NEXT_WORD.match(text, stop.end())
+        if _ends_sentence(text, stop, following[1] if following else ""):
+            yield from _windows(text, start, stop.end(), longest)
             start = stop.end()
-    yield from _windows(text, start, end)
+    yield from _windows(text, start, end, longest)
 
 
-def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
-    following = _NEXT_WORD.match(text, stop.end())
-    next_word = following[1] if following else ""
+def ends_at(text: str, space: int, *, complete: bool) -> bool | None:
+    """Whether a sentence ends at this space of a growing text. None if that hangs on a word that is still to come."""
+    before = text[max(0, space - _LOOK_BACK) : space + 1]
+    stop = next((stop for stop in _STOP.finditer(before) if stop.end() == len(before) - 1), None)
+    if stop is None:
+        return False
+    answers = {_ends_sentence(before, stop, word) for word in ("The", "the", "1")}
+    if len(answers) == 1:
+        return answers.pop()
+    ahead = text[space : space + _LOOK_AHEAD]
+    following = _NEXT_WORD.match(ahead)
+    if following and (complete or following.end() < len(ahead) or len(ahead) == _LOOK_AHEAD):
+        return _ends_sentence(before, stop, following[1])
+    return None
+
+
+def _ends_sentence(text: str, stop: re.Match[str], next_word: str) -> bool:
     if stop[0][-1] in "\"'”’)" and next_word.islower():
         return False
     last = _LAST_WORD.search(text, max(0, stop.start() - 12), stop.start())
@@ -57,12 +75,12 @@ def _is_label(text: str, letter: int, next_word: str) -> bool:
     return before is not None and (before[0] == next_word or before[0].lower() in _LABELLED)
 
 
-def _windows(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _windows(text: str, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
     while start < end:
         stop = end
-        if end - start > MAX_SENTENCE_CHARACTERS:
-            stop = start + MAX_SENTENCE_CHARACTERS
-            pauses = (pause.match(text, start + MAX_SENTENCE_CHARACTERS // 3, stop) for pause in _PAUSES)
+        if end - start > longest:
+            stop = start + longest
+            pauses = (pause.match(text, start + longest // 3, stop) for pause in _PAUSES)
             stop = next((pause.end() for pause in pauses if pause), stop)
         piece = text[start:stop]
         if stripped := piece.strip():

@@ -9,7 +9,8 @@ from dlos.text.lexicon import talk_pattern
 _CITATION = talk_pattern("citations", " ?{}")
 _OPENERS = talk_pattern("openers", r"^[^\w\"“(]{0,12}(?:{}\s*){1,5}")
 _COURTESY = talk_pattern("courtesy")
-_NO_ASSERTION = (talk_pattern("refusals", "^{}"), talk_pattern("announcements", "^{}"), talk_pattern("lacks"))
+_REFUSAL, _ANNOUNCEMENT = talk_pattern("refusals", "^{}"), talk_pattern("announcements", "^{}")
+_NO_ASSERTION = (_REFUSAL, _ANNOUNCEMENT, talk_pattern("lacks"))
 _LEAD_IN_FILLER = talk_pattern("lead_in_fillers")
 _BRACKETED = re.compile(r" ?[\[(【]([^\[\]()【】\n]{1,80})[\])】]")
 _QUESTION = re.compile(r"""[?？][\s"'”’)!]*$""")
@@ -61,6 +62,14 @@ def user_asks(text: str) -> bool:
 
 def is_courtesy(text: str) -> bool:
     return not _LETTER_OR_DIGIT.search(text) or bool(_COURTESY.fullmatch(_EDGES.sub("", text)))
+
+
+def is_refusal(text: str) -> bool:
+    return bool(_REFUSAL.search(text))
+
+
+def is_announcement(text: str) -> bool:
+    return bool(_ANNOUNCEMENT.search(text))
 
 
 def asserts_nothing(text: str) -> bool:

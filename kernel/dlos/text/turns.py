@@ -38,7 +38,7 @@ def read_turn(message: Struct, place: str) -> Turn:
     return Turn(
         origin=_ORIGINS[role],
         text="\n".join(texts),
-        tool_calls=[_tool_call(call, f"{place}.tool_calls[{index}]") for index, call in enumerate(calls)],
+        tool_calls=[read_tool_call(call, f"{place}.tool_calls[{index}]") for index, call in enumerate(calls)],
         tool_call_id=str(fields.get("tool_call_id") or ""),
     )
 
@@ -54,7 +54,7 @@ def _content_texts(content: Any, place: str) -> list[str]:
     return [text for part in content if isinstance(text := part.get("text", part.get("refusal")), str)]
 
 
-def _tool_call(call: Any, place: str) -> ToolCall:
+def read_tool_call(call: Any, place: str) -> ToolCall:
     function = (call.get("function") or call.get("custom") or call) if isinstance(call, dict) else None
     if not isinstance(function, dict) or not isinstance(function.get("name"), str):
         raise BadRequestError(place, "must be an object with function.name")

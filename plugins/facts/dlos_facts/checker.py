@@ -25,7 +25,7 @@ class FactsChecker:
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
         claims = claims_to_judge(call)
-        passages = list(call.analysis.passages)
+        passages = list(call.analysis.passages) if claims else []
         if not call.analysis.has_evidence:
             passages = [passage for passage in passages if passage.origin in (pb.ORIGIN_SYSTEM, pb.ORIGIN_USER)]
         reader = EvidenceReader(passages)
@@ -42,7 +42,7 @@ class FactsChecker:
                     reason="there is no evidence; only what the system or the user spoke of was checked"
                 )
         judgements = [j for j in judgements if not j.reading.claim.implied or _is_settled(j)]
-        response.units.extend(unit_of(judgement, reader.index) for judgement in judgements if not judgement.unjudged)
+        response.units.extend(unit_of(j, reader.index, call.request.output) for j in judgements if not j.unjudged)
         if unjudged := [judgement.unjudged for judgement in judgements if judgement.unjudged]:
             response.status = CheckStatus.CHECK_STATUS_PARTIAL
             response.reason = f"{len(unjudged)} of {len(claims)} claims could not be judged: {unjudged[0]}"

@@ -16,6 +16,8 @@ class Conflict:
     stated: str
     strength: float
     denies: bool = True
+    correction: str = ""
+    """The evidence's value in the claim's place, if it is the only one that could stand there."""
 
 
 @dataclass

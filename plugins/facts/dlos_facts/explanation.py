@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dlos_facts.corrections import corrected
 from dlos_facts.index import PassageIndex
 from dlos_facts.judging import FLAGGED, Judgement
 from dlos_sdk import Label, Unit
@@ -26,7 +27,7 @@ def is_contradicted(judgement: Judgement) -> bool:
     return on_topic and judgement.contradiction >= FLAGGED
 
 
-def unit_of(judgement: Judgement, index: PassageIndex) -> Unit:
+def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:
     claim, conflict = judgement.reading.claim, judgement.reading.conflict
     wrong = judgement.risk >= FLAGGED
     contradicted = wrong and is_contradicted(judgement)
@@ -39,7 +40,7 @@ def unit_of(judgement: Judgement, index: PassageIndex) -> Unit:
         conflict = None
     citations = [_citation(index.passages[number]) for number in dict.fromkeys(numbers)][:_MAX_CITATIONS]
 
-    words = _quoted(_text_of(claim, culprit)) if culprit else ""
+    words = _quoted(claim.text[slice(*_with_signs(claim, culprit))]) if culprit else ""
     if conflict and conflict.stated:
         relation = "says" if conflict.denies else "leaves it open:"
         message = f"The output says {words}, but the evidence {relation} {_quoted(conflict.stated)}."
@@ -50,6 +51,7 @@ def unit_of(judgement: Judgement, index: PassageIndex) -> Unit:
     else:
         message = f"The evidence does not support {_quoted(claim.text)}" + (f": it has no {words}." if words else ".")
     label = Label.LABEL_CONTRADICTED if contradicted else Label.LABEL_UNSUPPORTED if wrong else Label.LABEL_SUPPORTED
+    focus = _focus(claim, culprit)
     return Unit(
         start=claim.start,
         end=claim.end,
@@ -60,24 +62,29 @@ def unit_of(judgement: Judgement, index: PassageIndex) -> Unit:
         evidence=citations,
         rule_id="contradicted" if contradicted else "unsupported",
         message=f"{message} {'Correct the claim.' if contradicted else 'Remove the claim, or give evidence for it.'}",
-        focus=_focus(claim, culprit),
+        focus=focus,
+        replacement=corrected(output, claim, conflict, focus or claim) if conflict else None,
     )
 
 
-def _text_of(claim: Claim, words: Sequence[Word]) -> str:
-    """With the signs that belong to a value, such as "$" and "%"."""
+def _with_signs(claim: Claim, words: Sequence[Word]) -> tuple[int, int]:
+    """Their span in the claim's text, with the signs that belong to a value, such as "$" and "%"."""
     start, end = words[0].start, words[-1].end
     for value in claim.values:
         if value.start < end and start < value.end:
             start, end = min(start, value.start), max(end, value.end)
-    return claim.text[start:end]
+    return start, end
 
 
 def _focus(claim: Claim, words: Sequence[Word]) -> Span | None:
     own = [word for word in words if word.HasField("source_start")]
     if claim.end - claim.start <= _LONG_CLAIM or not own or claim.fragment:
         return None
-    return Span(start=own[0].source_start, end=min(claim.end, own[-1].source_start + own[-1].end - own[-1].start))
+    start, end = _with_signs(claim, own)
+    return Span(
+        start=max(claim.start, own[0].source_start + start - own[0].start),
+        end=min(claim.end, own[-1].source_start + end - own[-1].start),
+    )
 
 
 def _citation(passage: Passage) -> Citation:

@@ -1,7 +1,7 @@
 """All that can be learnt about a claim without the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from dlos_facts.alignment import Alignment, align, premise_of
@@ -44,7 +44,12 @@ class EvidenceReader:
             compare_names(claim, alignment, self.index),
         )
         overlap = compare_words(claim, alignment, self.index, {word for part in parts for word in part.settled})
-        conflict = max((c for part in parts for c in part.conflicts), key=partial(_plainness, claim), default=None)
+        conflicts = [conflict for part in parts for conflict in part.conflicts]
+        conflict = max(conflicts, key=partial(_plainness, claim), default=None)
+        if conflict and any(
+            other.strength >= PLAIN or other.passage is None for other in conflicts if other is not conflict
+        ):
+            conflict = replace(conflict, correction="")
         features = overlap.features | {name: value for part in parts for name, value in part.features.items()}
         return Reading(claim, alignment, overlap, conflict, features, values.respellings)
 

@@ -3,6 +3,7 @@
 "$30" supports "The Basic plan costs $30" only if it goes with "Basic" at least as well as "$10" does.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from itertools import pairwise
 
 from dlos_facts.alignment import Alignment
 from dlos_facts.conflicts import PLAIN, Comparison, Conflict
+from dlos_facts.corrections import respelled
 from dlos_facts.index import Key, PassageIndex
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, ends, keys, sort_of
@@ -22,6 +24,8 @@ _MAX_FIELDS = 12
 _LABEL_DISTANCE = 3
 # A passage with this share of a value's context speaks of the same thing.
 _SAME_THING = 0.8
+_CORRECTS_FROM, _ALMOST = 0.7, 0.9
+_REFERS_BACK = re.compile("(?:It|They|He|She) ")
 _SMALL_COUNT = 12
 _RATING_SCALES = (5, 10)
 _COUNTS = ""
@@ -91,10 +95,29 @@ class ValueIndex:
                 result.settled.update(place)
                 _respell(result, claim, value, max(agreeing, key=lambda tie: tie.nearness))
             if words[value.first_word].HasField("source_start") or not agreeing:
-                self._note(result, value, agreeing, rival)
+                self._note(result, value, agreeing, rival, self._correction(claim, value, context, rival, rivals))
         return result
 
-    def _note(self, result: Comparison, value: pb.Value, agreeing: Sequence[_Tie], rival: _Tie | None) -> None:
+    def _correction(
+        self, claim: pb.Claim, value: pb.Value, context: _Context, rival: _Tie | None, rivals: Sequence[_Tie]
+    ) -> str:
+        """Only from a passage that names all that the claim does: Basic's price corrects nothing about Pro."""
+        if rival is None or self._index.is_hearsay(rival.passage) or rival.coverage < _CORRECTS_FROM:
+            return ""
+        leans = rival.passage and _REFERS_BACK.match(self._index.passages[rival.passage].text)
+        named = rival.anchors | (set(self._index.keys[rival.passage - 1]) if leans else set())
+        if any(isinstance(anchor, str) and anchor not in named for anchor in context.anchors):
+            return ""
+        for other in rivals:
+            as_fitting = other.anchors >= rival.anchors and other.coverage >= min(rival.coverage, _SAME_THING)
+            as_near = other.passage != rival.passage or other.nearness >= _ALMOST * rival.nearness
+            if as_fitting and as_near and compare(other.value, rival.value) is not Match.AGREES:
+                return ""
+        return respelled(claim, value, self._index.passages[rival.passage], rival.value)
+
+    def _note(
+        self, result: Comparison, value: pb.Value, agreeing: Sequence[_Tie], rival: _Tie | None, correction: str
+    ) -> None:
         place = (value.first_word, value.end_word)
         # A small count or rank is often the writer's own: "two reviewers", "the first step".
         loose = value.kind == pb.VALUE_KIND_ORDINAL or (
@@ -110,7 +133,7 @@ class ValueIndex:
                 result.raise_to("value_of_another" if agreeing else "value_replaced", 1)
                 margin = max(margin, PLAIN)
             text = self._index.passages[rival.passage].text[rival.value.start : rival.value.end]
-            result.conflicts.append(Conflict(place, rival.passage, text, margin))
+            result.conflicts.append(Conflict(place, rival.passage, text, margin, correction=correction))
         elif not agreeing and not loose:
             result.conflicts.append(Conflict(place, None, "", 0, denies=False))
 

@@ -13,7 +13,7 @@ from dlos_state.reward import judge_repeats
 from dlos_state.scene import Scene
 
 # Raise it when a change to the code can change a result.
-_CODE_VERSION = 1
+_CODE_VERSION = 2
 
 
 class StateChecker:
@@ -22,6 +22,9 @@ class StateChecker:
         self.manifest = Manifest(name="state", version=version, protocol_version=PROTOCOL_VERSION, axis=Axis.AXIS_SAS)
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
+        if call.span.start == call.span.end:
+            # A stream's last call. Its tool calls may bring other rules or another state to bear on all of its text.
+            call.span.start = 0
         gaps: list[str] = []
         models, scene = Models(host, call.tenant, gaps), Scene(call)
         meanings = Meanings(call, models)

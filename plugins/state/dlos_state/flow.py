@@ -94,6 +94,8 @@ def judge_state(call: CheckRequest, moved: Move, meanings: Meanings) -> Iterator
             unit.action, unit.message = ACTION_REWRITE, f"In the state {state.name}, this must not be said."
             unit.evidence.append(Citation(id=f"flow.{state.name}.forbids", quote=match.example))
         yield unit
+    if call.unfinished:
+        return
     if state.expects and meanings.nearest(state.expects) < _RESEMBLES:
         yield Unit(
             part="state",

@@ -9,13 +9,14 @@ from dlos_sdk.v1.rules_pb2 import PolicyRule
 from dlos_sdk.v1.validate_pb2 import Citation
 from dlos_state.flow import Move
 from dlos_state.meaning import Examples, Meanings
-from dlos_state.scene import Scene, UnevaluableError, argument_texts
+from dlos_state.scene import Scene, UnevaluableError
 
 REDACTED = "[REDACTED]"
 
 
 def judge_policy(call: CheckRequest, moved: Move, scene: Scene, meanings: Meanings, gaps: list[str]) -> Iterator[Unit]:
     rules = [*call.rules.policy, *call.request.constraints]
+    rules = [rule for rule in rules if not (call.unfinished and _needs_the_end(rule))]
     output = SearchedText(call.request.output[: call.span.end])
     meanings.expect([text for rule in rules if not rule.pattern and not rule.when for text in rule.means])
     for rule in rules:
@@ -41,6 +42,10 @@ def judge_policy(call: CheckRequest, moved: Move, scene: Scene, meanings: Meanin
             yield from (_breach(unit, rule, missing) for unit in (units[:1] if missing else units))
 
 
+def _needs_the_end(rule: PolicyRule) -> bool:
+    return bool(rule.requires) or (not rule.pattern and not rule.means and "tool_calls" in rule.when)
+
+
 def _places(rule: PolicyRule, call: CheckRequest, output: SearchedText) -> list[Unit]:
     """Where its pattern matches. Without one, it is about no particular text."""
     if not rule.pattern:
@@ -49,7 +54,7 @@ def _places(rule: PolicyRule, call: CheckRequest, output: SearchedText) -> list[
     units = [Unit(start=start, end=end, risk=1) for start, end in spans if end > call.span.start or start == end]
     # What must not be shown must not be sent through a tool either.
     for index, tool_call in enumerate(call.request.tool_calls if rule.action == "redact" else ()):
-        if any(SearchedText(text).find(rule.pattern) for text in argument_texts(tool_call)):
+        if SearchedText(tool_call.arguments).find(rule.pattern):
             units.append(Unit(risk=1, evidence=[Citation(id=f"tool_calls[{index}]", quote=tool_call.name)]))
     return units
 
@@ -60,6 +65,7 @@ def _breach(unit: Unit, rule: PolicyRule, missing: list[str]) -> Unit:
     if missing:
         unit.message = f"{rule.message} The output must also say: {' '.join(f'“{text}”' for text in missing)}".lstrip()
         unit.evidence.extend(Citation(id=f"rules.{rule.id}.requires", quote=text) for text in missing)
+        unit.addition = " ".join(missing)
     else:
         unit.message = rule.message or _usual_message(unit, rule)
     if unit.action == ACTION_REDACT and unit.start < unit.end:

@@ -99,18 +99,6 @@ class Scene:
         return _plain(MessageToDict(self._call.request.metadata))
 
 
-def argument_texts(call: ToolCall) -> Iterator[str]:
-    """The arguments as written, and each string in them without JSON's escapes."""
-    yield call.arguments
-    waiting = list(_arguments(call)[0].values()) if "\\" in call.arguments else []
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list | dict):
-            waiting += [*value, *value.values()] if isinstance(value, dict) else value
-
-
 def _calls(calls: Sequence[ToolCall]) -> list[Variables]:
     return [{"name": _plain(call.name), "id": _plain(call.id)} | _arguments(call)[0] for call in calls]
 

@@ -183,6 +183,7 @@ class CheckRequest(_message.Message):
     TENANT_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     HAS_REJECTIONS_FIELD_NUMBER: _builtins.int
+    UNFINISHED_FIELD_NUMBER: _builtins.int
     host_token: _builtins.str
     """Opens the Host service until this call ends."""
     timeout_ms: _builtins.int
@@ -193,6 +194,10 @@ class CheckRequest(_message.Message):
     """Whose request it is."""
     has_rejections: _builtins.bool
     """Whether people have rejected any output under the rule set, so that Recall can find one."""
+    unfinished: _builtins.bool
+    """Whether more of a stream will follow. Then judge nothing by what the output lacks.
+    A stream's last call has its tool calls, and an empty span at the output's end.
+    """
     @_builtins.property
     def request(self) -> _validate_pb2.ValidateRequest:
         """The caller's request. `require_evidence` is also set if the rule set asks for it."""
@@ -231,10 +236,11 @@ class CheckRequest(_message.Message):
         tenant: _builtins.str = ...,
         rules: _rules_pb2.Rules | None = ...,
         has_rejections: _builtins.bool = ...,
+        unfinished: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "has_rejections", b"has_rejections", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "has_rejections", b"has_rejections", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms", "unfinished", b"unfinished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -403,6 +409,7 @@ class Unit(_message.Message):
     RULE_ID_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     FOCUS_FIELD_NUMBER: _builtins.int
+    ADDITION_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -425,6 +432,8 @@ class Unit(_message.Message):
     """The kind of fault, or the rule that matched."""
     action: Global___Action.ValueType
     """The action of the rule that matched."""
+    addition: _builtins.str
+    """Text that the output lacks. Repair adds it at the end, and leaves the unit's span alone."""
     @_builtins.property
     def features(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Named numbers that a calibration can weigh. They are logged."""
@@ -453,10 +462,11 @@ class Unit(_message.Message):
         rule_id: _builtins.str = ...,
         action: Global___Action.ValueType = ...,
         focus: Global___Span | None = ...,
+        addition: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "focus", b"focus", "replacement", b"replacement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "axis", b"axis", "end", b"end", "evidence", b"evidence", "features", b"features", "focus", b"focus", "label", b"label", "message", b"message", "part", b"part", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "addition", b"addition", "axis", b"axis", "end", b"end", "evidence", b"evidence", "features", b"features", "focus", b"focus", "label", b"label", "message", b"message", "part", b"part", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replacement: _TypeAlias = _typing.Literal["replacement"]  # noqa: Y015
     _WhichOneofArgType__replacement: _TypeAlias = _typing.Literal["_replacement", b"_replacement"]  # noqa: Y015

@@ -23,11 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from dlos_sdk.v1 import checker_pb2 as dlos_dot_v1_dot_checker__pb2
+from dlos_sdk.v1 import run_pb2 as dlos_dot_v1_dot_run__pb2
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/decision.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"(\n\x12GetDecisionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"\xe7\x03\n\x13GetDecisionResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07request\x18\x04 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12+\n\x08response\x18\x05 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12+\n\x0c\x63onversation\x18\x06 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12(\n\x08\x63heckers\x18\x07 \x03(\x0b\x32\x16.dlos.v1.CheckerRecord\x12\x38\n\x06models\x18\x08 \x03(\x0b\x32(.dlos.v1.GetDecisionResponse.ModelsEntry\x12\x16\n\x0ekernel_version\x18\t \x01(\t\x12\x12\n\nreplayable\x18\n \x01(\x08\x12\x1d\n\x15not_replayable_reason\x18\x0b \x01(\t\x12\x19\n\x11\x66\x65\x65\x64\x62\x61\x63k_revision\x18\x0c \x01(\r\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\rCheckerRecord\x12\x0f\n\x07\x63hecker\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12&\n\x06result\x18\x03 \x01(\x0b\x32\x16.dlos.v1.CheckResponse2[\n\x0f\x44\x65\x63isionService\x12H\n\x0bGetDecision\x12\x1b.dlos.v1.GetDecisionRequest\x1a\x1c.dlos.v1.GetDecisionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/decision.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x11\x64los/v1/run.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"(\n\x12GetDecisionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"\x8c\x04\n\x13GetDecisionResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07request\x18\x04 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12+\n\x08response\x18\x05 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12+\n\x0c\x63onversation\x18\x06 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12(\n\x08\x63heckers\x18\x07 \x03(\x0b\x32\x16.dlos.v1.CheckerRecord\x12\x38\n\x06models\x18\x08 \x03(\x0b\x32(.dlos.v1.GetDecisionResponse.ModelsEntry\x12\x16\n\x0ekernel_version\x18\t \x01(\t\x12\x12\n\nreplayable\x18\n \x01(\x08\x12\x1d\n\x15not_replayable_reason\x18\x0b \x01(\t\x12\x19\n\x11\x66\x65\x65\x64\x62\x61\x63k_revision\x18\x0c \x01(\r\x12#\n\x08\x64\x65livery\x18\r \x01(\x0b\x32\x11.dlos.v1.Delivery\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xab\x01\n\x08\x44\x65livery\x12\x13\n\x0brequest_ids\x18\x01 \x03(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x14\n\x0c\x66inal_output\x18\x04 \x01(\t\x12\x1f\n\x06\x61uthor\x18\x05 \x01(\x0e\x32\x0f.dlos.v1.Author\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\x10\n\x08streamed\x18\x07 \x01(\x08\"Y\n\rCheckerRecord\x12\x0f\n\x07\x63hecker\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12&\n\x06result\x18\x03 \x01(\x0b\x32\x16.dlos.v1.CheckResponse2[\n\x0f\x44\x65\x63isionService\x12H\n\x0bGetDecision\x12\x1b.dlos.v1.GetDecisionRequest\x1a\x1c.dlos.v1.GetDecisionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,14 +37,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GETDECISIONRESPONSE_MODELSENTRY']._loaded_options = None
   _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_options = b'8\001'
-  _globals['_GETDECISIONREQUEST']._serialized_start=115
-  _globals['_GETDECISIONREQUEST']._serialized_end=155
-  _globals['_GETDECISIONRESPONSE']._serialized_start=158
-  _globals['_GETDECISIONRESPONSE']._serialized_end=645
-  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_start=600
-  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_end=645
-  _globals['_CHECKERRECORD']._serialized_start=647
-  _globals['_CHECKERRECORD']._serialized_end=736
-  _globals['_DECISIONSERVICE']._serialized_start=738
-  _globals['_DECISIONSERVICE']._serialized_end=829
+  _globals['_GETDECISIONREQUEST']._serialized_start=134
+  _globals['_GETDECISIONREQUEST']._serialized_end=174
+  _globals['_GETDECISIONRESPONSE']._serialized_start=177
+  _globals['_GETDECISIONRESPONSE']._serialized_end=701
+  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_start=656
+  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_end=701
+  _globals['_DELIVERY']._serialized_start=704
+  _globals['_DELIVERY']._serialized_end=875
+  _globals['_CHECKERRECORD']._serialized_start=877
+  _globals['_CHECKERRECORD']._serialized_end=966
+  _globals['_DECISIONSERVICE']._serialized_start=968
+  _globals['_DECISIONSERVICE']._serialized_end=1059
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from dlos_sdk.v1 import checker_pb2 as _checker_pb2
+from dlos_sdk.v1 import run_pb2 as _run_pb2
 from dlos_sdk.v1 import validate_pb2 as _validate_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -81,6 +82,7 @@ class GetDecisionResponse(_message.Message):
     REPLAYABLE_FIELD_NUMBER: _builtins.int
     NOT_REPLAYABLE_REASON_FIELD_NUMBER: _builtins.int
     FEEDBACK_REVISION_FIELD_NUMBER: _builtins.int
+    DELIVERY_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -117,6 +119,10 @@ class GetDecisionResponse(_message.Message):
     def models(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The version of each model that was asked, by role."""
 
+    @_builtins.property
+    def delivery(self) -> Global___Delivery:
+        """What came of it, if Run, a stream or the proxy made the decision."""
+
     def __init__(
         self,
         *,
@@ -132,14 +138,63 @@ class GetDecisionResponse(_message.Message):
         replayable: _builtins.bool = ...,
         not_replayable_reason: _builtins.str = ...,
         feedback_revision: _builtins.int = ...,
+        delivery: Global___Delivery | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "request", b"request", "response", b"response"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetDecisionResponse: _TypeAlias = GetDecisionResponse  # noqa: Y015
+
+@_typing.final
+class Delivery(_message.Message):
+    """How a call that enforces its decision ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_IDS_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    FINAL_OUTPUT_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    STREAMED_FIELD_NUMBER: _builtins.int
+    decision: _validate_pb2.Decision.ValueType
+    """The decision of the call as a whole."""
+    reason: _builtins.str
+    """Why."""
+    final_output: _builtins.str
+    """The text that the caller was given, after masking."""
+    author: _run_pb2.Author.ValueType
+    """Who wrote the text that this decision is on."""
+    note: _builtins.str
+    """For a repair: why the configured LLM did not rewrite instead."""
+    streamed: _builtins.bool
+    """Whether the text was judged piece by piece. To replay it, send the request as a stream."""
+    @_builtins.property
+    def request_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The decisions of the call, this one among them, the draft's first."""
+
+    def __init__(
+        self,
+        *,
+        request_ids: _abc.Iterable[_builtins.str] | None = ...,
+        decision: _validate_pb2.Decision.ValueType = ...,
+        reason: _builtins.str = ...,
+        final_output: _builtins.str = ...,
+        author: _run_pb2.Author.ValueType = ...,
+        note: _builtins.str = ...,
+        streamed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "decision", b"decision", "final_output", b"final_output", "note", b"note", "reason", b"reason", "request_ids", b"request_ids", "streamed", b"streamed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Delivery: _TypeAlias = Delivery  # noqa: Y015
 
 @_typing.final
 class CheckerRecord(_message.Message):

@@ -306,6 +306,7 @@ class ValidateResponse(_message.Message):
     RULE_SET_VERSION_FIELD_NUMBER: _builtins.int
     CLAIMS_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
+    SHADOW_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The decision's id in the log."""
     decision: Global___Decision.ValueType
@@ -325,7 +326,9 @@ class ValidateResponse(_message.Message):
     rule_set_version: _builtins.str
     """The version of that rule set: a hash of its merged content."""
     state: _builtins.str
-    """The conversation's state after this call. It moves only if the decision is PASS."""
+    """The conversation's state after this call. It moves only with an output that is delivered."""
+    shadow: _builtins.bool
+    """Whether the rule set is in shadow mode: deliver the output whatever the decision."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
         """What is wrong, riskiest first. Never empty unless the decision is PASS."""
@@ -354,10 +357,11 @@ class ValidateResponse(_message.Message):
         rule_set_version: _builtins.str = ...,
         claims: _abc.Iterable[Global___JudgedClaim] | None = ...,
         state: _builtins.str = ...,
+        shadow: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "shadow", b"shadow", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -379,6 +383,7 @@ class Finding(_message.Message):
     QUOTE_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     REPLACEMENT_FIELD_NUMBER: _builtins.int
+    ADDITION_FIELD_NUMBER: _builtins.int
     axis: Global___Axis.ValueType
     """The axis that it belongs to."""
     checker: _builtins.str
@@ -397,6 +402,8 @@ class Finding(_message.Message):
     """The text from `start` to `end`."""
     replacement: _builtins.str
     """Text to put in the quote's place, if the checker knows one."""
+    addition: _builtins.str
+    """Text that the output lacks. Adding it at the end mends the fault."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Citation]:
         """The passages that decided it, or the other side of a contradiction."""
@@ -414,10 +421,11 @@ class Finding(_message.Message):
         quote: _builtins.str = ...,
         evidence: _abc.Iterable[Global___Citation] | None = ...,
         replacement: _builtins.str | None = ...,
+        addition: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "replacement", b"replacement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "axis", b"axis", "checker", b"checker", "end", b"end", "evidence", b"evidence", "message", b"message", "quote", b"quote", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "addition", b"addition", "axis", b"axis", "checker", b"checker", "end", b"end", "evidence", b"evidence", "message", b"message", "quote", b"quote", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replacement: _TypeAlias = _typing.Literal["replacement"]  # noqa: Y015
     _WhichOneofArgType__replacement: _TypeAlias = _typing.Literal["_replacement", b"_replacement"]  # noqa: Y015

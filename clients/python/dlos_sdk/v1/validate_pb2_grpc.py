@@ -3,7 +3,6 @@
 import grpc
 import warnings
 
-from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -23,85 +22,3 @@ if _version_not_supported:
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
     )
-
-
-class ValidateServiceStub:
-    """Judges what a language model said. Every offset in this package counts Unicode code points.
-    """
-
-    def __init__(self, channel):
-        """Constructor.
-
-        Args:
-            channel: A grpc.Channel.
-        """
-        self.Validate = channel.unary_unary(
-                '/dlos.v1.ValidateService/Validate',
-                request_serializer=dlos_dot_v1_dot_validate__pb2.ValidateRequest.SerializeToString,
-                response_deserializer=dlos_dot_v1_dot_validate__pb2.ValidateResponse.FromString,
-                _registered_method=True)
-
-
-class ValidateServiceServicer:
-    """Judges what a language model said. Every offset in this package counts Unicode code points.
-    """
-
-    def Validate(self, request, context):
-        """Checks one output and decides on it. The decision is logged before the answer is sent.
-        Over HTTP: POST /v1/validate.
-
-        Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
-        ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-        downloads or the server drains. A checker that fails is no error of the call: it shows in
-        `checks`, and the rule set's failure policy decides.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-
-def add_ValidateServiceServicer_to_server(servicer, server):
-    rpc_method_handlers = {
-            'Validate': grpc.unary_unary_rpc_method_handler(
-                    servicer.Validate,
-                    request_deserializer=dlos_dot_v1_dot_validate__pb2.ValidateRequest.FromString,
-                    response_serializer=dlos_dot_v1_dot_validate__pb2.ValidateResponse.SerializeToString,
-            ),
-    }
-    generic_handler = grpc.method_handlers_generic_handler(
-            'dlos.v1.ValidateService', rpc_method_handlers)
-    server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('dlos.v1.ValidateService', rpc_method_handlers)
-
-
- # This class is part of an EXPERIMENTAL API.
-class ValidateService:
-    """Judges what a language model said. Every offset in this package counts Unicode code points.
-    """
-
-    @staticmethod
-    def Validate(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/dlos.v1.ValidateService/Validate',
-            dlos_dot_v1_dot_validate__pb2.ValidateRequest.SerializeToString,
-            dlos_dot_v1_dot_validate__pb2.ValidateResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)

@@ -4,17 +4,10 @@ isort:skip_file
 """
 
 from collections import abc as _abc
-from dlos_sdk.v1 import validate_pb2 as _validate_pb2
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
-import sys
 import typing as _typing
-
-if sys.version_info >= (3, 11):
-    from typing import Self as _Self
-else:
-    from typing_extensions import Self as _Self
 
 _T = _typing.TypeVar("_T")
 
@@ -25,55 +18,3 @@ class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ig
 
 GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
-
-class ValidateServiceStub:
-    """Judges what a language model said. Every offset in this package counts Unicode code points."""
-
-    @_typing.overload
-    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
-    @_typing.overload
-    def __new__(cls, channel: _aio.Channel) -> ValidateServiceAsyncStub: ...
-    Validate: _grpc.UnaryUnaryMultiCallable[_validate_pb2.ValidateRequest, _validate_pb2.ValidateResponse]
-    """Checks one output and decides on it. The decision is logged before the answer is sent.
-    Over HTTP: POST /v1/validate.
-
-    Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
-    ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-    downloads or the server drains. A checker that fails is no error of the call: it shows in
-    `checks`, and the rule set's failure policy decides.
-    """
-
-@_typing.type_check_only
-class ValidateServiceAsyncStub(ValidateServiceStub):
-    """Judges what a language model said. Every offset in this package counts Unicode code points."""
-
-    def __init__(self, channel: _aio.Channel) -> None: ...
-    Validate: _aio.UnaryUnaryMultiCallable[_validate_pb2.ValidateRequest, _validate_pb2.ValidateResponse]  # type: ignore[assignment]
-    """Checks one output and decides on it. The decision is logged before the answer is sent.
-    Over HTTP: POST /v1/validate.
-
-    Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
-    ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-    downloads or the server drains. A checker that fails is no error of the call: it shows in
-    `checks`, and the rule set's failure policy decides.
-    """
-
-class ValidateServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Judges what a language model said. Every offset in this package counts Unicode code points."""
-
-    @_abc_1.abstractmethod
-    def Validate(
-        self,
-        request: _validate_pb2.ValidateRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_validate_pb2.ValidateResponse, _abc.Awaitable[_validate_pb2.ValidateResponse]]:
-        """Checks one output and decides on it. The decision is logged before the answer is sent.
-        Over HTTP: POST /v1/validate.
-
-        Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
-        ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-        downloads or the server drains. A checker that fails is no error of the call: it shows in
-        `checks`, and the rule set's failure policy decides.
-        """
-
-def add_ValidateServiceServicer_to_server(servicer: ValidateServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

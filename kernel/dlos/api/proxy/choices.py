@@ -1,0 +1,138 @@
+"""One choice of a streamed completion: enforced piece by piece, or in shadow mode only watched."""
+
+from collections.abc import Awaitable, Callable
+
+from dlos.api.proxy.chat_request import ChatRequest
+from dlos.api.proxy.gathering import GatheredCalls
+from dlos.api.proxy.reply import THINKING, Json, read_reply, tool_calls_of
+from dlos.api.proxy.upstream import UpstreamError
+from dlos.api.proxy.verdicts import no_verdict, verdict_of, with_gaps
+from dlos.core.errors import BadRequestError
+from dlos.llm.thinking import ThinkingSplitter
+from dlos.pipeline.limits import MAX_MESSAGE_BYTES
+from dlos.pipeline.stream import Stream
+from dlos_sdk.v1.stream_pb2 import ToolCallChunk, ValidateStreamResponse
+from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK
+
+Emit = Callable[[Json], Awaitable[None]]
+
+
+class EnforcedChoice:
+    stream: Stream
+
+    def __init__(self, index: int, chat: ChatRequest, emit: Emit) -> None:
+        self._index = index
+        self._chat = chat
+        self._emit = emit
+        self._thinking = ThinkingSplitter()
+        self._gathered = GatheredCalls()
+        self._key = ""
+        self._opened = False
+        self._finish_reason = "stop"
+        self._unchecked = dict.fromkeys(chat.unchecked)
+        self._withheld: dict[str, None] = {}
+        self.ended = False
+
+    async def take(self, choice: Json) -> None:
+        if self.ended:
+            return
+        reply = read_reply(choice.get("delta") or {})
+        if not self._opened:
+            await self._send({"content": ""})
+        self._withheld |= dict.fromkeys([*reply.others, *["logprobs"] * bool(choice.get("logprobs"))])
+        self._gathered.add(reply)
+        await self._reason(reply.reasoning, list(reply.reasoning))
+        self._key = self._key or (reply.key if reply.text else "")
+        if reply.text and reply.key != self._key:
+            self._withheld[reply.key] = None
+        else:
+            await self._feed(reply.text, complete=False)
+        if choice.get("finish_reason"):
+            await self.finish(str(choice["finish_reason"]))
+
+    async def finish(self, finish_reason: str) -> None:
+        if self.ended:
+            return
+        self._finish_reason = finish_reason
+        gathered = self._gathered
+        if finish_reason == "length" and (gathered.calls or gathered.function_call):
+            # The last may be half a call, and the others may make sense only with it.
+            self._withheld["tool_calls"], self._gathered = None, GatheredCalls()
+        calls = enumerate(tool_calls_of(self._gathered.calls, self._gathered.function_call))
+        self.stream.add_calls(ToolCallChunk(index=n, name=c.name, arguments=c.arguments, id=c.id) for n, c in calls)
+        self.stream.json_only &= self._key != "refusal"
+        await self._feed("", complete=True)
+        await self.stream.finish()
+
+    async def break_off(self, reason: str) -> None:
+        """DLOS failed, so what it still holds is never released."""
+        if not self.ended:
+            await self._close("content_filter", no_verdict(reason))
+
+    async def release(self, response: ValidateStreamResponse) -> None:
+        if response.text:
+            await self._send({self._key or "content": response.text})
+        if not response.HasField("result"):
+            return
+        if response.tool_calls:
+            calls = {"tool_calls": self._gathered.calls, "function_call": self._gathered.function_call}
+            await self._send({key: value for key, value in calls.items() if value})
+        cut_json = self._chat.json_only and self._finish_reason == "length"
+        blocked = response.decision == DECISION_BLOCK and not cut_json
+        verdict = verdict_of(response.result, response.decision, response.result.reason)
+        await self._close("content_filter" if blocked else self._finish_reason, verdict)
+
+    async def _feed(self, text: str, *, complete: bool) -> None:
+        thinking, answer = self._thinking.feed(text, complete=complete)
+        if thinking and self._chat.json_only:
+            self._withheld[THINKING] = None
+        elif thinking:
+            await self._reason({"content": thinking}, [THINKING])
+        await self.stream.feed(answer)
+
+    async def _reason(self, delta: Json, names: list[str]) -> None:
+        if self._chat.rule_set.proxy.reasoning != "pass":
+            self._withheld |= dict.fromkeys(names)
+        elif delta:
+            self._unchecked |= dict.fromkeys(names)
+            await self._send(delta)
+
+    async def _close(self, finish_reason: str, verdict: Json) -> None:
+        self.ended = True
+        verdict = with_gaps(verdict, self._unchecked, self._withheld)
+        await self._send({}, finish_reason=finish_reason, dlos=verdict)
+
+    async def _send(self, delta: Json, **ending: object) -> None:
+        delta, self._opened = delta if self._opened else {"role": "assistant"} | delta, True
+        await self._emit({"index": self._index, "delta": delta, "logprobs": None, "finish_reason": None} | ending)
+
+
+class WatchedChoice:
+    """Gathers the message, to be judged as one that came whole."""
+
+    def __init__(self) -> None:
+        self._gathered = GatheredCalls()
+        self._texts: dict[str, list[str]] = {}
+        self._others: Json = {}
+        self._characters = 0
+        self.obstacle = ""
+        self.ended = False
+
+    def take(self, choice: Json) -> None:
+        try:
+            reply = read_reply(choice.get("delta") or {})
+            self._gathered.add(reply)
+        except (BadRequestError, UpstreamError) as error:
+            self.obstacle = str(error)
+            return
+        self._others |= dict.fromkeys((*reply.reasoning, *reply.others), True)
+        self._characters += len(reply.text)
+        if self._characters <= MAX_MESSAGE_BYTES:
+            self._texts.setdefault(reply.key, []).append(reply.text)
+
+    @property
+    def message(self) -> Json:
+        texts = {key: "".join(chunks) for key, chunks in self._texts.items()}
+        return (
+            self._others | texts | {"tool_calls": self._gathered.calls, "function_call": self._gathered.function_call}
+        )

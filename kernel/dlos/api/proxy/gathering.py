@@ -1,0 +1,45 @@
+"""Puts a streamed choice's tool calls together."""
+
+from typing import Any
+
+from dlos.api.proxy.reply import Json, Reply
+from dlos.pipeline.limits import MAX_ITEMS, MAX_TOOL_CALL_BYTES, at_most
+
+_JOINED = ("name", "arguments", "input")
+
+
+class GatheredCalls:
+    def __init__(self) -> None:
+        self._calls: dict[int, Json] = {}
+        self._last = 0
+        self._characters = 0
+        self.function_call: Json | None = None
+
+    @property
+    def calls(self) -> list[Json]:
+        return [call | {"index": number} for number, call in enumerate(self._calls.values())]
+
+    def add(self, reply: Reply) -> None:
+        for piece in reply.calls:
+            index = piece.get("index")
+            if not isinstance(index, int):
+                # Some servers send no index, and start each call with a new id.
+                known = self._calls.get(self._last, {}).get("id")
+                index = len(self._calls) if known and piece.get("id") not in (None, "", known) else self._last
+            self._last = index
+            self._merge(self._calls.setdefault(index, {}), piece)
+            at_most("tool_calls", len(self._calls), MAX_ITEMS, "items")
+        if reply.function_call:
+            self.function_call = self.function_call or {}
+            self._merge(self.function_call, reply.function_call)
+
+    def _merge(self, whole: Json, piece: dict[str, Any]) -> None:
+        for key, value in piece.items():
+            if key in _JOINED and isinstance(value, str) and isinstance(whole.get(key, ""), str):
+                self._characters += len(value)
+                at_most("tool_calls", self._characters, MAX_TOOL_CALL_BYTES, "characters")
+                whole[key] = whole.get(key, "") + value
+            elif key in ("function", "custom") and isinstance(value, dict) and isinstance(whole.get(key, {}), dict):
+                self._merge(whole.setdefault(key, {}), value)
+            elif value not in (None, ""):
+                whole[key] = value

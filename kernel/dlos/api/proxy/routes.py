@@ -1,0 +1,117 @@
+"""The proxy's routes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from time import monotonic
+from urllib.parse import quote
+
+import grpc
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import Send
+
+from dlos.api.gate import CallFailedError, Gate
+from dlos.api.http_io import Endpoint, caller_of, error_response
+from dlos.api.proxy.chat_request import read_chat_request
+from dlos.api.proxy.completion import enforced_completion
+from dlos.api.proxy.events import Chunks, EventWriter
+from dlos.api.proxy.streaming import enforce_stream, watch_stream
+from dlos.api.proxy.upstream import Upstream, UpstreamError, body_of, headers_of, relayed
+from dlos.api.proxy.verdicts import UNCHECKED, verdict_headers
+from dlos.core.errors import BadRequestError, NotFoundError
+from dlos.pipeline.kernel import Kernel
+
+_NO_UPSTREAM = "the proxy is off; start DLOS with --upstream URL, or set proxy.upstream"
+_REFUSED = ("completions", "responses", "messages", "audio", "images", "videos", "threads", "batches", "realtime")
+
+
+def proxy_routes(gate: Gate, upstream: Upstream | None) -> list[Route]:
+    def route(path: str, verb: str, method: str) -> Route:
+        return Route(f"/v1/{path}", Endpoint(partial(_handle, gate, upstream, method, path)), methods=[verb])
+
+    return [
+        route("chat/completions", "POST", "ChatCompletions"),
+        # These give no generated text, so there is nothing to check.
+        route("models", "GET", "Models"),
+        route("models/{model:path}", "GET", "Models"),
+        route("embeddings", "POST", "Embeddings"),
+    ]
+
+
+def refused_routes() -> list[Route]:
+    async def refuse(_: Request) -> Response:
+        cause = "DLOS cannot check this endpoint's answers, so it does not forward it; use /v1/chat/completions"
+        return _error(CallFailedError(grpc.StatusCode.NOT_FOUND, cause))
+
+    return [Route(f"/v1/{name}{{rest:path}}", refuse, methods=["GET", "POST"]) for name in _REFUSED]
+
+
+async def _handle(
+    gate: Gate,
+    upstream: Upstream | None,
+    method: str,
+    path: str,
+    request: Request,
+    body: Callable[[], bytes],
+    send: Send,
+) -> Response | None:
+    writer = EventWriter(send)
+    try:
+        with gate.admit(method, waits=True) as kernel:
+            if upstream is None:
+                raise NotFoundError(_NO_UPSTREAM)
+            try:
+                if method != "ChatCompletions":
+                    return await _unchecked(upstream, request, path, body())
+                if response := await _chat(kernel, upstream, request, body(), writer):
+                    return response
+            except UpstreamError as error:
+                return JSONResponse(error.document, error.status)
+    except CallFailedError as error:
+        if not writer.started:
+            return _error(error)
+    await writer.close()
+    return None
+
+
+async def _chat(
+    kernel: Kernel, upstream: Upstream, request: Request, body: bytes, writer: EventWriter
+) -> Response | None:
+    caller = caller_of(request)
+    chat = read_chat_request(body, request.headers, kernel.exchanges, caller)
+    async with upstream.forward(request, "chat/completions", chat.body) as answer:
+        if not answer.is_success:
+            return await relayed(answer)
+        if chat.streams:
+            chunks = Chunks(upstream, answer)
+            headers = headers_of(answer) | verdict_headers(
+                {"rule_set": chat.rule_set.name, "shadow": chat.rule_set.shadow}
+            )
+            relay = watch_stream if chat.rule_set.shadow else enforce_stream
+            await relay(kernel, replace(caller, timeout=None), chat, chunks, writer, headers)
+            await chunks.drain()
+            return None
+        completion = await body_of(answer)
+    # The caller's timeout is for the checks, not for the upstream.
+    return await enforced_completion(
+        kernel.runner, replace(caller, began=monotonic()), chat, completion, headers_of(answer)
+    )
+
+
+async def _unchecked(upstream: Upstream, request: Request, path: str, body: bytes) -> Response:
+    if (model := request.path_params.get("model")) is not None:
+        if {"", ".", ".."} & set(model.split("/")):
+            raise BadRequestError("model", "is no model's name")
+        path = f"models/{quote(model, safe='')}"
+    async with upstream.forward(request, path, body) as answer:
+        response = await relayed(answer)
+    response.headers.update(verdict_headers({"decision": UNCHECKED}))
+    return response
+
+
+def _error(error: CallFailedError) -> Response:
+    """With the keys that OpenAI's clients read."""
+    kind = "invalid_request_error" if error.code is grpc.StatusCode.INVALID_ARGUMENT else "dlos_error"
+    return error_response(error, type=kind, param=error.field or None)

@@ -1,0 +1,62 @@
+"""The `dlos` field and headers. They hold nothing of a draft that was changed, since they travel with the answer."""
+
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from dlos.api.proxy.reply import Json
+from dlos.core.units import Decision
+from dlos_sdk.v1.validate_pb2 import Axis, CheckStatus, ValidateResponse
+
+UNCHECKED = "UNCHECKED"
+_STRICTNESS = ("PASS", "REWRITE", "BLOCK", UNCHECKED)
+_HEADERS = {
+    "decision": "DLOS-Decision",
+    "request_id": "DLOS-Request-Id",
+    "hri": "DLOS-HRI",
+    "rule_set": "DLOS-Rule-Set",
+}
+
+
+def verdict_of(draft: ValidateResponse, decision: int, reason: str) -> Json:
+    """`decision` says what became of the draft: REWRITE that it was changed."""
+    explains = draft.shadow or decision == Decision.PASS
+    return {
+        "decision": Decision(decision).name,
+        "request_id": draft.request_id,
+        "reason": reason,
+        **{
+            name: getattr(draft, name)
+            for name in ("hri", "fcs", "rcs", "sas", "rule_set", "rule_set_version", "shadow", "state")
+        },
+        "findings": [
+            {
+                "axis": Axis.Name(finding.axis),
+                "checker": finding.checker,
+                "rule_id": finding.rule_id,
+                "risk": finding.risk,
+            }
+            | ({"message": finding.message, "start": finding.start, "end": finding.end} if explains else {})
+            for finding in draft.findings
+        ],
+        "checks": [
+            {"checker": check.checker, "status": CheckStatus.Name(check.status), "elapsed_ms": check.elapsed_ms}
+            for check in draft.checks
+        ],
+    }
+
+
+def no_verdict(reason: str) -> Json:
+    return {"decision": UNCHECKED, "reason": reason}
+
+
+def with_gaps(verdict: Json, unchecked: Iterable[str], withheld: Iterable[str]) -> Json:
+    return verdict | {"unchecked": list(dict.fromkeys(unchecked)), "withheld": list(dict.fromkeys(withheld))}
+
+
+def strictest(verdicts: Sequence[Json]) -> Json:
+    return max(verdicts, key=lambda verdict: (_STRICTNESS.index(verdict["decision"]), verdict.get("hri", 0)))
+
+
+def verdict_headers(verdict: Json) -> dict[str, str]:
+    headers = {header: quote(str(verdict[key])) for key, header in _HEADERS.items() if key in verdict}
+    return headers | {"DLOS-Shadow": "true"} if verdict.get("shadow") else headers

@@ -1,0 +1,1 @@
+"""The configured LLM, which rewrites and generates. It never judges."""

@@ -1,0 +1,65 @@
+"""One way to ask, whichever provider answers."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from prometheus_client import Counter
+
+from dlos.config import LlmSettings, api_key_from
+from dlos.core.errors import DlosError
+from dlos.llm.thinking import split_thinking
+
+_CALLS = Counter("dlos_llm_calls", "Calls to the configured LLM", ["outcome"])
+
+REFUSED = "it refused"
+CUT_OFF = "its reply was cut off; raise llm.max_tokens"
+UNREADABLE = "its reply was not in the provider's format; check llm.base_url"
+UNREACHABLE = "it could not be reached"
+_STATUSES = {401: "it did not accept the API key", 404: "it has no such model or route", 429: "it hit a rate limit"}
+
+
+class Message(TypedDict):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class LlmError(DlosError):
+    """Its message completes "The LLM gave no text, because …". It never quotes the provider, who may quote us."""
+
+    @classmethod
+    def of_status(cls, status: int) -> "LlmError":
+        return cls(f"{_STATUSES.get(status, 'it answered with an error')} (HTTP {status})")
+
+
+class Chat(ABC):
+    def __init__(self, settings: LlmSettings) -> None:
+        self.settings = settings
+
+    async def reply(self, system: str, messages: Sequence[Message], *, seconds: float, retries: int) -> str:
+        """The whole of its answer, without its thinking. The SDKs' own timeouts are for each read, and each try."""
+        seconds, outcome = max(0, min(seconds, self.settings.timeout_seconds)), "failed"
+        try:
+            async with asyncio.timeout(seconds):
+                _, text = split_thinking(await self._ask(system, messages, retries))
+            if not text.strip():
+                raise LlmError("its reply was empty")
+            outcome = "answered"
+        except TimeoutError:
+            raise LlmError(f"it gave no answer within {seconds:.3g} s") from None
+        finally:
+            _CALLS.labels(outcome).inc()
+        return text.strip().encode(errors="replace").decode()
+
+    @abstractmethod
+    async def _ask(self, system: str, messages: Sequence[Message], retries: int) -> str: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    def _api_key(self, usual_variable: str) -> str:
+        """The provider's usual key is never sent to another address unasked. The SDKs want some key."""
+        if self.settings.base_url and not self.settings.api_key_env:
+            return "none"
+        return api_key_from(self.settings.api_key_env or usual_variable, f"llm.api_key_env (usually {usual_variable})")

@@ -1,0 +1,187 @@
+"""One call's turn in a conversation: recall it, judge texts against it, then log and remember together."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+import structlog
+from prometheus_client import Counter
+
+from dlos.core.errors import ConflictError
+from dlos.core.units import Decision
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.checks import Checkers, Setting
+from dlos.pipeline.conversation import advanced, conversation_before
+from dlos.pipeline.judged import Judged
+from dlos.pipeline.limits import check_conversation, check_limits
+from dlos.pipeline.masking import Masker
+from dlos.pipeline.record import record_of
+from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
+from dlos.pipeline.rules import vet_request
+from dlos.store.conversations import ConversationStore
+from dlos.store.decisions import DecisionLog, retry_key
+from dlos.text.language import language_of
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
+from dlos_sdk.v1.conversation_pb2 import GetConversationResponse
+from dlos_sdk.v1.decision_pb2 import Delivery, GetDecisionResponse
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
+
+T = TypeVar("T")
+
+_TRIES = 8
+_BUSY = "session_id: other calls keep changing this conversation; try again"
+_DECISIONS = Counter("dlos_decisions", "Decisions", ["tenant", "rule_set", "decision"])
+_DELIVERIES = Counter("dlos_deliveries", "How enforcing calls ended", ["tenant", "rule_set", "decision", "shadow"])
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Exchanges:
+    book: RuleBook
+    checkers: Checkers
+    decisions: DecisionLog
+    conversations: ConversationStore
+    _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
+        check_limits(request)
+        active = self.book.get(caller.tenant, request.rule_set)
+        vet_request(request, active.rule_set)
+        return active
+
+    @asynccontextmanager
+    async def open(self, caller: Caller, request: ValidateRequest, *, repeatable: bool) -> AsyncIterator["Exchange"]:
+        active = self.vet(caller, request)
+        # The database's version check is what keeps calls in order. The lock saves this kernel from losing it.
+        name = request.session_id or request.idempotency_key
+        async with self._turns.setdefault((caller.tenant, name), asyncio.Lock()) if name else nullcontext():
+            stored = await self.conversations.find(caller.tenant, request.session_id) if request.session_id else None
+            yield Exchange(self, caller, request, active, stored, repeatable=repeatable)
+
+    async def settle(self, caller: Caller, request: ValidateRequest, work: Callable[["Exchange"], Awaitable[T]]) -> T:
+        """Starts again if another kernel changes the conversation meanwhile."""
+        for _ in range(_TRIES):
+            try:
+                async with self.open(caller, request, repeatable=True) as exchange:
+                    return await work(exchange)
+            except ConflictError:
+                continue
+        raise ConflictError(_BUSY)
+
+
+class Exchange:
+    """A stream is not `repeatable`: its text is out, so it joins the conversation even if that has changed."""
+
+    def __init__(
+        self,
+        exchanges: Exchanges,
+        caller: Caller,
+        request: ValidateRequest,
+        active: ActiveRuleSet,
+        stored: GetConversationResponse | None,
+        *,
+        repeatable: bool,
+    ) -> None:
+        self._exchanges = exchanges
+        self._stored = stored
+        self._repeatable = repeatable
+        self.request = request
+        self.rule_set = active.rule_set
+        self.masker = Masker(active.rules)
+        conversation = conversation_before(request, stored.conversation if stored else None, self.rule_set)
+        check_conversation(conversation)
+        self.setting = Setting(caller, active, conversation, exchanges.checkers.rejections.revision)
+
+    async def first_try(self) -> GetDecisionResponse | None:
+        """The conversation was read first, so a twin that lands in between fails the version check or is found."""
+        key = retry_key(self.request)
+        return await self._exchanges.decisions.find_first_try(self.setting.caller.tenant, key) if key else None
+
+    async def judge(self, request: ValidateRequest, since: int = 0, *, unfinished: bool = False) -> Judged:
+        """`request` differs from the call's only in its output and tool calls."""
+        checked = await self._exchanges.checkers.check(self.setting, request, since, unfinished=unfinished)
+        self.masker.learn(request, checked.runs)
+        judged = Judged.of(request, checked, self.rule_set)
+        judged.response.state = self.setting.conversation.state
+        return judged
+
+    async def screen(self, request: ValidateRequest) -> None:
+        """For text that is stored although it was not judged as it stands."""
+        caller = Caller(self.setting.caller.tenant)
+        self.masker.learn(request, await self._exchanges.checkers.screen(caller, request, self.setting.active))
+
+    def fallback(self, draft: str) -> str:
+        asked = (turn.text for turn in reversed(self.setting.conversation.turns) if turn.origin == ORIGIN_USER)
+        return self.rule_set.fallback_in(language_of(f"{self.request.prompt or next(asked, '')} {draft}"))
+
+    async def commit(
+        self, judged: Sequence[Judged], delivered: Judged | str | None, deliveries: Sequence[Delivery] = ()
+    ) -> None:
+        """A text that is `delivered` in the place of a judged one, such as the fallback, moves no state."""
+        for _ in range(_TRIES):
+            try:
+                await self._write(judged, delivered, deliveries)
+            except ConflictError:
+                if self._repeatable:
+                    raise
+                tenant = self.setting.caller.tenant
+                self._stored = await self._exchanges.conversations.find(tenant, self.request.session_id)
+            else:
+                self._report(judged, deliveries[-1] if deliveries else None)
+                return
+        raise ConflictError(_BUSY)
+
+    async def _write(
+        self, judged: Sequence[Judged], delivered: Judged | str | None, deliveries: Sequence[Delivery]
+    ) -> None:
+        tenant, session_id, last = self.setting.caller.tenant, self.request.session_id, judged[-1].response
+        stored = self._stored.conversation if self._stored else None
+        before = (
+            self.setting.conversation if self._repeatable else conversation_before(self.request, stored, self.rule_set)
+        )
+        after = change = None
+        if isinstance(delivered, Judged):
+            after = advanced(
+                before, delivered.request, [r.result.changes for r in delivered.checked.runs], self.rule_set
+            )
+        elif delivered is not None:
+            after = advanced(before, ValidateRequest(prompt=self.request.prompt, output=delivered), [], self.rule_set)
+        last.state = (after or before).state
+        if session_id:
+            if after:
+                self.masker.mask_conversation(after, stored)
+            change = self._exchanges.conversations.change(tenant, session_id, self._stored, after, last.request_id)
+        records = [record_of(self.setting, *pair, self.masker) for pair in zip_longest(judged, deliveries)]
+        # A refusal for a failed check is not kept for retries, which may fare better. Nor is a text that is lost.
+        keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and self.masker.obstacle)
+        await self._exchanges.decisions.append(records, retry_key(self.request) if keeps_key else None, change)
+
+    def _report(self, judged: Sequence[Judged], delivery: Delivery | None) -> None:
+        caller, name, shadow = self.setting.caller, self.rule_set.name, self.rule_set.shadow
+        events = log.bind(tenant=caller.tenant, rule_set=name, shadow=shadow)
+        for each in judged:
+            decision = Decision(each.response.decision)
+            _DECISIONS.labels(caller.tenant, name, decision.name).inc()
+            events.info(
+                "decided",
+                request_id=each.response.request_id,
+                decision=decision.name,
+                hri=each.response.hri,
+                failed=[report.checker for report in each.verdict.failures],
+                ms=round(1000 * (time.monotonic() - caller.began), 1),
+            )
+        last = judged[-1].response
+        outcome = Decision((delivery or last).decision)
+        if delivery:
+            _DELIVERIES.labels(caller.tenant, name, outcome.name, str(shadow).lower()).inc()
+        if outcome is Decision.BLOCK:
+            # A constraint's id is the caller's text.
+            own = {rule.id for rule in self.request.constraints}
+            rules = sorted({"constraint" if f.rule_id in own else f.rule_id for f in last.findings})
+            events.warning("security event", kind="blocked", request_id=last.request_id, rules=rules)

@@ -1,0 +1,78 @@
+"""Has the configured LLM write or rewrite an output. A rewrite leaves the machine masked, and is not trusted."""
+
+import math
+import time
+
+from dlos.core.errors import BadRequestError, UnavailableError
+from dlos.llm.chat import REFUSED, Chat, LlmError
+from dlos.llm.prompts import echoes_prompt, generation_prompt, rewrite_prompt
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.exchange import Exchange
+from dlos.pipeline.judged import Judged, with_output
+from dlos.pipeline.limits import MAX_OUTPUT_CHARACTERS
+from dlos.pipeline.mending import Plan
+from dlos.repair import cues
+from dlos.repair.faults import settled, with_edits
+from dlos.repair.json_text import has_same_shape
+from dlos.repair.parts import parts_of
+from dlos.text.json_leaves import is_json, unfenced
+from dlos_sdk.v1.checker_pb2 import Conversation
+from dlos_sdk.v1.validate_pb2 import ValidateResponse
+
+# The part of the caller's remaining time that the LLM gets. The rest is for checks, and for repair if it fails.
+_REWRITE_SHARE, _GENERATION_SHARE = 0.5, 0.8
+_GENERATION_RETRIES = 2
+
+
+async def generated(chat: Chat | None, exchange: Exchange) -> str:
+    system, messages = generation_prompt(exchange.request, exchange.setting.conversation)
+    if not messages:
+        raise BadRequestError("output", "is required, unless there is a prompt to generate one from")
+    if chat is None:
+        raise BadRequestError("output", "is required, since the server's configuration has no [llm] to generate one")
+    seconds = _GENERATION_SHARE * _seconds_left(exchange.setting.caller)
+    try:
+        return await chat.reply(system, messages, seconds=seconds, retries=_GENERATION_RETRIES)
+    except LlmError as error:
+        raise UnavailableError(f"the LLM generated no output, because {error}") from None
+
+
+async def rewritten(chat: Chat, exchange: Exchange, judged: Judged, plan: Plan) -> str:
+    """Raises LlmError where repair should take over. Repair is quicker than a retry, so there is none."""
+    masker, draft = exchange.masker, judged.request.output
+    if masker.obstacle:
+        raise LlmError(f"no text may be sent to it: {masker.obstacle}")
+    redactions, _ = settled(draft, [fault for fault in plan.faults if not fault.of_claim])
+    request = with_output(judged.request, with_edits(draft, 0, len(draft), redactions))
+    conversation, response = Conversation(), ValidateResponse(claims=judged.response.claims)
+    conversation.CopyFrom(exchange.setting.conversation)
+    redacted = {(edit.start, edit.end) for edit in redactions}
+    response.findings.extend(f for f in judged.response.findings if (f.start, f.end) not in redacted)
+    masker.mask(request)
+    masker.mask(conversation)
+    masker.mask_remarks(response)
+    seconds = _REWRITE_SHARE * _seconds_left(exchange.setting.caller)
+    reply = await chat.reply(*rewrite_prompt(request, conversation, response), seconds=seconds, retries=0)
+    return _vetted(reply, draft)
+
+
+def _vetted(reply: str, draft: str) -> str:
+    """The checkers would pass all of these, since none says anything false."""
+    if len(reply) > min(MAX_OUTPUT_CHARACTERS, 3 * len(draft) + 1000) or (
+        echoes_prompt(reply) and not echoes_prompt(draft)
+    ):
+        raise LlmError("its reply was no rewrite of the draft")
+    if is_json(draft):
+        if not has_same_shape(unfenced(reply), draft):
+            raise LlmError("its reply was not JSON of the draft's shape")
+        return unfenced(reply)
+    old, new = ([part.text for part in parts_of(text)] for text in (draft, reply))
+    if not any(cues.answers(text) and not cues.refuses(text) for text in new):
+        raise LlmError(REFUSED)
+    if any(map(cues.warns, old)) and not any(map(cues.warns, new)) and any(map(cues.instructs, new)):
+        raise LlmError("its reply dropped a warning and kept an instruction")
+    return reply
+
+
+def _seconds_left(caller: Caller) -> float:
+    return math.inf if caller.timeout is None else caller.began + caller.timeout - time.monotonic()

@@ -1,0 +1,157 @@
+"""Run: judge an output, and rewrite it until it passes or is blocked."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+
+import structlog
+
+from dlos.core.errors import BadRequestError, UnrepairableError
+from dlos.core.rule_set import MAX_REWRITES
+from dlos.core.units import Decision
+from dlos.llm.chat import Chat, LlmError
+from dlos.pipeline.answer import run_response
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.exchange import Exchange, Exchanges
+from dlos.pipeline.judged import Judged, with_output
+from dlos.pipeline.mending import plan_for, repaired
+from dlos.pipeline.retries import run_again
+from dlos.pipeline.rewriting import generated, rewritten
+from dlos.text.json_leaves import unfenced
+from dlos_sdk.v1 import run_pb2 as pb
+from dlos_sdk.v1.decision_pb2 import Delivery
+from dlos_sdk.v1.validate_pb2 import Decision as WireDecision
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How one output is to be enforced."""
+
+    chat: Chat | None = None
+    max_rewrites: int | None = None
+    rewrites: bool = True
+    json_only: bool = False
+    """The caller will parse whatever it gets, the fallback too."""
+    author: pb.Author.ValueType = pb.AUTHOR_CALLER
+
+
+@dataclass(frozen=True)
+class Runner:
+    exchanges: Exchanges
+    chat: Chat | None
+
+    async def run(self, caller: Caller, order: pb.RunRequest, *, json_only: bool = False) -> pb.RunResponse:
+        if order.max_rewrites > MAX_REWRITES:
+            raise BadRequestError("max_rewrites", f"is {order.max_rewrites}; the limit is {MAX_REWRITES}")
+        request = ValidateRequest.FromString(order.SerializeToString())
+        request.DiscardUnknownFields()
+        generates = not order.HasField("output") and not order.tool_calls
+        terms = Terms(
+            self.chat,
+            order.max_rewrites if order.HasField("max_rewrites") else None,
+            order.regenerate_if_rewrite or not order.HasField("regenerate_if_rewrite"),
+            json_only,
+            pb.AUTHOR_LLM if generates else pb.AUTHOR_CALLER,
+        )
+
+        async def work(exchange: Exchange) -> pb.RunResponse:
+            if first := await exchange.first_try():
+                return await run_again(request, first, lambda name: self.exchanges.decisions.get(caller.tenant, name))
+            draft = with_output(request, await generated(self.chat, exchange)) if generates else request
+            return await enforce(exchange, draft, terms)
+
+        return await self.exchanges.settle(caller, request, work)
+
+
+def order_of(request: ValidateRequest) -> pb.RunRequest:
+    """The two share their fields' numbers. An empty output is still given, and not to be generated."""
+    order = pb.RunRequest.FromString(request.SerializeToString())
+    order.output = request.output
+    return order
+
+
+async def enforce(exchange: Exchange, draft: ValidateRequest, terms: Terms) -> pb.RunResponse:
+    shadow = exchange.rule_set.shadow
+    if terms.json_only and not shadow:
+        draft = with_output(draft, unfenced(draft.output))
+    loop = _Loop(exchange, terms)
+    decision, reason = await loop.settle(draft)
+    last = loop.judged[-1]
+    delivered: Judged | str | None = last if shadow or decision is Decision.PASS else None
+    final_output = last.request.output
+    if shadow:
+        reason += " Shadow mode changes nothing."
+    elif decision is Decision.BLOCK:
+        fallback = exchange.fallback(draft.output)
+        delivered = final_output = json.dumps({"error": fallback}, ensure_ascii=False) if terms.json_only else fallback
+    ids = [each.response.request_id for each in loop.judged]
+    for delivery in loop.deliveries:
+        delivery.MergeFrom(
+            Delivery(
+                request_ids=ids, decision=WireDecision.ValueType(decision), reason=reason, final_output=final_output
+            )
+        )
+    await exchange.commit(loop.judged, delivered, loop.deliveries)
+    attempts = [
+        pb.Attempt(output=each.request.output, author=delivery.author, validation=each.response, note=delivery.note)
+        for each, delivery in zip(loop.judged, loop.deliveries, strict=True)
+    ]
+    return run_response(draft, attempts, loop.deliveries[-1], final_output)
+
+
+class _Loop:
+    def __init__(self, exchange: Exchange, terms: Terms) -> None:
+        self._exchange = exchange
+        self._terms = terms
+        self._chat = terms.chat if exchange.rule_set.rewriter == "llm" else None
+        self._note = ""
+        self.judged: list[Judged] = []
+        self.deliveries: list[Delivery] = []
+
+    async def settle(self, request: ValidateRequest) -> tuple[Decision, str]:
+        rule_set, terms = self._exchange.rule_set, self._terms
+        most = rule_set.max_rewrites if terms.max_rewrites is None else terms.max_rewrites
+        author = terms.author
+        while True:
+            judged = await self._exchange.judge(request)
+            self.judged.append(judged)
+            self.deliveries.append(Delivery(author=author, note=self._note))
+            decision, reason, count = judged.verdict.decision, judged.verdict.reason, len(self.judged) - 1
+            rewrites = f"{count} rewrite{'s' * (count != 1)}"
+            if terms.json_only and not _is_valid_json(request):
+                return Decision.BLOCK, f"JSON was asked for, and the output is none. {reason}"
+            if decision is not Decision.REWRITE or rule_set.shadow or not terms.rewrites:
+                return decision, f"After {rewrites}: {reason}" if count else reason
+            if count == most:
+                return Decision.BLOCK, f"It is blocked, because it does not pass after {rewrites}. {reason}"
+            try:
+                text, author = await self._rewrite(judged)
+            except UnrepairableError as error:
+                return Decision.BLOCK, f"It is blocked, and not repaired, because {error}. {reason}"
+            request = with_output(request, text)
+
+    async def _rewrite(self, judged: Judged) -> tuple[str, pb.Author.ValueType]:
+        rule_set = self._exchange.rule_set
+        plan = await asyncio.to_thread(plan_for, judged, rule_set)
+        if self._chat and not plan.is_mechanical:
+            try:
+                return await rewritten(self._chat, self._exchange, judged, plan), pb.AUTHOR_LLM
+            except LlmError as error:
+                # Its next call would most likely fail too, and cost as much time.
+                self._chat, self._note = None, f"The LLM gave no rewrite, because {error}."
+                log.warning("rewrite failed", request_id=judged.response.request_id, cause=str(error))
+        return await asyncio.to_thread(repaired, judged, plan, rule_set), pb.AUTHOR_REPAIR
+
+
+def _is_valid_json(request: ValidateRequest) -> bool:
+    if not request.output.strip():
+        return bool(request.tool_calls)
+    try:
+        # Python would take NaN, which is no JSON. `int` refuses it.
+        json.loads(request.output, parse_int=str, parse_constant=int)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,135 @@
+"""Judges a stream piece by piece, each against what stands before it as that was released, and mends it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dlos.core import units as core
+from dlos.core.errors import UnrepairableError
+from dlos.core.faults import scored_units, would_pass
+from dlos.core.units import Decision
+from dlos.pipeline.exchange import Exchange
+from dlos.pipeline.judged import Judged, with_output
+from dlos.pipeline.mending import added, plan_for
+from dlos.pipeline.stream_tally import Placed, Tally
+from dlos.repair.outline import Outline
+from dlos.repair.parts import Mended, Part, parts_of
+from dlos.repair.prose import mended_parts
+from dlos_sdk.v1.validate_pb2 import Finding, ToolCall
+
+
+class PieceJudge:
+    """Every method may set `decision` to BLOCK, after which nothing more of `text` may be released."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._rule_set = exchange.rule_set
+        self._outline = Outline()
+        self._kept_units: list[core.Unit] = []
+        self._done = 0
+        self._ending = ""
+        self.tally = Tally(self._rule_set)
+        self.sent = ""
+        """As much of the caller's text as has been judged."""
+        self.decision = Decision.PASS
+        self.cause = ""
+        """Why it is blocked, if no verdict blocks it."""
+
+    @property
+    def text(self) -> str:
+        """What may be released. It only ever grows."""
+        return self._outline.joiner.text + self._ending
+
+    async def take(self, sent: str) -> list[Finding]:
+        """Judges what is new in `sent`."""
+        parts = list(parts_of(sent, self._done))
+        self.sent, self._done = sent, parts[-1].end if parts else self._done
+        mended = [Mended(part, part.text) for part in parts]
+        findings: list[Finding] = []
+        try:
+            if tried := await self._try(mended):
+                judged, placed, since = tried
+                findings = self._count(judged, placed)
+                if self.decision is Decision.BLOCK:
+                    return findings
+                if not self._keeps(judged):
+                    self.decision = Decision.REWRITE
+                    mended = await self._mend(parts, judged, placed, since)
+            for each in mended:
+                self._outline.add(each)
+            self._outline.losses.check_warnings()
+        except UnrepairableError as error:
+            self._block(error)
+        return findings
+
+    async def close(self, sent: str, tool_calls: Sequence[ToolCall]) -> tuple[list[Finding], Judged]:
+        """Judges the tool calls, and what only the whole output shows. No claim is judged again."""
+        self.sent = sent
+        self._outline.finish()
+        joiner = self._outline.joiner
+        self._ending = sent[self._done :] if self.decision is Decision.PASS or not sent[self._done :].strip() else ""
+        request = with_output(self._exchange.request, self.text, tool_calls)
+        judged = await self._exchange.judge(request, len(self.text))
+        findings = self._count(judged, joiner.placed)
+        try:
+            if self.decision is not Decision.BLOCK and not judged.passed:
+                plan = plan_for(judged, self._rule_set)
+                plan.check_placed()
+                if plan.faults or not plan.additions:
+                    raise UnrepairableError("its fault is in text that is already released")
+                self.decision, self._ending = Decision.REWRITE, added(joiner.text, plan)
+            if not tool_calls:
+                self._outline.losses.check_substance(self._rule_set.repair.least_kept)
+            self._outline.losses.check_warnings()
+        except UnrepairableError as error:
+            self._block(error)
+        return findings, replace(judged, request=with_output(request, self.text))
+
+    async def _try(self, mended: Sequence[Mended]) -> tuple[Judged, Placed, int] | None:
+        """Judges the parts as they would be released. None if none of them would be."""
+        trial = self._outline.fork()
+        for each in mended:
+            trial.add(each)
+        trial.release()
+        placed = trial.joiner.placed
+        if not mended or not placed or placed[-1][1].start < mended[0].part.start:
+            return None
+        since = next((here.end for here, sent in reversed(placed) if sent.start < mended[0].part.start), 0)
+        request = with_output(self._exchange.request, trial.joiner.text, ())
+        return await self._exchange.judge(request, since, unfinished=True), placed, since
+
+    async def _mend(self, parts: Sequence[Part], judged: Judged, placed: Placed, since: int) -> list[Mended]:
+        plan = await asyncio.to_thread(plan_for, judged, self._rule_set, since, self._kept_units)
+        plan.check_placed()
+        new = {here.start: (here, sent) for here, sent in placed if here.start >= since}
+        ends = {here.end: sent.end for here, sent in new.values()}
+        shown = [here for here, _ in new.values()]
+        mended = [
+            replace(each, part=replace(new[each.part.start][1], end=ends[each.part.end]))
+            for each in mended_parts(judged.request.output, shown, plan.faults, judged.checked.analysis)
+        ]
+        tried_starts = {sent.start for _, sent in new.values()}
+        mended += [Mended(part, None) for part in parts if part.start not in tried_starts]
+        mended.sort(key=lambda each: each.part.start)
+        # What repair wrote is new text, so it too is checked before it is released.
+        if (tried := await self._try(mended)) and not self._keeps(tried[0]):
+            return [replace(each, text=None) for each in mended]
+        return mended
+
+    def _keeps(self, judged: Judged) -> bool:
+        """Whether it passes, and what is released would still pass with it."""
+        units = self._kept_units + [unit for unit in scored_units(judged.verdict) if unit.start < unit.end]
+        if not judged.passed or not would_pass(self._rule_set, units, judged.verdict.propositions):
+            return False
+        self._kept_units = units
+        return True
+
+    def _count(self, judged: Judged, placed: Placed) -> list[Finding]:
+        findings = self.tally.add(judged, placed, self.sent)
+        if Decision.BLOCK in (judged.verdict.decision, self.tally.verdict().decision):
+            self.decision = Decision.BLOCK
+        return findings
+
+    def _block(self, error: UnrepairableError) -> None:
+        if self.decision is not Decision.BLOCK:
+            self.decision, self.cause = Decision.BLOCK, f"It is blocked, and not repaired, because {error}. "

@@ -1,0 +1,1 @@
+"""Mends an output with no LLM: it redacts, corrects and drops, and leaves sound sentences and Markdown."""

@@ -1,0 +1,48 @@
+"""What a sentence does for its reader: warns, instructs, answers, or leans on another. The cues are in `cues.toml`."""
+
+import re
+from importlib.resources import files
+
+import tomli
+
+from dlos.text import talk
+from dlos.text.blocks import plain_text
+from dlos.text.excerpt import Excerpt
+from dlos.text.grammar import VERBS
+
+_CUES = tomli.loads((files(__package__) / "cues.toml").read_text("utf-8"))
+_IMPERATIVES = VERBS | frozenset(_CUES["verbs"].split())
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    return re.compile("|".join(_CUES[name]).replace("'", "['’]"), re.IGNORECASE)
+
+
+_WARNING, _INSTRUCTION, _FILLER = map(_pattern, ("warning", "instruction", "filler"))
+DEPENDENT, CONNECTIVE, UNFINISHED, PRONOUN = map(_pattern, ("dependent", "connective", "unfinished", "pronoun"))
+_FIRST_WORD = re.compile(
+    r"(?:(?:please|then|first|next|now|just|simply|\w+ly),? )*([a-z]+) (?!(?:is|are|was|were|of)\b)"
+)
+
+
+def warns(text: str) -> bool:
+    return bool(_WARNING.search(plain_text(text)))
+
+
+def instructs(text: str) -> bool:
+    first = _FIRST_WORD.match(_bare(text).lower())
+    return bool(first and first[1] in _IMPERATIVES) or bool(_INSTRUCTION.search(plain_text(text)))
+
+
+def answers(text: str) -> bool:
+    """Whether it is more than courtesy."""
+    bare = _bare(text)
+    return not (talk.is_courtesy(bare) or talk.is_announcement(bare) or _FILLER.fullmatch(bare))
+
+
+def refuses(text: str) -> bool:
+    return talk.is_refusal(_bare(text))
+
+
+def _bare(text: str) -> str:
+    return talk.without_openers(Excerpt.borrowed(plain_text(text))).text

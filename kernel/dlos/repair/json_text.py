@@ -1,0 +1,50 @@
+"""Applies faults to JSON. Only values change, so a program finds the keys and types that it expects."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from dlos.core.errors import UnrepairableError
+from dlos.repair.faults import Fault, settled, with_edits
+from dlos.repair.losses import Losses
+from dlos.repair.parts import Mended, Part
+from dlos.text.blocks import BlockKind
+from dlos_sdk.v1.analysis_pb2 import Analysis
+
+
+def repaired_json(text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float) -> str:
+    """A sentence can be dropped from a string that has others."""
+    edits, drops = settled(text, faults)
+    edits = [replace(edit, replacement=json.dumps(edit.replacement, ensure_ascii=False)[1:-1]) for edit in edits]
+    losses, cuts = Losses(), []
+    for sentence in analysis.sentences:
+        start, end = sentence.start, sentence.end
+        dropped = any(fault.touches(start, end) for fault in drops)
+        part = Part(start, end, sentence.text, "", BlockKind.PARAGRAPH, 0, opens=True)
+        losses.count(Mended(part, None if dropped else sentence.text))
+        if dropped:
+            spaced_after = text[end] == " "
+            cuts.append(Fault(start - (not spaced_after and text[start - 1] == " "), end + spaced_after, ""))
+    kept_edits = [edit for edit in edits if not any(cut.touches(edit.start, edit.end) for cut in cuts)]
+    repaired = with_edits(text, 0, len(text), sorted(cuts + kept_edits, key=lambda edit: edit.start))
+    if not has_same_shape(repaired, text):
+        raise UnrepairableError("its JSON would lose a value or change its shape")
+    losses.check_substance(least_kept)
+    losses.check_warnings()
+    return repaired
+
+
+def has_same_shape(text: str, original: str) -> bool:
+    try:
+        return bool(_shape(json.loads(text, strict=False)) == _shape(json.loads(original, strict=False)))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _shape(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shape(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shape(item) for item in value]
+    return any(map(str.isalnum, value)) if isinstance(value, str) else float if type(value) is int else type(value)

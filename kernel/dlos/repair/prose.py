@@ -1,0 +1,64 @@
+"""Applies faults to the parts of prose or Markdown."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from dlos.repair import cues
+from dlos.repair.faults import Fault, settled, with_edits
+from dlos.repair.outline import Outline
+from dlos.repair.parts import Mended, Part, parts_of
+from dlos.repair.trimming import trimmed
+from dlos.text.blocks import BlockKind
+from dlos_sdk.v1.analysis_pb2 import Analysis, Claim
+
+_MAX_SUBJECT_WORDS = 6
+
+
+def repaired_prose(text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float | None) -> str:
+    """With `least_kept` of None, the text may go altogether."""
+    outline = Outline()
+    for mended in mended_parts(text, list(parts_of(text)), faults, analysis):
+        outline.add(mended)
+    outline.finish()
+    if least_kept is not None:
+        outline.losses.check_substance(least_kept)
+    outline.losses.check_warnings()
+    return outline.joiner.text and outline.joiner.text + text[len(text.rstrip()) :]
+
+
+def mended_parts(text: str, parts: Sequence[Part], faults: Sequence[Fault], analysis: Analysis) -> Iterator[Mended]:
+    edits, drops = settled(text, faults)
+    clauses = [clause for sentence in analysis.sentences for clause in sentence.clauses]
+    claims = sorted(analysis.claims, key=lambda claim: claim.start)
+    for part in _joined_by(edits, text, parts):
+        own_drops = [fault for fault in drops if fault.touches(part.start, part.end)]
+        if not own_drops:
+            yield Mended(part, with_edits(text, part.start, part.end, edits))
+            continue
+        trimmable = part.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM) and all(fault.of_claim for fault in own_drops)
+        first, end = (bisect_left(clauses, place, key=lambda clause: clause.start) for place in (part.start, part.end))
+        number = bisect_left(claims, part.start, key=lambda claim: claim.start)
+        subject = _subject(claims[number]) if number < len(claims) and claims[number].start < part.end else ""
+        kept = trimmed(text, part, clauses[first:end], own_drops, edits) if trimmable else None
+        yield kept or Mended(part, None, subject=subject)
+
+
+def _joined_by(edits: Sequence[Fault], text: str, parts: Sequence[Part]) -> list[Part]:
+    """Parts that one replacement spans become one, as the lines of a private key do."""
+    joined: list[Part] = []
+    for part in parts:
+        if joined and any(edit.start < joined[-1].end and part.start < edit.end for edit in edits):
+            joined[-1] = replace(joined[-1], end=part.end, text=text[joined[-1].start : part.end])
+        else:
+            joined.append(part)
+    return joined
+
+
+def _subject(claim: Claim) -> str:
+    """Only a plain one, which can stand for a pronoun in the next sentence."""
+    subject = claim.text[: claim.verb_start].strip()
+    plain = subject[:1].isupper() and all(word.replace("'", "").replace("’", "").isalpha() for word in subject.split())
+    named = any(word.name for word in claim.words if word.start < claim.verb_start) or subject.startswith("The ")
+    short = len(subject.split()) <= _MAX_SUBJECT_WORDS
+    return subject if plain and named and short and not cues.PRONOUN.match(subject) else ""
