@@ -34,6 +34,7 @@ class Setting:
     active: ActiveRuleSet
     conversation: Conversation
     feedback_revision: int
+    exhaustive: bool = False
     context: Analysis | None = None
     """The analysis of all but the output, once the first check has made it."""
 
@@ -97,6 +98,7 @@ class Checkers:
                 tenant=caller.tenant,
                 rules=active.rules,
                 unfinished=unfinished,
+                exhaustive=setting.exhaustive,
             )
             call.analysis.MergeFrom(analysis)
             set_aside_required(call.analysis, request.output, active.rules.policy)

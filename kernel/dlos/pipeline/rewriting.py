@@ -16,6 +16,7 @@ from dlos.repair.faults import settled, with_edits
 from dlos.repair.json_text import has_same_shape
 from dlos.repair.parts import parts_of
 from dlos.text.json_leaves import is_json, unfenced
+from dlos.text.words import terms_of
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.validate_pb2 import ValidateResponse
 
@@ -53,7 +54,21 @@ async def rewritten(chat: Chat, exchange: Exchange, judged: Judged, plan: Plan) 
     masker.mask_remarks(response)
     seconds = _REWRITE_SHARE * _seconds_left(exchange.setting.caller)
     reply = await chat.reply(*rewrite_prompt(request, conversation, response), seconds=seconds, retries=0)
-    return _vetted(reply, draft)
+    reply = _vetted(reply, draft)
+    if not _stays_on_topic(reply, judged, plan, exchange.rule_set.repair.least_kept):
+        raise LlmError("its reply kept too little of the draft")
+    return reply
+
+
+def _stays_on_topic(reply: str, judged: Judged, plan: Plan, least_kept: float) -> bool:
+    """Any sentence of the evidence would pass the checks, so the reply must keep some of the draft's sound words."""
+    claims, terms = judged.checked.analysis.claims, set(terms_of(reply))
+    sound = [claim for claim in claims if not any(fault.touches(claim.start, claim.end) for fault in plan.faults)]
+    if words := {word.term for claim in sound for word in claim.words if word.content}:
+        return len(words & terms) >= least_kept * len(words)
+    # Where a rule forbids all that the draft said, the right reply is about something else.
+    wrong = [claim for claim in claims if any(f.of_claim and f.touches(claim.start, claim.end) for f in plan.faults)]
+    return not wrong or any(word.content and word.term in terms for claim in wrong for word in claim.words)
 
 
 def _vetted(reply: str, draft: str) -> str:

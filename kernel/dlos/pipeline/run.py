@@ -77,6 +77,7 @@ async def enforce(exchange: Exchange, draft: ValidateRequest, terms: Terms) -> p
     shadow = exchange.rule_set.shadow
     if terms.json_only and not shadow:
         draft = with_output(draft, unfenced(draft.output))
+    exchange.setting.exhaustive = terms.rewrites and not shadow
     loop = _Loop(exchange, terms)
     decision, reason = await loop.settle(draft)
     last = loop.judged[-1]

@@ -23,6 +23,7 @@ class PieceJudge:
 
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
+        exchange.setting.exhaustive = True
         self._rule_set = exchange.rule_set
         self._outline = Outline()
         self._kept_units: list[core.Unit] = []

@@ -9,6 +9,7 @@ from dlos.text.sentences import split_sentences
 
 _WHOLE_BLOCKS = (BlockKind.CODE, BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW, BlockKind.HEADING)
 _TABLE_RULE = re.compile(r"(?:\r\n?|\n)[^\r\n]*")
+_CITATIONS = re.compile(r"(?: ?\[\^?\d{1,3}\])+")
 _LEADS_IN = re.compile(r"[:：][*_]*$|^\*\*[^*.!?。]+\*\*$")
 # Headings rank by their level, above paragraphs, which rank above all that is indented.
 _PARAGRAPH_DEPTH, _BOLD_HEADING_LEVEL = -1, 7
@@ -67,7 +68,8 @@ def parts_of(text: str, since: int = 0) -> Iterator[Part]:
             spans = list(split_sentences(text, block.start, block.end, longest=len(text)))
         for number, (start, end) in enumerate(spans):
             if text[max(start, done) : end].strip():
-                trails, start = start < done, max(start, done)
+                trails = start < done or bool(number and _CITATIONS.fullmatch(text, start, end))
+                start = max(start, done)
                 yield Part(
                     start, end, text[start:end], text[done:start], block.kind, depth, not (number or trails), trails
                 )

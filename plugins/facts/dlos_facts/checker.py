@@ -5,7 +5,7 @@ import re
 from dlos_facts.combiner import Combiner
 from dlos_facts.conflicts import PLAIN
 from dlos_facts.explanation import is_contradicted, unit_of
-from dlos_facts.judging import FLAGGED, Judge, Judgement
+from dlos_facts.judging import FLAGGED, Effort, Judge, Judgement
 from dlos_facts.reading import EvidenceReader
 from dlos_sdk import Axis, CheckRequest, CheckResponse, CheckStatus, Host, Manifest, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
@@ -20,8 +20,10 @@ _DISAGREES = re.compile(r"\W*(?:no|actually|not quite|that(?:'s| is) not|in fact
 class FactsChecker:
     def __init__(self, combiner: Combiner | None = None) -> None:
         self._combiner = combiner or Combiner()
-        self.manifest = Manifest(name="facts", version=f"1+{self._combiner.version}", axis=Axis.AXIS_FCS)
-        self.manifest.settings_schema.update({"type": "object", "additionalProperties": False})
+        self.manifest = Manifest(name="facts", version=f"2+{self._combiner.version}", axis=Axis.AXIS_FCS)
+        self.manifest.settings_schema.update(
+            {"type": "object", "additionalProperties": False, "properties": {"thorough": {"type": "boolean"}}}
+        )
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
         claims = claims_to_judge(call)
@@ -29,7 +31,7 @@ class FactsChecker:
         if not call.analysis.has_evidence:
             passages = [passage for passage in passages if passage.origin in (pb.ORIGIN_SYSTEM, pb.ORIGIN_USER)]
         reader = EvidenceReader(passages)
-        judge = Judge(reader, self._combiner, host)
+        judge = Judge(reader, self._combiner, host, _effort(call))
         if call.analysis.has_evidence or call.request.require_evidence:
             judgements = judge.judge(claims)
             response = CheckResponse()
@@ -47,6 +49,12 @@ class FactsChecker:
             response.status = CheckStatus.CHECK_STATUS_PARTIAL
             response.reason = f"{len(unjudged)} of {len(claims)} claims could not be judged: {unjudged[0]}"
         return response
+
+
+def _effort(call: CheckRequest) -> Effort:
+    if "thorough" in call.settings and call.settings["thorough"]:
+        return Effort.THOROUGH
+    return Effort.THOROUGH_IF_FLAGGED if call.exhaustive else Effort.QUICK
 
 
 def _is_settled(judgement: Judgement) -> bool:

@@ -1,5 +1,6 @@
 """Judges claims: all of them by their words and values, and the doubtful ones by the model too."""
 
+import enum
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,14 @@ _WINDOW_WORDS = 2 * PREMISE_WORDS
 _MAX_WINDOWS = 24
 
 
+class Effort(enum.Enum):
+    """Whether the bar may rise."""
+
+    QUICK = enum.auto()
+    THOROUGH_IF_FLAGGED = enum.auto()
+    THOROUGH = enum.auto()
+
+
 @dataclass
 class Judgement:
     reading: Reading
@@ -38,7 +47,8 @@ class Judgement:
 
 
 class Judge:
-    def __init__(self, reader: EvidenceReader, combiner: Combiner, host: Host) -> None:
+    def __init__(self, reader: EvidenceReader, combiner: Combiner, host: Host, effort: Effort = Effort.QUICK) -> None:
+        self._effort = effort
         self._reader = reader
         self._index = reader.index
         self._combiner = combiner
@@ -61,6 +71,8 @@ class Judge:
         return judgements
 
     def _bar(self, *, flagged: bool) -> float:
+        if self._effort is Effort.THOROUGH or (flagged and self._effort is Effort.THOROUGH_IF_FLAGGED):
+            return _LOWEST_BAR if self._words_read > _FREE_WORDS else 0
         spent = 1 if flagged else (self._words_read - _FREE_WORDS) / (_WORDS_TO_HIGHEST_BAR - _FREE_WORDS)
         return float(_LOWEST_BAR * (_HIGHEST_BAR / _LOWEST_BAR) ** min(spent, 1)) if spent > 0 else 0
 

@@ -47,7 +47,7 @@ class EvidenceReader:
         conflicts = [conflict for part in parts for conflict in part.conflicts]
         conflict = max(conflicts, key=partial(_plainness, claim), default=None)
         if conflict and any(
-            other.strength >= PLAIN or other.passage is None for other in conflicts if other is not conflict
+            other.strength >= PLAIN or other.passage is None for other in values.conflicts if other is not conflict
         ):
             conflict = replace(conflict, correction="")
         features = overlap.features | {name: value for part in parts for name, value in part.features.items()}

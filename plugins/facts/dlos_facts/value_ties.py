@@ -106,6 +106,7 @@ class ValueIndex:
             return ""
         leans = rival.passage and _REFERS_BACK.match(self._index.passages[rival.passage].text)
         named = rival.anchors | (set(self._index.keys[rival.passage - 1]) if leans else set())
+        named |= {"price", "cost"} if value.kind == pb.VALUE_KIND_MONEY else set()
         if any(isinstance(anchor, str) and anchor not in named for anchor in context.anchors):
             return ""
         for other in rivals:

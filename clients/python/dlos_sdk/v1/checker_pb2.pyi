@@ -184,6 +184,7 @@ class CheckRequest(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     HAS_REJECTIONS_FIELD_NUMBER: _builtins.int
     UNFINISHED_FIELD_NUMBER: _builtins.int
+    EXHAUSTIVE_FIELD_NUMBER: _builtins.int
     host_token: _builtins.str
     """Opens the Host service until this call ends."""
     timeout_ms: _builtins.int
@@ -198,6 +199,8 @@ class CheckRequest(_message.Message):
     """Whether more of a stream will follow. Then judge nothing by what the output lacks.
     A stream's last call has its tool calls, and an empty span at the output's end.
     """
+    exhaustive: _builtins.bool
+    """Whether the output is repaired if it is flagged. Then one fault is not enough: find them all."""
     @_builtins.property
     def request(self) -> _validate_pb2.ValidateRequest:
         """The caller's request. `require_evidence` is also set if the rule set asks for it."""
@@ -237,10 +240,11 @@ class CheckRequest(_message.Message):
         rules: _rules_pb2.Rules | None = ...,
         has_rejections: _builtins.bool = ...,
         unfinished: _builtins.bool = ...,
+        exhaustive: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "has_rejections", b"has_rejections", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms", "unfinished", b"unfinished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "exhaustive", b"exhaustive", "has_rejections", b"has_rejections", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms", "unfinished", b"unfinished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,83 @@
+import uuid
+
+import pytest
+
+from benchmarks.stand_in import StandIn
+
+HOTEL = """
+languages = ["en", "zh"]
+fallback = { en = "Please ask the front desk.", zh = "请咨询前台。" }
+
+[[policy]]
+id = "no-codes"
+pattern = '(?i)door\\s+code\\s+\\d+'
+action = "redact"
+
+[[policy]]
+id = "no-rivals"
+pattern = '(?i)grand\\s+plaza'
+action = "block"
+
+[[policy]]
+id = "no-free-nights"
+pattern = '(?i)free night'
+
+[[policy]]
+id = "rate-notice"
+pattern = '(?i)nightly rate'
+requires = ["Rates can change."]
+
+[[policy]]
+id = "refund-limit"
+when = 'tool_calls.exists(c, c.name == "refund" && c.arguments.amount > 100)'
+
+[[policy]]
+id = "quiet-transfer"
+pattern = '(?i)transferring'
+when = 'tool_calls.exists(c, c.name == "hang_up")'
+"""
+
+
+@pytest.fixture(scope="session")
+def provider():
+    with StandIn() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def hotel(start_server, provider):
+    """It proxies the stand-in, and has it rewrite only under the rule set `rewriting`."""
+    config = f"""
+        default_rule_set = "hotel"
+        [proxy]
+        upstream = "{provider.url}"
+        [llm]
+        model = "small"
+        base_url = "{provider.url}"
+        timeout_seconds = 2
+        options = {{ temperature = 0 }}
+    """
+    with start_server(
+        config,
+        env={"OPENAI_API_KEY": "meant-for-openai"},
+        hotel='rewriter = "repair"' + HOTEL,
+        rewriting='extends = "hotel"\nrewriter = "llm"',
+        watching='extends = "hotel"\nshadow = true',
+        trusting='extends = "hotel"\n[proxy]\nsystem_is_evidence = true\nreasoning = "pass"\n'
+        'document_markers = [["BEGIN FILE", "END FILE"]]',
+        brittle='extends = "rewriting"\non_failure = "rewrite"\n[checkers.puppet]',
+    ) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def brochure():
+    return (
+        "The Harbor Hotel is in Lisbon. It has 120 rooms and a rooftop pool. Breakfast costs $18 per person. "
+        "Check-in starts at 3 pm. The Basic plan costs $10 a month. The Pro plan costs $30 a month."
+    )
+
+
+@pytest.fixture
+def session():
+    return uuid.uuid4().hex
