@@ -1,6 +1,6 @@
 """Accuracy through a real server, on the groups of each file that nothing was fitted on.
 
-python -m benchmarks.accuracy FILE... [--profile accurate] [--extends strict]
+python -m benchmarks.accuracy FILE... [--profile accurate] [--extends strict] [--run]
 """
 
 import argparse
@@ -20,6 +20,7 @@ def main() -> int:
     parser.add_argument("--profile", choices=["fast", "accurate"], default="fast")
     parser.add_argument("--extends", default="default", help="the shipped rule set to measure")
     parser.add_argument("--whole", action="store_true", help="use every group: for files that were not fitted on")
+    parser.add_argument("--run", action="store_true", help="measure what repair lets reach the user")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -30,7 +31,9 @@ def main() -> int:
         (folder / "default.toml").write_text(f'extends = "{options.extends}"\nprofile = "{options.profile}"')
         with Server(folder, rules=[folder / "default.toml"]) as server:
             files = [str(folder / path.name) for path in options.files]
-            return subprocess.call([sys.executable, "-m", "dlos", "eval", *files, "--server", server.grpc])
+            return subprocess.call(
+                [sys.executable, "-m", "dlos", "eval", *files, "--server", server.grpc, *["--run"] * options.run]
+            )
 
 
 if __name__ == "__main__":
