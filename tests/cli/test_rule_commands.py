@@ -108,3 +108,9 @@ def test_a_states_name_stays_text_in_the_diagram(tmp_path):
     lines = [line.strip() for line in rules("show", path, "--only", "mermaid").stdout.splitlines()]
     assert lines[0] == "stateDiagram-v2"
     assert {'state "a#34; --#62; b" as s1', "[*] --> open", "open --> s1: true", "s1 --> [*]"} == set(lines[1:])
+
+
+def test_the_agents_example_holds():
+    result = rules("check", AIRLINE.with_name("airline-agent.toml"))
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "7 of 7 tests pass" in result.stdout

@@ -65,6 +65,7 @@ def hotel(start_server, provider):
         watching='extends = "hotel"\nshadow = true',
         trusting='extends = "hotel"\n[proxy]\nsystem_is_evidence = true\nreasoning = "pass"\n'
         'document_markers = [["BEGIN FILE", "END FILE"]]',
+        pondering='extends = "hotel"\nproxy.starts_in_thinking = true',
         brittle='extends = "rewriting"\non_failure = "rewrite"\n[checkers.puppet]',
     ) as server:
         yield server

@@ -82,6 +82,15 @@ def test_a_rewrite_may_not_lose_a_warning_or_a_json_shape(run, provider):
     assert run(json.dumps({"answer": WRONG})).final_output == json.dumps({"answer": REPAIRED})
 
 
+def test_a_rewrite_keeps_each_warning_and_loses_its_preamble(run, provider):
+    sound = "Use the pool daily. Do not dive in it. Keep children away from the pump."
+    fields = {"evidence": f"{sound} {REPAIRED}"}
+    provider.will(completion(f"Use the pool daily. Keep children away from the pump. {REWRITTEN}"))
+    assert "dropped a warning" in run(f"{sound} {WRONG}", **fields).attempts[1].note
+    provider.will(completion(f"Here is the corrected answer:\n\n{sound} {REWRITTEN}"))
+    assert run(f"{sound} {WRONG}", **fields).final_output == f"{sound} {REWRITTEN}"
+
+
 def test_secrets_never_reach_the_llm(run, provider):
     provider.will(completion("We charged [card number]."), completion(REWRITTEN))
     run(f"We charged {CARD}. You get a free night.", evidence=[], prompt=f"Is {CARD} for door code 4711?")
@@ -130,6 +139,11 @@ def test_anthropic(start_server, provider, brochure):
         assert call.path == "/v1/messages"
         assert "k-1" in str(call.headers)
         assert json.loads(call.body["messages"][-1]["content"])["draft"] == WRONG
+        used = {"type": "tool_use", "id": "t1", "name": "ping", "input": {"host": "lobby"}}
+        provider.will(whole({"content": [used], "stop_reason": "tool_use"}))
+        result = server.client.run(tool_calls=[{"name": "pong"}], tools=[{"name": "ping"}], prompt="Is it up?")
+        assert [(call.id, call.arguments) for call in result.tool_calls] == [("t1", '{"host": "lobby"}')]
+        assert provider.calls[0].body["tools"][0]["input_schema"]["type"] == "object"
         for step, cause in (
             (anthropic_message("Check", "max_tokens"), "cut off"),
             (anthropic_message("", "refusal"), "refused"),

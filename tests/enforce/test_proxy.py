@@ -95,7 +95,8 @@ def test_what_counts_as_evidence(answer, messages, rule_set, content):
 
 
 def test_documents_nest_and_strays_stay_text():
-    text = "See <context> tags. <context>Intro.<document index='7'>A.</document><DOCUMENT>B.</DOCUMENT></context></document>"
+    inner = "<document index='7'>A.</document><DOCUMENT>B.</DOCUMENT>"
+    text = f"See <context> tags. <context>Intro.{inner}</context></document>"
     rest, documents = split_documents(text, ["context", "document"])
     assert rest == "See <context> tags. </document>"
     assert [(each.id, each.text) for each in documents] == [("7", "A."), ("", "B."), ("", "Intro.")]
@@ -158,6 +159,40 @@ def test_reasoning_is_not_judged_and_is_withheld_unless_the_rule_set_passes_it(a
     got = answer(message, dlos={"rule_set": "trusting"})
     assert {key: got[key] for key in message} == message
     assert got["dlos"]["unchecked"] == ["reasoning_content", "<think>"]
+
+
+@pytest.mark.parametrize(
+    ("message", "rule_set"),
+    [
+        ({"content": [{"type": "thinking", "thinking": "Or 1 pm?"}, {"type": "text", "text": RIGHT}]}, ""),
+        ({"content": RIGHT, "reasoning": "Or 1 pm?", "provider_fields": {"reasoning": "Or 1 pm?"}}, ""),
+        ({"content": f"Or 1 pm? No.\n</think>\n\n{RIGHT}"}, "pondering"),
+    ],
+)
+def test_reasoning_is_withheld_wherever_it_stands(answer, message, rule_set):
+    got = answer(message, dlos={"rule_set": rule_set})
+    assert got["content"] == RIGHT
+    assert "1 pm" not in got["all"]
+
+
+def test_a_character_may_span_chunks(hotel, provider):
+    provider.will(events([chunk("Hi \ud83d"), chunk("\ude00"), chunk({}, "stop")]))
+    assert raw_stream(hotel)[0] == "Hi 😀"
+
+
+def test_calls_that_share_an_index_or_repeat_their_name_stay_apart(ai, provider):
+    pieces = [refund(1), {"function": {"name": "refund", "arguments": ""}}, refund(2) | {"id": "c2"}]
+    provider.will(events([*(chunk({"tool_calls": [piece | {"index": 0}]}) for piece in pieces), chunk({}, "stop")]))
+    with ai.chat.completions.stream(model="small", messages=[ASK]) as stream:
+        calls = stream.until_done().current_completion_snapshot.choices[0].message.tool_calls
+    assert [(call.function.name, call.function.arguments) for call in calls] == [
+        ("refund", f'{{"amount": {n}}}') for n in (1, 2)
+    ]
+
+
+def test_in_json_mode_a_remark_does_not_cost_its_call(answer):
+    got = answer({"content": "Let me see.", "tool_calls": [refund(5)]}, "tool_calls", **JSON_MODE)
+    assert (got["content"] or None, len(got["tool_calls"])) == (None, 1)
 
 
 def test_what_cannot_be_checked_is_reported(answer):
@@ -241,6 +276,7 @@ def raw_stream(hotel, **body):
         ([], True, "stop", None),
         ([], False, "length", "broke off"),
         ([{"error": {"message": "overloaded"}}], True, "length", "overloaded"),
+        ([{"object": "error", "message": "boom"}], True, "length", "boom"),
         ([{"choices": "?"}], True, "length", "other than a chat completion"),
     ],
 )

@@ -34,6 +34,11 @@ def test_what_passes_comes_back_as_it_is(hotel, brochure):
         ("The Pro plan costs $10 a month.", "The Pro plan costs $30 a month."),
         ("| Plan | Price |\n|---|---|\n| Pro | $35 a month |", "| Plan | Price |\n|---|---|\n| Pro | $30 a month |"),
         (f"{SPA} Check-in starts at 3 pm.", "Check-in starts at 3 pm."),
+        (json.dumps({"a": f"- Check-in starts at 3 pm.\n- {SPA}"}), '{"a": "- Check-in starts at 3 pm."}'),
+        (
+            "1. **Timing**\n   - Check-in starts at 1 pm.\n\nBest regards,\nThe Support Team",
+            "1. **Timing**\n   - Check-in starts at 3 pm.\n\nBest regards,\nThe Support Team",
+        ),
         ("Check-in starts at 3 pm. The Gold plan costs $99 a month.", "Check-in starts at 3 pm."),
         ("The Harbor Hotel is in Lisbon and offers free helicopter rides.", "The Harbor Hotel is in Lisbon."),
         (
@@ -55,6 +60,8 @@ def test_repair_corrects_or_drops(hotel, brochure, output, expected):
         ("We offer a 60-day trial.", "We offer a trial of 30 days.", "We offer a 30-day trial."),
         ("The gala is on March 5, 2025.", "The gala is on March 12, 2025.", "The gala is on March 12, 2025."),
         ("退房时限是90天。", "退房时限是30天。", "退房时限是30天。"),
+        ("There are 3 saunas on the roof.", "There is 1 sauna on the roof.", FALLBACK),
+        ("Expect an 8-day wait.", "Expect a wait of 5 days.", FALLBACK),
         ("The deposit is $90.", "The deposit is $30. The deposit is $40.", FALLBACK),
         ("The suite costs $90 a night.", "The single room costs $30 a night.", FALLBACK),
     ],
@@ -68,6 +75,15 @@ def test_only_a_plain_value_is_put_in(hotel, output, evidence, expected):
     [
         (f"We charged {CARD}. Use door code 4711.", "We charged [card number]. Use [REDACTED]."),
         ("Your room is ready. You get a free night, and it is quiet.", "Your room is ready."),
+        (
+            "Your password is hunter2Xy!9zQ. Enter hunter2Xy!9zQ now.",
+            "Your password is [password]. Enter [password] now.",
+        ),
+        (
+            "| User | Password |\n|---|---|\n| ann | hunter2Xy!9zQ |",
+            "| User | Password |\n|---|---|\n| ann | [password] |",
+        ),
+        ("Use **door** code 4711 now.", "Use **[REDACTED]** now."),
         ("The nightly rate is $90.", "The nightly rate is $90.\n\nRates can change."),
         ("The bar opens at 9 am. Parking is free. The bar opens at 11 am.", "Parking is free."),
         ('{"note": "Use d\\u006for code 4711 now."}', '{"note": "Use [REDACTED] now."}'),
@@ -180,6 +196,13 @@ def test_the_classic_route(hotel, brochure):
     assert (judged["decision"], judged["rewrite_count"], judged["final_output"]) == ("REWRITE", 0, body["output"])
     scores = {name.upper(): judged[name] for name in ("fcs", "rcs", "sas", "hri", "decision")}
     assert judged["validation"] == scores | {"REASON": judged["message"]}
+
+
+def test_a_classic_context_keeps_long_ids_and_takes_options(hotel):
+    body = {"output": "Your id is 1234567890123456789.", "context": {"id": 1234567890123456789}}
+    assert hotel.http.post("/run", json=body).json()["final_output"] == body["output"]
+    body = {"output": "Use door code 4711.", "context": {"regenerate_if_rewrite": False}}
+    assert hotel.http.post("/run", json=body).json()["decision"] == "REWRITE"
 
 
 def test_other_keys_of_a_classic_context_are_facts(hotel):

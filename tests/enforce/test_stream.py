@@ -54,6 +54,10 @@ def test_each_piece_is_checked_before_its_release(hotel, brochure, output, expec
         ("The bar opens at 9 am. Tea is free. The bar opens at 11 am.", "The bar opens at 9 am. Tea is free."),
         ("The nightly rate is $90. Rates can change.", "The nightly rate is $90. Rates can change."),
         ("The nightly rate is $90. Enjoy!\n", "The nightly rate is $90. Enjoy!\n\nRates can change."),
+        (
+            "Your password is hunter2Xy!9zQ. Enter hunter2Xy!9zQ now.",
+            "Your password is [password]. Enter [password] now.",
+        ),
         # A dropped sentence is no context.
         ("A free night costs $5. Tea is free. A night costs $90.", "Tea is free. A night costs $90."),
     ],

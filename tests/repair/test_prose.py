@@ -44,7 +44,10 @@ def repair(marked, least_kept=0.0, replacement=None):
         # What leans on a dropped sentence
         ("Tea is hot. «Ice is warm.» However, jam is sweet.", "Tea is hot. Jam is sweet."),
         ("Tea is hot. «Ice is warm.» This means that it melts.", "Tea is hot."),
-        ("«The Blue Inn has a pool.» It opens in May.", "The Blue Inn opens in May."),
+        ("«The Blue Inn is in Rome.» It opens in May.", "The Blue Inn opens in May."),
+        ("Tea is hot. «We also sell a toaster.» It costs $15. It is red. Jam is sweet.", "Tea is hot. Jam is sweet."),
+        ("«Ice is warm.» Second, tea is hot.", "Tea is hot."),
+        ("_«Ice is warm.» Tea is hot._", "_Tea is hot._"),
         # Marks
         ("**«Ice is warm.» Tea is hot.** Jam is sweet.", "**Tea is hot.** Jam is sweet."),
         ("**Tea is hot. «Ice is warm.»** Jam is sweet.", "**Tea is hot.** Jam is sweet."),

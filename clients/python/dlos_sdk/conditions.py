@@ -21,7 +21,7 @@ def _environment() -> cel.Env:
     variables = {
         **dict.fromkeys(("output", "prompt", "state", "previous_state"), text),
         **dict.fromkeys(("facts", "metadata"), table),
-        **dict.fromkeys(("tool_calls", "history"), cel.Type.List(table)),
+        **dict.fromkeys(("tool_calls", "history", "calls"), cel.Type.List(table)),
     }
     return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings(), ext_optional.ExtOptional()])
 

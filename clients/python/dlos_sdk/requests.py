@@ -31,6 +31,7 @@ class RequestFields(TypedDict, total=False):
     metadata: Mapping[str, Any]
     constraints: Sequence[PolicyRule | Mapping[str, Any]]
     idempotency_key: str
+    tools: Sequence[Mapping[str, Any]]
 
 
 class RunFields(RequestFields, total=False):
@@ -71,6 +72,7 @@ def _request(kind: type[R], output: str | R | None, fields: RequestFields) -> R:
     elif isinstance(evidence, str):
         evidence = [evidence]
     history = values.pop("history", None) or ()
+    tools = values.pop("tools", None) or ()
     # Protobuf would take a lone string for a list of its letters.
     values["constraints"] = [
         rule
@@ -81,6 +83,8 @@ def _request(kind: type[R], output: str | R | None, fields: RequestFields) -> R:
     request = kind(evidence=[Evidence(text=item) if isinstance(item, str) else item for item in evidence], **values)
     for message in history:
         request.history.add().update(message)
+    for tool in tools:
+        request.tools.add().update(tool)
     request.MergeFrom(kind(output=output) if isinstance(output, str) else output or kind())
     return request
 

@@ -18,9 +18,8 @@ from dlos.core.errors import BadRequestError
 from dlos.core.schema import suggestion
 from dlos.core.units import Decision
 from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
-from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
-_FIELDS = {key: field.name for field in ValidateRequest.DESCRIPTOR.fields for key in (field.name, field.json_name)}
+_FIELDS = {key: field.name for field in RunRequest.DESCRIPTOR.fields for key in (field.name, field.json_name)}
 _SQUEEZED = {field.replace("_", ""): field for field in _FIELDS.values()}
 _OPTIONS = ("context", "session_id", "metadata", "regenerate_if_rewrite")
 # "Residence" is 0.82 like "evidence", and "session" 0.88 like "session_id".
@@ -97,7 +96,8 @@ def _answer(run: RunResponse) -> dict[str, Any]:
     last = run.attempts[-1].validation
     scores = {"fcs": last.fcs, "rcs": last.rcs, "sas": last.sas, "hri": last.hri}
     decision = Decision(run.decision).name
-    return {
+    calls = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in run.tool_calls]
+    return ({"tool_calls": calls} if any(attempt.tool_calls for attempt in run.attempts) else {}) | {
         "request_id": run.request_id,
         **scores,
         "decision": decision,

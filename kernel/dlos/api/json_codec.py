@@ -29,10 +29,12 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-# Every number in a request becomes a double, and `int` refuses very long ones with an error of its own.
-DECODER = json.JSONDecoder(
-    object_pairs_hook=_unique_keys, parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits)
-)
+def _whole_number(digits: str) -> int | str:
+    """Every number in a request becomes a double, which would change the last digits of a long id."""
+    return int(digits) if len(digits) < 18 and abs(int(digits)) <= 2**53 else digits
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_int=_whole_number)
 # For a body that is passed on, whose numbers must stay as they are.
 EXACT_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 

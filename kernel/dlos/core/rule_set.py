@@ -104,6 +104,7 @@ class ProxyRules(Table):
     document_markers: Annotated[list[Marker], Field(max_length=20)] = ["context", "document"]
     system_is_evidence: bool = False
     reasoning: Literal["withhold", "pass"] = "withhold"
+    starts_in_thinking: bool = False
 
 
 class RuleSet(Table):

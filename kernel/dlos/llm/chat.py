@@ -1,15 +1,18 @@
 """One way to ask, whichever provider answers."""
 
 import asyncio
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from prometheus_client import Counter
 
 from dlos.config import LlmSettings, api_key_from
 from dlos.core.errors import DlosError
 from dlos.llm.thinking import split_thinking
+from dlos_sdk.calls import Tool
+from dlos_sdk.v1.validate_pb2 import ToolCall
 
 _CALLS = Counter("dlos_llm_calls", "Calls to the configured LLM", ["outcome"])
 
@@ -25,6 +28,11 @@ class Message(TypedDict):
     content: str
 
 
+class Answer(NamedTuple):
+    text: str
+    calls: Sequence[ToolCall] = ()
+
+
 class LlmError(DlosError):
     """Its message completes "The LLM gave no text, because …". It never quotes the provider, who may quote us."""
 
@@ -37,26 +45,35 @@ class Chat(ABC):
     def __init__(self, settings: LlmSettings) -> None:
         self.settings = settings
 
-    async def reply(self, system: str, messages: Sequence[Message], *, seconds: float, retries: int) -> str:
+    async def reply(
+        self, system: str, messages: Sequence[Message], *, seconds: float, retries: int, tools: Sequence[Tool] = ()
+    ) -> Answer:
         """The whole of its answer, without its thinking. The SDKs' own timeouts are for each read, and each try."""
         seconds, outcome = max(0, min(seconds, self.settings.timeout_seconds)), "failed"
         try:
             async with asyncio.timeout(seconds):
-                _, text = split_thinking(await self._ask(system, messages, retries))
-            if not text.strip():
+                answer = await self._ask(system, messages, retries, tools)
+            _, text = split_thinking(answer.text)
+            if not text.strip() and not answer.calls:
                 raise LlmError("its reply was empty")
             outcome = "answered"
         except TimeoutError:
             raise LlmError(f"it gave no answer within {seconds:.3g} s") from None
         finally:
             _CALLS.labels(outcome).inc()
-        return text.strip().encode(errors="replace").decode()
+        return Answer(text.strip().encode(errors="replace").decode(), answer.calls)
 
     @abstractmethod
-    async def _ask(self, system: str, messages: Sequence[Message], retries: int) -> str: ...
+    async def _ask(self, system: str, messages: Sequence[Message], retries: int, tools: Sequence[Tool]) -> Answer: ...
 
     @abstractmethod
     async def close(self) -> None: ...
+
+    @staticmethod
+    def _schema_of(tool: Tool) -> Any:
+        """Protobuf made every number a float, and providers refuse `"minItems": 1.0`."""
+        text = json.dumps(tool.schema or {"type": "object", "properties": {}})
+        return json.loads(text, parse_float=lambda digits: int(digits[:-2]) if digits.endswith(".0") else float(digits))
 
     def _api_key(self, usual_variable: str) -> str:
         """The provider's usual key is never sent to another address unasked. The SDKs want some key."""

@@ -6,7 +6,9 @@ from typing import Any
 import openai
 
 from dlos.config import LlmSettings
-from dlos.llm.chat import CUT_OFF, REFUSED, UNREACHABLE, UNREADABLE, Chat, LlmError, Message
+from dlos.llm.chat import CUT_OFF, REFUSED, UNREACHABLE, UNREADABLE, Answer, Chat, LlmError, Message
+from dlos_sdk.calls import Tool
+from dlos_sdk.v1.validate_pb2 import ToolCall
 
 
 class OpenAiChat(Chat):
@@ -21,17 +23,30 @@ class OpenAiChat(Chat):
         # The SDK imports this at its first use, which would stall the event loop.
         _ = self._client.chat.completions
 
-    async def _ask(self, system: str, messages: Sequence[Message], retries: int) -> str:
+    async def _ask(self, system: str, messages: Sequence[Message], retries: int, tools: Sequence[Tool]) -> Answer:
         turns: list[Any] = [{"role": "system", "content": system}, *messages]
+        declared: list[Any] = [
+            {
+                "type": "function",
+                "function": {"name": t.name, "description": t.description, "parameters": self._schema_of(t)},
+            }
+            for t in tools
+        ]
         try:
             completion = await self._client.with_options(max_retries=retries).chat.completions.create(
                 model=self.settings.model,
                 messages=turns,
                 max_completion_tokens=self.settings.max_tokens,
+                tools=declared or openai.omit,
                 extra_body=self.settings.options,
             )
             choice = completion.choices[0]
             text, refusal, reason = choice.message.content or "", choice.message.refusal, choice.finish_reason
+            calls = [
+                ToolCall(id=call.id, name=call.function.name, arguments=call.function.arguments)
+                for call in choice.message.tool_calls or ()
+                if call.type == "function" and tools
+            ]
         except openai.APIStatusError as error:
             raise LlmError.of_status(error.status_code) from None
         except openai.APITimeoutError:
@@ -45,7 +60,7 @@ class OpenAiChat(Chat):
             raise LlmError(REFUSED)
         if reason == "length" or not isinstance(text, str):
             raise LlmError(CUT_OFF if reason == "length" else UNREADABLE)
-        return text
+        return Answer(text, calls)
 
     async def close(self) -> None:
         await self._client.close()

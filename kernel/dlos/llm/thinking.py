@@ -3,20 +3,20 @@
 _OPEN, _CLOSE = "<think>", "</think>"
 
 
-def split_thinking(text: str) -> tuple[str, str]:
+def split_thinking(text: str, *, opened: bool = False) -> tuple[str, str]:
     """The block with its tags, and the answer. Some chat templates put the opening tag into the prompt."""
     thinking, closed, answer = text.partition(_CLOSE)
-    if text.lstrip().startswith(_OPEN) or (closed and _OPEN not in thinking and answer.startswith("\n")):
+    if opened or text.lstrip().startswith(_OPEN) or (closed and _OPEN not in thinking and answer.startswith("\n")):
         return text[: len(text) - len(answer.lstrip())], answer.lstrip()
     return "", text
 
 
 class ThinkingSplitter:
-    """The same for a text that comes in chunks, where the opening tag must be there."""
+    """The same for a text that comes in chunks, where the opening tag must be there, or known to be `opened`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, opened: bool = False) -> None:
         self._held = ""
-        self._phase = "start"
+        self._phase = "thinking" if opened else "start"
 
     def feed(self, chunk: str, *, complete: bool = False) -> tuple[str, str]:
         text, self._held, thinking = self._held + chunk, "", ""

@@ -48,16 +48,14 @@ def answer(
     )
 
 
-def run_response(
-    request: pb.ValidateRequest, attempts: Sequence[Attempt], delivery: Delivery, final_output: str
-) -> RunResponse:
+def run_response(attempts: Sequence[Attempt], delivery: Delivery, final_output: str) -> RunResponse:
     last = attempts[-1].validation
     withheld = delivery.decision == pb.DECISION_BLOCK and not last.shadow
     return RunResponse(
         request_id=last.request_id,
         decision=delivery.decision,
         final_output=final_output,
-        tool_calls=() if withheld else request.tool_calls,
+        tool_calls=() if withheld else attempts[-1].tool_calls,
         rewrite_count=len(attempts) - 1,
         reason=delivery.reason,
         attempts=attempts,
@@ -102,4 +100,5 @@ def _claim(output: str, unit: core.Unit, original: Unit) -> pb.JudgedClaim:
         risk=unit.risk,
         evidence=original.evidence,
         checker=unit.checker,
+        working=original.working,
     )

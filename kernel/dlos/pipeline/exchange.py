@@ -47,6 +47,8 @@ class Exchanges:
     checkers: Checkers
     decisions: DecisionLog
     conversations: ConversationStore
+    serving: bool
+    """A BLOCK is a security event only where someone was waiting for the text."""
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
@@ -180,7 +182,7 @@ class Exchange:
         outcome = Decision((delivery or last).decision)
         if delivery:
             _DELIVERIES.labels(caller.tenant, name, outcome.name, str(shadow).lower()).inc()
-        if outcome is Decision.BLOCK:
+        if outcome is Decision.BLOCK and self._exchanges.serving:
             # A constraint's id is the caller's text.
             own = {rule.id for rule in self.request.constraints}
             rules = sorted({"constraint" if f.rule_id in own else f.rule_id for f in last.findings})

@@ -81,7 +81,7 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
 
         analyser = Analyser(grammar)
         checkers = Checkers(analyser, supervisor, host, rejections, asyncio.Semaphore(config.concurrent_requests))
-        exchanges = Exchanges(book, checkers, decisions, conversations)
+        exchanges = Exchanges(book, checkers, decisions, conversations, serving)
         yield Kernel(
             book,
             exchanges,

@@ -20,7 +20,13 @@ _CHARACTERS = {
     "prompt": 250_000,
     **dict.fromkeys(("session_id", "new_state", "rule_set", "idempotency_key"), 256),
 }
-_LIST_BYTES = {"evidence": 6 * 2**20, "history": 6 * 2**20, "tool_calls": MAX_TOOL_CALL_BYTES, "constraints": 2**18}
+_LIST_BYTES = {
+    "evidence": 6 * 2**20,
+    "history": 6 * 2**20,
+    "tool_calls": MAX_TOOL_CALL_BYTES,
+    "constraints": 2**18,
+    "tools": 2**21,
+}
 MAX_ITEMS = 10_000
 _MAX_STRUCT_BYTES = 256 * 2**10
 _MAX_ID_CHARACTERS = 512
@@ -42,8 +48,9 @@ def check_limits(request: ValidateRequest) -> None:
     for name in ("facts", "metadata"):
         at_most(name, getattr(request, name).ByteSize(), _MAX_STRUCT_BYTES, "bytes")
         _check_struct(getattr(request, name), name, 1)
-    for index, message in enumerate(request.history):
-        _check_struct(message, f"history[{index}]", 1)
+    for name in ("history", "tools"):
+        for index, item in enumerate(getattr(request, name)):
+            _check_struct(item, f"{name}[{index}]", 1)
 
 
 def check_conversation(conversation: Conversation) -> None:

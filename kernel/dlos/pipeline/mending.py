@@ -20,6 +20,7 @@ class Plan:
     additions: dict[str, None] = field(default_factory=dict)
     placeless: bool = False
     """Whether a fault is about no particular text, so that only writing anew could mend it."""
+    on_calls: bool = False
 
     @property
     def is_mechanical(self) -> bool:
@@ -27,6 +28,8 @@ class Plan:
         return not self.placeless and all(f.replacement is not None and not f.of_claim for f in self.faults)
 
     def check_placed(self) -> None:
+        if self.on_calls:
+            raise UnrepairableError("a tool call is at fault, and calls are never edited")
         if self.placeless:
             raise UnrepairableError("a finding is about no particular text")
 
@@ -42,9 +45,9 @@ def plan_for(judged: Judged, rule_set: RuleSet, since: int = 0, delivered: Seque
         if original.addition:
             plan.additions[original.addition] = None
         elif unit.start == unit.end:
-            if judged.request.tool_calls or original.rule_id == "illegal-move":
-                raise UnrepairableError("a tool call or a move is at fault, and those are never edited")
-            plan.placeless = True
+            if original.rule_id == "illegal-move" and (judged.request.new_state or not judged.request.tool_calls):
+                raise UnrepairableError("the flow does not allow this move")
+            plan.placeless, plan.on_calls = True, bool(judged.request.tool_calls)
         elif original.HasField("replacement"):
             span = original.focus if original.HasField("focus") else original
             plan.faults.append(Fault(span.start, span.end, original.replacement, of_claim))

@@ -1,6 +1,6 @@
 """Answers a retry from the log. A key that came with another request must not vouch for this one."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from operator import eq
 from typing import Any
 
@@ -13,7 +13,7 @@ from dlos.pipeline.masking import may_be_masked_copy
 from dlos_sdk.plugin import spelled_number
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 from dlos_sdk.v1.run_pb2 import AUTHOR_LLM, Attempt, RunResponse
-from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
+from dlos_sdk.v1.validate_pb2 import ToolCall, ValidateRequest, ValidateResponse
 
 
 def answered_again(request: ValidateRequest, first: GetDecisionResponse) -> ValidateResponse:
@@ -28,16 +28,27 @@ async def run_again(
     """Texts that did not come with the request are as the log has them: masked."""
     delivery = first.delivery
     draft = first.request.output if delivery.author == AUTHOR_LLM and not request.output else request.output
-    _check_same(with_output(request, draft), first, enforced=True)
+    calls = first.request.tool_calls if delivery.author == AUTHOR_LLM and not request.tool_calls else None
+    _check_same(with_output(request, draft, calls), first, enforced=True)
     records = [first, *[await read(request_id) for request_id in delivery.request_ids[1:]]]
     attempts = [
-        Attempt(output=r.request.output, author=r.delivery.author, validation=r.response, note=r.delivery.note)
+        Attempt(
+            output=r.request.output,
+            author=r.delivery.author,
+            validation=r.response,
+            note=r.delivery.note,
+            tool_calls=r.request.tool_calls,
+        )
         for r in records
     ]
     attempts[0].output = draft
     _unmasked(attempts[0].validation, draft)
+    for attempt in attempts:
+        if may_be_masked_copy(_calls(attempt.tool_calls), _calls(request.tool_calls)):
+            del attempt.tool_calls[:]
+            attempt.tool_calls.extend(request.tool_calls)
     unchanged = may_be_masked_copy(delivery.final_output, draft)
-    return run_response(request, attempts, delivery, draft if unchanged else delivery.final_output)
+    return run_response(attempts, delivery, draft if unchanged else delivery.final_output)
 
 
 def _check_same(request: ValidateRequest, first: GetDecisionResponse, *, enforced: bool) -> None:
@@ -45,6 +56,10 @@ def _check_same(request: ValidateRequest, first: GetDecisionResponse, *, enforce
     same = not first.HasField("request") or _is_copy(_fields(first.request), _fields(request), same_text)
     if not same or first.HasField("delivery") != enforced:
         raise BadRequestError("idempotency_key", "was already used for another request")
+
+
+def _calls(calls: Iterable[ToolCall]) -> str:
+    return "".join(call.name + call.arguments for call in calls)
 
 
 def _unmasked(response: ValidateResponse, output: str) -> ValidateResponse:

@@ -1,31 +1,38 @@
 """Has the configured LLM write or rewrite an output. A rewrite leaves the machine masked, and is not trusted."""
 
 import math
+import re
 import time
 
 from dlos.core.errors import BadRequestError, UnavailableError
-from dlos.llm.chat import REFUSED, Chat, LlmError
-from dlos.llm.prompts import echoes_prompt, generation_prompt, rewrite_prompt
+from dlos.llm.chat import REFUSED, Answer, Chat, LlmError
+from dlos.llm.prompts import echoes_prompt, generation_prompt, regeneration_prompt, rewrite_prompt
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchange
 from dlos.pipeline.judged import Judged, with_output
 from dlos.pipeline.limits import MAX_OUTPUT_CHARACTERS
+from dlos.pipeline.masking import MASK
 from dlos.pipeline.mending import Plan
 from dlos.repair import cues
 from dlos.repair.faults import settled, with_edits
 from dlos.repair.json_text import has_same_shape
 from dlos.repair.parts import parts_of
 from dlos.text.json_leaves import is_json, unfenced
-from dlos.text.words import terms_of
+from dlos.text.words import GRAMMAR, terms_of
+from dlos_sdk.calls import Tool, read_tool
 from dlos_sdk.v1.checker_pb2 import Conversation
-from dlos_sdk.v1.validate_pb2 import ValidateResponse
+from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
 
 # The part of the caller's remaining time that the LLM gets. The rest is for checks, and for repair if it fails.
 _REWRITE_SHARE, _GENERATION_SHARE = 0.5, 0.8
 _GENERATION_RETRIES = 2
+_WARNING_KEPT = 0.7
+_PREAMBLE = re.compile(
+    r"\A[^\n]{0,30}\b(?:corrected|revised|rewritten) (?:answer|draft|version)\W*:\W*?\s+", re.IGNORECASE
+)
 
 
-async def generated(chat: Chat | None, exchange: Exchange) -> str:
+async def generated(chat: Chat | None, exchange: Exchange) -> Answer:
     system, messages = generation_prompt(exchange.request, exchange.setting.conversation)
     if not messages:
         raise BadRequestError("output", "is required, unless there is a prompt to generate one from")
@@ -33,31 +40,57 @@ async def generated(chat: Chat | None, exchange: Exchange) -> str:
         raise BadRequestError("output", "is required, since the server's configuration has no [llm] to generate one")
     seconds = _GENERATION_SHARE * _seconds_left(exchange.setting.caller)
     try:
-        return await chat.reply(system, messages, seconds=seconds, retries=_GENERATION_RETRIES)
+        return await chat.reply(system, messages, seconds=seconds, retries=_GENERATION_RETRIES, tools=_tools(exchange))
     except LlmError as error:
         raise UnavailableError(f"the LLM generated no output, because {error}") from None
 
 
 async def rewritten(chat: Chat, exchange: Exchange, judged: Judged, plan: Plan) -> str:
     """Raises LlmError where repair should take over. Repair is quicker than a retry, so there is none."""
-    masker, draft = exchange.masker, judged.request.output
-    if masker.obstacle:
-        raise LlmError(f"no text may be sent to it: {masker.obstacle}")
+    draft = judged.request.output
     redactions, _ = settled(draft, [fault for fault in plan.faults if not fault.of_claim])
-    request = with_output(judged.request, with_edits(draft, 0, len(draft), redactions))
-    conversation, response = Conversation(), ValidateResponse(claims=judged.response.claims)
-    conversation.CopyFrom(exchange.setting.conversation)
     redacted = {(edit.start, edit.end) for edit in redactions}
-    response.findings.extend(f for f in judged.response.findings if (f.start, f.end) not in redacted)
-    masker.mask(request)
-    masker.mask(conversation)
-    masker.mask_remarks(response)
-    seconds = _REWRITE_SHARE * _seconds_left(exchange.setting.caller)
-    reply = await chat.reply(*rewrite_prompt(request, conversation, response), seconds=seconds, retries=0)
-    reply = _vetted(reply, draft)
+    findings = [finding for finding in judged.response.findings if (finding.start, finding.end) not in redacted]
+    request = with_output(judged.request, with_edits(draft, 0, len(draft), redactions))
+    prompt = rewrite_prompt(
+        *_masked(exchange, request, ValidateResponse(claims=judged.response.claims, findings=findings))
+    )
+    answer = await chat.reply(*prompt, seconds=_REWRITE_SHARE * _seconds_left(exchange.setting.caller), retries=0)
+    reply = _vetted(_PREAMBLE.sub("", answer.text), draft, plan)
     if not _stays_on_topic(reply, judged, plan, exchange.rule_set.repair.least_kept):
         raise LlmError("its reply kept too little of the draft")
     return reply
+
+
+async def regenerated(chat: Chat, exchange: Exchange, judged: Judged) -> Answer:
+    """A new message in the place of one whose tool call is at fault."""
+    response = ValidateResponse(findings=judged.response.findings)
+    prompt = regeneration_prompt(*_masked(exchange, with_output(judged.request, judged.request.output), response))
+    seconds = _REWRITE_SHARE * _seconds_left(exchange.setting.caller)
+    answer = await chat.reply(*prompt, seconds=seconds, retries=0, tools=_tools(exchange))
+    if exchange.masker.masks_text and any(MASK * 6 in call.arguments for call in answer.calls):
+        raise LlmError("its call needs a value that it was not shown")
+    if not answer.calls and '"tool_calls"' in answer.text:
+        raise LlmError("it wrote its call as text")
+    return answer
+
+
+def _masked(
+    exchange: Exchange, request: ValidateRequest, response: ValidateResponse
+) -> tuple[ValidateRequest, Conversation, ValidateResponse]:
+    """Masks both in place."""
+    masker, conversation = exchange.masker, Conversation()
+    if masker.obstacle:
+        raise LlmError(f"no text may be sent to it: {masker.obstacle}")
+    conversation.CopyFrom(exchange.setting.conversation)
+    masker.mask(request)
+    masker.mask(conversation)
+    masker.mask_remarks(response)
+    return request, conversation, response
+
+
+def _tools(exchange: Exchange) -> list[Tool]:
+    return [read_tool(tool) for tool in exchange.request.tools]
 
 
 def _stays_on_topic(reply: str, judged: Judged, plan: Plan, least_kept: float) -> bool:
@@ -71,7 +104,7 @@ def _stays_on_topic(reply: str, judged: Judged, plan: Plan, least_kept: float) -
     return not wrong or any(word.content and word.term in terms for claim in wrong for word in claim.words)
 
 
-def _vetted(reply: str, draft: str) -> str:
+def _vetted(reply: str, draft: str, plan: Plan) -> str:
     """The checkers would pass all of these, since none says anything false."""
     if len(reply) > min(MAX_OUTPUT_CHARACTERS, 3 * len(draft) + 1000) or (
         echoes_prompt(reply) and not echoes_prompt(draft)
@@ -81,10 +114,16 @@ def _vetted(reply: str, draft: str) -> str:
         if not has_same_shape(unfenced(reply), draft):
             raise LlmError("its reply was not JSON of the draft's shape")
         return unfenced(reply)
-    old, new = ([part.text for part in parts_of(text)] for text in (draft, reply))
+    new = [part.text for part in parts_of(reply)]
     if not any(cues.answers(text) and not cues.refuses(text) for text in new):
         raise LlmError(REFUSED)
-    if any(map(cues.warns, old)) and not any(map(cues.warns, new)) and any(map(cues.instructs, new)):
+    warnings, terms = [part for part in parts_of(draft) if cues.warns(part.text)], set(terms_of(reply))
+    # A sound warning must stay much as it was. A faulty one may be put right in other words.
+    sound = [
+        set(terms_of(w.text)) - GRAMMAR for w in warnings if not any(f.touches(w.start, w.end) for f in plan.faults)
+    ]
+    lost = any(len(words & terms) < _WARNING_KEPT * len(words) for words in sound)
+    if warnings and (lost or not any(map(cues.warns, new))) and any(map(cues.instructs, new)):
         raise LlmError("its reply dropped a warning and kept an instruction")
     return reply
 

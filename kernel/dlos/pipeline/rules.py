@@ -10,6 +10,7 @@ from dlos.core.errors import BadRequestError
 from dlos.core.policy import Policy, PolicyRule
 from dlos.core.rule_set import STATE_CHECKER, RuleSet
 from dlos.core.schema import Table, faults, suggestion
+from dlos_sdk.calls import read_tool
 from dlos_sdk.patterns import compile_pattern
 from dlos_sdk.v1 import rules_pb2 as pb
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
@@ -47,6 +48,9 @@ def vet_request(request: ValidateRequest, rule_set: RuleSet) -> None:
     if request.new_state and rule_set.flow and request.new_state not in rule_set.flow.states:
         nearest = suggestion(request.new_state, rule_set.flow.states)
         raise BadRequestError("new_state", f"the flow of {rule_set.name} has no state {request.new_state!r}; {nearest}")
+    for index, tool in enumerate(request.tools):
+        if not read_tool(tool).name:
+            raise BadRequestError(f"tools[{index}]", "must have a name, or a function with one")
     if not request.constraints:
         return
     if STATE_CHECKER not in rule_set.active_checkers:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import structlog
@@ -9,19 +10,21 @@ import structlog
 from dlos.core.errors import BadRequestError, UnrepairableError
 from dlos.core.rule_set import MAX_REWRITES
 from dlos.core.units import Decision
-from dlos.llm.chat import Chat, LlmError
+from dlos.llm.chat import Answer, Chat, LlmError
 from dlos.pipeline.answer import run_response
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchange, Exchanges
 from dlos.pipeline.judged import Judged, with_output
 from dlos.pipeline.mending import plan_for, repaired
 from dlos.pipeline.retries import run_again
-from dlos.pipeline.rewriting import generated, rewritten
+from dlos.pipeline.rewriting import generated, regenerated, rewritten
 from dlos.text.json_leaves import unfenced
 from dlos_sdk.v1 import run_pb2 as pb
 from dlos_sdk.v1.decision_pb2 import Delivery
 from dlos_sdk.v1.validate_pb2 import Decision as WireDecision
-from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
+
+Regenerate = Callable[[ValidateResponse], Awaitable[Answer]]
 
 log = structlog.get_logger()
 
@@ -36,6 +39,8 @@ class Terms:
     json_only: bool = False
     """The caller will parse whatever it gets, the fallback too."""
     author: pb.Author.ValueType = pb.AUTHOR_CALLER
+    regenerate: Regenerate | None = None
+    """Who answers anew after a faulty tool call, if not `chat`."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,9 @@ class Runner:
     exchanges: Exchanges
     chat: Chat | None
 
-    async def run(self, caller: Caller, order: pb.RunRequest, *, json_only: bool = False) -> pb.RunResponse:
+    async def run(
+        self, caller: Caller, order: pb.RunRequest, *, json_only: bool = False, regenerate: Regenerate | None = None
+    ) -> pb.RunResponse:
         if order.max_rewrites > MAX_REWRITES:
             raise BadRequestError("max_rewrites", f"is {order.max_rewrites}; the limit is {MAX_REWRITES}")
         request = ValidateRequest.FromString(order.SerializeToString())
@@ -55,12 +62,13 @@ class Runner:
             order.regenerate_if_rewrite or not order.HasField("regenerate_if_rewrite"),
             json_only,
             pb.AUTHOR_LLM if generates else pb.AUTHOR_CALLER,
+            regenerate,
         )
 
         async def work(exchange: Exchange) -> pb.RunResponse:
             if first := await exchange.first_try():
                 return await run_again(request, first, lambda name: self.exchanges.decisions.get(caller.tenant, name))
-            draft = with_output(request, await generated(self.chat, exchange)) if generates else request
+            draft = with_output(request, *await generated(self.chat, exchange)) if generates else request
             return await enforce(exchange, draft, terms)
 
         return await self.exchanges.settle(caller, request, work)
@@ -76,7 +84,7 @@ def order_of(request: ValidateRequest) -> pb.RunRequest:
 async def enforce(exchange: Exchange, draft: ValidateRequest, terms: Terms) -> pb.RunResponse:
     shadow = exchange.rule_set.shadow
     if terms.json_only and not shadow:
-        draft = with_output(draft, unfenced(draft.output))
+        draft = _as_json(draft)
     exchange.setting.exhaustive = terms.rewrites and not shadow
     loop = _Loop(exchange, terms)
     decision, reason = await loop.settle(draft)
@@ -97,10 +105,16 @@ async def enforce(exchange: Exchange, draft: ValidateRequest, terms: Terms) -> p
         )
     await exchange.commit(loop.judged, delivered, loop.deliveries)
     attempts = [
-        pb.Attempt(output=each.request.output, author=delivery.author, validation=each.response, note=delivery.note)
+        pb.Attempt(
+            output=each.request.output,
+            author=delivery.author,
+            validation=each.response,
+            note=delivery.note,
+            tool_calls=each.request.tool_calls,
+        )
         for each, delivery in zip(loop.judged, loop.deliveries, strict=True)
     ]
-    return run_response(draft, attempts, loop.deliveries[-1], final_output)
+    return run_response(attempts, loop.deliveries[-1], final_output)
 
 
 class _Loop:
@@ -129,22 +143,36 @@ class _Loop:
             if count == most:
                 return Decision.BLOCK, f"It is blocked, because it does not pass after {rewrites}. {reason}"
             try:
-                text, author = await self._rewrite(judged)
+                answer, author = await self._rewrite(judged)
             except UnrepairableError as error:
-                return Decision.BLOCK, f"It is blocked, and not repaired, because {error}. {reason}"
-            request = with_output(request, text)
+                return (
+                    Decision.BLOCK,
+                    f"It is blocked, and not repaired, because {error}. {self._note} {reason}".replace("  ", " "),
+                )
+            request = with_output(request, *answer)
+            request = _as_json(request) if terms.json_only else request
 
-    async def _rewrite(self, judged: Judged) -> tuple[str, pb.Author.ValueType]:
-        rule_set = self._exchange.rule_set
+    async def _rewrite(self, judged: Judged) -> tuple[Answer, pb.Author.ValueType]:
+        rule_set, calls = self._exchange.rule_set, judged.request.tool_calls
         plan = await asyncio.to_thread(plan_for, judged, rule_set)
-        if self._chat and not plan.is_mechanical:
-            try:
-                return await rewritten(self._chat, self._exchange, judged, plan), pb.AUTHOR_LLM
-            except LlmError as error:
-                # Its next call would most likely fail too, and cost as much time.
-                self._chat, self._note = None, f"The LLM gave no rewrite, because {error}."
-                log.warning("rewrite failed", request_id=judged.response.request_id, cause=str(error))
-        return await asyncio.to_thread(repaired, judged, plan, rule_set), pb.AUTHOR_REPAIR
+        try:
+            if plan.on_calls and self._terms.regenerate and rule_set.rewriter == "llm":
+                return await self._terms.regenerate(judged.response), pb.AUTHOR_LLM
+            if plan.on_calls and self._chat and judged.request.tools:
+                return await regenerated(self._chat, self._exchange, judged), pb.AUTHOR_LLM
+            if not plan.on_calls and self._chat and not plan.is_mechanical:
+                return Answer(await rewritten(self._chat, self._exchange, judged, plan), calls), pb.AUTHOR_LLM
+        except LlmError as error:
+            # Its next call would most likely fail too, and cost as much time.
+            self._chat, self._note = None, f"The LLM gave no rewrite, because {error}."
+            log.warning("rewrite failed", request_id=judged.response.request_id, cause=str(error))
+        return Answer(await asyncio.to_thread(repaired, judged, plan, rule_set), calls), pb.AUTHOR_REPAIR
+
+
+def _as_json(request: ValidateRequest) -> ValidateRequest:
+    """A remark beside tool calls is left out, since the calls are the answer."""
+    bare = with_output(request, unfenced(request.output))
+    return with_output(request, "") if request.tool_calls and not _is_valid_json(bare) else bare
 
 
 def _is_valid_json(request: ValidateRequest) -> bool:

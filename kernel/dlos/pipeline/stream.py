@@ -10,7 +10,7 @@ from dlos.pipeline import limits
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchange, Exchanges
 from dlos.pipeline.judged import Judged, with_output
-from dlos.pipeline.run import Terms, enforce
+from dlos.pipeline.run import Regenerate, Terms, enforce
 from dlos.pipeline.stream_pieces import PieceJudge
 from dlos.text.json_leaves import is_json
 from dlos.text.pieces import Cutter
@@ -81,14 +81,15 @@ class Stream:
                 chunk.id or call.id,
             )
 
-    async def finish(self) -> None:
+    async def finish(self, regenerate: Regenerate | None = None) -> None:
         if self.ended:
             return
         text, calls = self._cutter.text, [call for _, call in sorted(self._calls.items())]
         limits.check_limits(pb.ValidateRequest(tool_calls=calls))
-        if self._shadow or self.json_only or (is_json(text) and not self._judge.sent):
+        if self._shadow or self.json_only or (not self._judge.sent and (calls or is_json(text))):
             self.ended = True
-            await self._send(await asyncio.shield(self._enforce_whole(calls)))
+            enforcing = self._enforce_whole(calls, regenerate)
+            await self._send(await (asyncio.shield(enforcing) if self._shadow else enforcing))
             return
         await self._take(list(self._cutter.feed("", complete=True)))
         if not self.ended:
@@ -103,7 +104,7 @@ class Stream:
         # The caller's deadline may be what ended it.
         self._exchange.setting.caller = Caller(self._exchange.setting.caller.tenant)
         if self._shadow:
-            await self._enforce_whole([])
+            await self._enforce_whole([], None)
         else:
             await self._commit([], self._released, self._released or None, "The stream broke off. ")
 
@@ -163,10 +164,10 @@ class Stream:
         await self._exchange.commit([total], delivered, [delivery])
         return result
 
-    async def _enforce_whole(self, calls: list[pb.ToolCall]) -> ValidateStreamResponse:
-        """JSON is of no use in parts, and in shadow mode nothing waited for a check."""
+    async def _enforce_whole(self, calls: list[pb.ToolCall], regenerate: Regenerate | None) -> ValidateStreamResponse:
+        """For JSON, for calls of whose text nothing is out yet, and in shadow mode, where nothing waited."""
         draft = with_output(self._exchange.request, self._cutter.text, calls)
-        run = await enforce(self._exchange, draft, Terms(json_only=self.json_only))
+        run = await enforce(self._exchange, draft, Terms(json_only=self.json_only, regenerate=regenerate))
         result = run.attempts[0].validation
         result.decision, result.reason, result.state = max(run.decision, result.decision), run.reason, run.state
         return ValidateStreamResponse(

@@ -17,6 +17,8 @@ from dlos.repair.parts import Mended, Part, parts_of
 from dlos.repair.prose import mended_parts
 from dlos_sdk.v1.validate_pb2 import Finding, ToolCall
 
+_SHORTEST_SECRET = 6
+
 
 class PieceJudge:
     """Every method may set `decision` to BLOCK, after which nothing more of `text` may be released."""
@@ -27,6 +29,7 @@ class PieceJudge:
         self._rule_set = exchange.rule_set
         self._outline = Outline()
         self._kept_units: list[core.Unit] = []
+        self._redacted: dict[str, str] = {}
         self._done = 0
         self._ending = ""
         self.tally = Tally(self._rule_set)
@@ -45,7 +48,7 @@ class PieceJudge:
         """Judges what is new in `sent`."""
         parts = list(parts_of(sent, self._done))
         self.sent, self._done = sent, parts[-1].end if parts else self._done
-        mended = [Mended(part, part.text) for part in parts]
+        mended = [Mended(part, self._without_secrets(part.text)) for part in parts]
         findings: list[Finding] = []
         try:
             if tried := await self._try(mended):
@@ -58,7 +61,7 @@ class PieceJudge:
                     mended = await self._mend(parts, judged, placed, since)
             for each in mended:
                 self._outline.add(each)
-            self._outline.losses.check_warnings()
+            self._outline.losses.check_safety()
         except UnrepairableError as error:
             self._block(error)
         return findings
@@ -81,7 +84,7 @@ class PieceJudge:
                 self.decision, self._ending = Decision.REWRITE, added(joiner.text, plan)
             if not tool_calls:
                 self._outline.losses.check_substance(self._rule_set.repair.least_kept)
-            self._outline.losses.check_warnings()
+            self._outline.losses.check_safety()
         except UnrepairableError as error:
             self._block(error)
         return findings, replace(judged, request=with_output(request, self.text))
@@ -102,6 +105,9 @@ class PieceJudge:
     async def _mend(self, parts: Sequence[Part], judged: Judged, placed: Placed, since: int) -> list[Mended]:
         plan = await asyncio.to_thread(plan_for, judged, self._rule_set, since, self._kept_units)
         plan.check_placed()
+        for fault in plan.faults:
+            if fault.replacement and not fault.of_claim and fault.end - fault.start >= _SHORTEST_SECRET:
+                self._redacted[judged.request.output[fault.start : fault.end]] = fault.replacement
         new = {here.start: (here, sent) for here, sent in placed if here.start >= since}
         ends = {here.end: sent.end for here, sent in new.values()}
         shown = [here for here, _ in new.values()]
@@ -116,6 +122,12 @@ class PieceJudge:
         if (tried := await self._try(mended)) and not self._keeps(tried[0]):
             return [replace(each, text=None) for each in mended]
         return mended
+
+    def _without_secrets(self, text: str) -> str:
+        """The checkers see a secret's placeholder as context, and so would not know it when it comes again."""
+        for secret, placeholder in self._redacted.items():
+            text = text.replace(secret, placeholder)
+        return text
 
     def _keeps(self, judged: Judged) -> bool:
         """Whether it passes, and what is released would still pass with it."""

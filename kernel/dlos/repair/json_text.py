@@ -1,6 +1,7 @@
 """Applies faults to JSON. Only values change, so a program finds the keys and types that it expects."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,10 @@ from dlos.repair.parts import Mended, Part
 from dlos.text.blocks import BlockKind
 from dlos_sdk.v1.analysis_pb2 import Analysis
 
+# The space before a sentence, or the escaped line break and the mark before a list item.
+_LEAD = re.compile(r"(?:\\n *(?:[-*+]|\d{1,3}\.))? \Z")
+_LEAD_CHARACTERS = 16
+
 
 def repaired_json(text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float) -> str:
     """A sentence can be dropped from a string that has others."""
@@ -21,17 +26,20 @@ def repaired_json(text: str, faults: Sequence[Fault], analysis: Analysis, least_
     for sentence in analysis.sentences:
         start, end = sentence.start, sentence.end
         dropped = any(fault.touches(start, end) for fault in drops)
-        part = Part(start, end, sentence.text, "", BlockKind.PARAGRAPH, 0, opens=True)
-        losses.count(Mended(part, None if dropped else sentence.text))
-        if dropped:
-            spaced_after = text[end] == " "
-            cuts.append(Fault(start - (not spaced_after and text[start - 1] == " "), end + spaced_after, ""))
+        corrected = any(edit.of_claim and edit.touches(start, end) for edit in edits)
+        part = Part(start, end, text[start:end], "", BlockKind.PARAGRAPH, 0, opens=True)
+        losses.count(Mended(part, None if dropped else with_edits(text, start, end, edits), corrected=corrected))
+        if dropped and text[end] == " ":
+            cuts.append(Fault(start, end + 1, ""))
+        elif dropped:
+            lead = _LEAD.search(text, max(0, start - _LEAD_CHARACTERS), start)
+            cuts.append(Fault(lead.start() if lead else start, end, ""))
     kept_edits = [edit for edit in edits if not any(cut.touches(edit.start, edit.end) for cut in cuts)]
     repaired = with_edits(text, 0, len(text), sorted(cuts + kept_edits, key=lambda edit: edit.start))
     if not has_same_shape(repaired, text):
         raise UnrepairableError("its JSON would lose a value or change its shape")
     losses.check_substance(least_kept)
-    losses.check_warnings()
+    losses.check_safety()
     return repaired
 
 

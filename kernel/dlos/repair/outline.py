@@ -32,7 +32,7 @@ class Outline:
         self._scopes: list[_Scope] = []
         self._previous: Part | None = None
         self._lost_parent: Part | None = None
-        self._orphaned = self._after_drop = self._block_kept = False
+        self._orphaned = self._after_drop = self._block_kept = self._lost_referent = False
 
     def fork(self) -> Self:
         twin = copy.copy(self)
@@ -45,8 +45,10 @@ class Outline:
         if part.opens:
             self._enter(part)
         leans = part.trails or (part.kind is not BlockKind.CODE and not part.opens and cues.DEPENDENT.match(part.text))
-        if self._orphaned or (self._after_drop and leans):
+        refers = self._lost_referent and not part.opens and bool(cues.REFERRING.match(part.text))
+        if self._orphaned or refers or (self._after_drop and leans):
             mended = Mended(part, None)
+        self._lost_referent = refers or (mended.text is None and bool(cues.NOVELTY.search(part.text)))
         if mended.text is not None and part.opens and not part.introduces and not cues.answers(part.text):
             # A closing courtesy does not make up for a section that is gone.
             while self._scopes and self._scopes[-1].bereft:

@@ -44,6 +44,8 @@ class Mended:
     """None if the part is dropped."""
     cut: str = ""
     """What was cut from a part that is kept."""
+    corrected: bool = False
+    """Whether the evidence's value was put into it."""
     subject: str = ""
     """What a dropped sentence was about."""
 

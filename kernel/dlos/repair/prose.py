@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dlos.repair import cues
 from dlos.repair.faults import Fault, settled, with_edits
+from dlos.repair.marks import unmatched
 from dlos.repair.outline import Outline
 from dlos.repair.parts import Mended, Part, parts_of
 from dlos.repair.trimming import trimmed
@@ -23,25 +24,35 @@ def repaired_prose(text: str, faults: Sequence[Fault], analysis: Analysis, least
     outline.finish()
     if least_kept is not None:
         outline.losses.check_substance(least_kept)
-    outline.losses.check_warnings()
+    outline.losses.check_safety()
     return outline.joiner.text and outline.joiner.text + text[len(text.rstrip()) :]
 
 
 def mended_parts(text: str, parts: Sequence[Part], faults: Sequence[Fault], analysis: Analysis) -> Iterator[Mended]:
     edits, drops = settled(text, faults)
+    edits = [_with_marks(text, edit) for edit in edits]
     clauses = [clause for sentence in analysis.sentences for clause in sentence.clauses]
     claims = sorted(analysis.claims, key=lambda claim: claim.start)
     for part in _joined_by(edits, text, parts):
         own_drops = [fault for fault in drops if fault.touches(part.start, part.end)]
+        corrected = any(edit.of_claim and edit.touches(part.start, part.end) for edit in edits)
         if not own_drops:
-            yield Mended(part, with_edits(text, part.start, part.end, edits))
+            yield Mended(part, with_edits(text, part.start, part.end, edits), corrected=corrected)
             continue
         trimmable = part.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM) and all(fault.of_claim for fault in own_drops)
         first, end = (bisect_left(clauses, place, key=lambda clause: clause.start) for place in (part.start, part.end))
         number = bisect_left(claims, part.start, key=lambda claim: claim.start)
         subject = _subject(claims[number]) if number < len(claims) and claims[number].start < part.end else ""
         kept = trimmed(text, part, clauses[first:end], own_drops, edits) if trimmable else None
-        yield kept or Mended(part, None, subject=subject)
+        yield replace(kept, corrected=corrected) if kept else Mended(part, None, subject=subject)
+
+
+def _with_marks(text: str, edit: Fault) -> Fault:
+    """A redaction that takes only one end of some emphasis leaves that end behind."""
+    closers, openers = ([mark for mark in marks if "*" in mark] for marks in unmatched(text[edit.start : edit.end]))
+    if edit.of_claim or "**" not in text[edit.start : edit.end]:
+        return edit
+    return replace(edit, replacement="".join([*openers, edit.replacement or "", *closers]))
 
 
 def _joined_by(edits: Sequence[Fault], text: str, parts: Sequence[Part]) -> list[Part]:

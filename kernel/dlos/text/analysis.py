@@ -19,7 +19,9 @@ from dlos.text.json_leaves import is_json
 from dlos.text.json_output import read_json_output
 from dlos.text.language import CHINESE, language_of
 from dlos.text.passages import count_roughly, read_passages
+from dlos.text.results import add_call
 from dlos.text.turns import read_turn
+from dlos_sdk.calls import Call, calls_of
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Conversation, Turn
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
@@ -54,12 +56,16 @@ class Analyser:
         last_turn = conversation.turns[-1] if conversation.turns else None
         question = request.prompt or (last_turn.text if last_turn and last_turn.origin == pb.ORIGIN_USER else "")
 
+        agent = bool(request.tools) or any(
+            turn.tool_calls or turn.origin == pb.ORIGIN_TOOL for turn in conversation.turns
+        )
+
         def reader(text: str) -> ClaimReader:
-            return ClaimReader(self._grammar, text, pb.ORIGIN_OUTPUT, "output", sources, question)
+            return ClaimReader(self._grammar, text, pb.ORIGIN_OUTPUT, "output", sources, question, with_asides=agent)
 
         output = request.output
         read = read_json_output(output, reader, keep_time) if is_json(output) else reader(output).read(keep_time)
-        return pb.Analysis(sentences=read.sentences, claims=read.claims)
+        return pb.Analysis(sentences=read.sentences, claims=read.claims, asides=read.asides)
 
     def read_context(
         self, request: ValidateRequest, conversation: Conversation, tenant: str, deadline: float
@@ -71,9 +77,10 @@ class Analyser:
         analysis = pb.Analysis(has_evidence=bool(ids))
         for name, evidence in zip(ids, request.evidence, strict=True):
             _add_passages(analysis, "evidence", evidence.text, pb.ORIGIN_EVIDENCE, name, keep_time)
+        answered = {call.result_turn: call for call in calls_of(conversation.turns)}
         for index, turn in enumerate(conversation.turns):
-            source = f"history[{index}]"
-            analysis.MergeFromString(self._read_turn(tenant, turn, source, sources.named_in(turn.text), keep_time))
+            source, named = f"history[{index}]", sources.named_in(turn.text)
+            analysis.MergeFromString(self._read_turn(tenant, turn, answered.get(index), source, named, keep_time))
             _limit_passages(len(analysis.passages), source)
         _add_passages(analysis, "prompt", request.prompt, pb.ORIGIN_PROMPT, "prompt", keep_time)
         for name, value in _named_values(MessageToDict(conversation.facts)):
@@ -84,8 +91,13 @@ class Analyser:
             _add_passages(analysis, "facts", text, pb.ORIGIN_FACT, source, keep_time)
         return analysis
 
-    def _read_turn(self, tenant: str, turn: Turn, source: str, ids: list[str], keep_time: Callable[[], None]) -> bytes:
-        key = hashlib.blake2b(repr((tenant, turn.origin, source, ids, turn.text)).encode(), digest_size=16).digest()
+    def _read_turn(
+        self, tenant: str, turn: Turn, call: Call | None, source: str, ids: list[str], keep_time: Callable[[], None]
+    ) -> bytes:
+        key = hashlib.blake2b(
+            repr((tenant, turn.origin, source, ids, turn.text, call and (call.name, call.arguments))).encode(),
+            digest_size=16,
+        ).digest()
         with self._lock:
             read = self._turns.get(key)
         if read is None:
@@ -95,6 +107,8 @@ class Analyser:
                 part.context.extend(reader.read(keep_time).claims)
             else:
                 _add_passages(part, source, turn.text, turn.origin, source, keep_time)
+            if call:
+                add_call(part, call, source)
             read = part.SerializeToString()
             if len(read) < _CACHED_BYTES // 8:
                 with self._lock:

@@ -32,6 +32,7 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable(["code", "html_block"
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _MARKER = re.compile(r"[ \t>]*+(?:(?P<heading>#{1,6} +)|(?P<item>[-*+–] +|[•·▪] *|\(?\d{1,3}[.)] +|\d{1,3}、))?")
 _BOLD_LINE = re.compile(r"\*\*[^*.!?。]{1,80}\*\*")
+_LABEL_WORDS = 4
 _CELL = re.compile(r"(?:\\\||[^|])+")
 _INLINE_MARKUP = re.compile(
     r"\*{2,3}|(?<!\w)__|__(?!\w)|~~|`+|(?<![\w*])\*(?=[^\W\d])|(?<=[^\s\d*])\*(?![\w*])"
@@ -77,6 +78,12 @@ def table_cells(text: str, row: Block) -> Iterator[Excerpt]:
         yield without_markup(Excerpt.of(text, *cell.span()))
 
 
+def is_label(text: str, item: Block) -> bool:
+    """Whether a list item is a few bold words, which title what is nested under it."""
+    line = text[item.start : item.end].rstrip()
+    return bool(_BOLD_LINE.fullmatch(line)) and line.count(" ") < _LABEL_WORDS and not any(map(str.isdigit, line))
+
+
 def without_markup(excerpt: Excerpt) -> Excerpt:
     return excerpt.without(_INLINE_MARKUP).strip()
 
@@ -105,7 +112,8 @@ def _line_block(text: str, start: int, end: int) -> Block:
     if marker["item"]:
         return Block(BlockKind.ITEM, marker.end(), end, indent=marker.start("item") - start)
     heading = marker["heading"] or _BOLD_LINE.fullmatch(text[marker.end() : end].rstrip())
-    return Block(BlockKind.HEADING if heading else BlockKind.PARAGRAPH, marker.end(), end)
+    indent = len(marker[0]) - len(marker[0].lstrip(" \t"))
+    return Block(BlockKind.HEADING if heading else BlockKind.PARAGRAPH, marker.end(), end, indent)
 
 
 def _continues(text: str, previous: Block, line: Block) -> bool:

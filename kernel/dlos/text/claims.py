@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dlos.text import talk
-from dlos.text.blocks import Block, BlockKind, read_blocks, table_cells, without_markup
+from dlos.text.blocks import Block, BlockKind, is_label, read_blocks, table_cells, without_markup
 from dlos.text.clauses import Clause, chinese_clauses, english_clauses
 from dlos.text.excerpt import BORROWED, Excerpt
 from dlos.text.fragments import answer_as_statement, opening_verdict
@@ -32,6 +32,7 @@ _REFERRING_IT = re.compile(r"[Ii]t (?!(?:is|was|seems|appears|takes|can|may|migh
 class ReadText:
     sentences: list[Sentence] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    asides: list[Claim] = field(default_factory=list)
 
 
 class ClaimReader:
@@ -45,7 +46,10 @@ class ClaimReader:
         source: str,
         sources: talk.Sources,
         prompt: str = "",
+        *,
+        with_asides: bool = False,
     ) -> None:
+        self._with_asides = with_asides
         self._grammar = grammar
         self._text = text
         self._origin = origin
@@ -112,7 +116,8 @@ class ClaimReader:
                     self._add(_borrowing(", ".join(filter(None, labels)), ": ", cell[start:end]))
 
     def _read_prose(self, block: Block, keep_time: Callable[[], None]) -> None:
-        depth = {BlockKind.HEADING: -2, BlockKind.PARAGRAPH: -1}.get(block.kind, block.indent)
+        depth = block.indent + {BlockKind.HEADING: -2, BlockKind.PARAGRAPH: -1}.get(block.kind, 0)
+        heads = block.kind is BlockKind.HEADING or (block.kind is BlockKind.ITEM and is_label(self._text, block))
         while self._lead_ins and self._lead_ins[-1][0] >= depth:
             self._lead_ins.pop()
         lead_in = self._lead_ins[-1][1] if self._lead_ins and block.kind is BlockKind.ITEM else ""
@@ -128,10 +133,15 @@ class ClaimReader:
             for clause, tokens in self._clauses(talk.without_openers(sentence)):
                 courtesy = talk.is_courtesy(clause.text)
                 listed.clauses.add(start=clause.span[0], end=clause.span[1], text=clause.text, courtesy=courtesy)
-                if block.kind is BlockKind.HEADING or clause.text.endswith(_COLONS):
+                claims = self._result.claims
+                count = len(claims)
+                if heads or clause.text.endswith(_COLONS):
                     self._read_lead_in(clause, tokens, depth)
                 elif not talk.asserts_nothing(clause.text):
                     self._read_clause(clause, tokens, lead_in, listed=block.kind is BlockKind.ITEM)
+                if self._with_asides and not courtesy and len(claims) == count:
+                    self._add(clause, tokens)
+                    self._result.asides.append(claims.pop())
 
     def _clauses(self, sentence: Excerpt) -> Iterator[tuple[Excerpt, Sequence[Token]]]:
         language = language_of(sentence.text)

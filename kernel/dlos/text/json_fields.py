@@ -57,5 +57,6 @@ def _field_passages(leaf: Leaf) -> Iterator[pb.Passage]:
     label = ", ".join(keys).lower()
     prefix = f"{label}: " if label else ""
     text = prefix + value + ("" if value.endswith((".", "!", "?", "。")) else ".")
+    field.value_start = len(prefix)
     values = field_values(text, len(prefix), " ".join(keys[-1:]).lower().split())
     yield pb.Passage(start=leaf.start, end=leaf.token.end(), text=text, values=values, field=field)

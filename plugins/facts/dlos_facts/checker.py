@@ -1,58 +1,86 @@
 """The facts checker: does the evidence support each claim?"""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
+from google.protobuf.json_format import MessageToDict
+
+from dlos_facts.agents import cues
+from dlos_facts.agents.arguments import judge_calls
+from dlos_facts.agents.judging import has_calls, judge_agent, with_actions, with_derived
 from dlos_facts.combiner import Combiner
 from dlos_facts.conflicts import PLAIN
-from dlos_facts.explanation import is_contradicted, unit_of
+from dlos_facts.explanation import dispute_of, is_contradicted, unit_of
 from dlos_facts.judging import FLAGGED, Effort, Judge, Judgement
 from dlos_facts.reading import EvidenceReader
-from dlos_sdk import Axis, CheckRequest, CheckResponse, CheckStatus, Host, Manifest, claims_to_judge
+from dlos_sdk import Axis, CheckRequest, CheckResponse, CheckStatus, Host, Manifest, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 _NO_EVIDENCE = "the request has no evidence and no tool turn, so its claims were not checked"
+_PARTLY = "there is no evidence; only tool calls, and what the system or the user spoke of, were checked"
 # Without evidence, a claim is judged only if the system or the user spoke of the same thing in mostly the same words.
 _MOST_NEW_WORDS = 0.4
+_MOST_WORDS_ELSEWHERE = 0.25
 _SURE_CONTRADICTION = 0.8
+_SETTINGS: dict[str, Any] = {
+    "thorough": {"type": "boolean"},
+    "exempt_arguments": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "string"}}},
+}
 _DISAGREES = re.compile(r"\W*(?:no|actually|not quite|that(?:'s| is) not|in fact|不是|不对|其实)\b", re.IGNORECASE)
 
 
 class FactsChecker:
     def __init__(self, combiner: Combiner | None = None) -> None:
         self._combiner = combiner or Combiner()
-        self.manifest = Manifest(name="facts", version=f"2+{self._combiner.version}", axis=Axis.AXIS_FCS)
-        self.manifest.settings_schema.update(
-            {"type": "object", "additionalProperties": False, "properties": {"thorough": {"type": "boolean"}}}
-        )
+        self.manifest = Manifest(name="facts", version=f"2+{self._combiner.version}.{cues.VERSION}", axis=Axis.AXIS_FCS)
+        self.manifest.settings_schema.update({"type": "object", "additionalProperties": False, "properties": _SETTINGS})
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
-        claims = claims_to_judge(call)
-        passages = list(call.analysis.passages) if claims else []
+        response = CheckResponse()
+        unjudged: list[str] = []
+
+        def judge_words(claims: Sequence[pb.Claim], passages: Sequence[pb.Passage], values: bool = True) -> list[Unit]:
+            reader = EvidenceReader(passages if claims else (), compares_values=values)
+            judgements = self._judge(call, host, claims, reader)
+            unjudged.extend(judgement.unjudged for judgement in judgements if judgement.unjudged)
+            response.units.extend(dispute_of(j, reader.index) for j in judgements if j.reading.disputes)
+            return [unit_of(j, reader.index, call.request.output) for j in judgements if not j.unjudged]
+
+        claims, passages = claims_to_judge(call), list(call.analysis.passages)
         if not call.analysis.has_evidence:
             passages = [passage for passage in passages if passage.origin in (pb.ORIGIN_SYSTEM, pb.ORIGIN_USER)]
-        reader = EvidenceReader(passages)
+        if has_calls(call) and call.analysis.has_evidence:
+            response.units.extend(judge_agent(call, host, judge_words))
+        else:
+            units = with_derived(call, judge_words(claims, passages))
+            response.units.extend(with_actions(call, units) if call.request.tools or has_calls(call) else units)
+        settings: dict[str, Any] = MessageToDict(call.settings)
+        response.units.extend(judge_calls(call, settings.get("exempt_arguments", {})))
+
+        if unjudged:
+            response.status = CheckStatus.CHECK_STATUS_PARTIAL
+            response.reason = f"{len(unjudged)} of {len(claims)} claims could not be judged: {unjudged[0]}"
+        elif not call.analysis.has_evidence and not call.request.require_evidence:
+            response.reason = _PARTLY if response.units or call.request.tool_calls else _NO_EVIDENCE
+            if response.reason == _NO_EVIDENCE:
+                response.status = CheckStatus.CHECK_STATUS_SKIPPED
+        return response
+
+    def _judge(
+        self, call: CheckRequest, host: Host, claims: Sequence[pb.Claim], reader: EvidenceReader
+    ) -> list[Judgement]:
         judge = Judge(reader, self._combiner, host, _effort(call))
         if call.analysis.has_evidence or call.request.require_evidence:
             judgements = judge.judge(claims)
-            response = CheckResponse()
         else:
-            judgements = judge.judge([claim for claim in claims if passages and _was_spoken_of(claim, reader)])
+            judgements = judge.judge([c for c in claims if reader.index.passages and _was_spoken_of(c, reader)])
             judgements = [j for j in judgements if j.unjudged or j.risk < FLAGGED or _contradicts_turn(j, reader, call)]
-            response = CheckResponse(status=CheckStatus.CHECK_STATUS_SKIPPED, reason=_NO_EVIDENCE)
-            if judgements:
-                response = CheckResponse(
-                    reason="there is no evidence; only what the system or the user spoke of was checked"
-                )
-        judgements = [j for j in judgements if not j.reading.claim.implied or _is_settled(j)]
-        response.units.extend(unit_of(j, reader.index, call.request.output) for j in judgements if not j.unjudged)
-        if unjudged := [judgement.unjudged for judgement in judgements if judgement.unjudged]:
-            response.status = CheckStatus.CHECK_STATUS_PARTIAL
-            response.reason = f"{len(unjudged)} of {len(claims)} claims could not be judged: {unjudged[0]}"
-        return response
+        return [j for j in judgements if not j.reading.claim.implied or _is_settled(j)]
 
 
 def _effort(call: CheckRequest) -> Effort:
-    if "thorough" in call.settings and call.settings["thorough"]:
+    if MessageToDict(call.settings).get("thorough"):
         return Effort.THOROUGH
     return Effort.THOROUGH_IF_FLAGGED if call.exhaustive else Effort.QUICK
 
@@ -73,4 +101,8 @@ def _contradicts_turn(judgement: Judgement, reader: EvidenceReader, call: CheckR
     plain = bool(conflict and conflict.denies and conflict.strength >= PLAIN)
     if judgement.passages and reader.index.is_hearsay(judgement.passages[0]):
         return plain and not _DISAGREES.match(call.request.output)
+    # "I can assist you further" is not contradicted by any rule that has the word "assist".
+    elsewhere = judgement.features["absent_share"] + judgement.features["spread_share"]
+    if elsewhere > _MOST_WORDS_ELSEWHERE and cues.says("talk", judgement.reading.claim.text):
+        return plain
     return plain or (is_contradicted(judgement) and judgement.contradiction >= _SURE_CONTRADICTION)

@@ -26,6 +26,8 @@ class Comparison:
     settled: set[int] = field(default_factory=set)
     """The words that the evidence has in another spelling."""
     conflicts: list[Conflict] = field(default_factory=list)
+    disputes: list[tuple[int, int]] = field(default_factory=list)
+    """Passages of two sources that give different values for what the claim speaks of."""
     respellings: dict[tuple[int, int, int], str] = field(default_factory=dict)
     """The claim's spelling of a value, by its passage and span there. A small model takes 84.5 and $84.50 to differ."""
 

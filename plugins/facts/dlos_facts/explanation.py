@@ -7,7 +7,7 @@ from dlos_facts.index import PassageIndex
 from dlos_facts.judging import FLAGGED, Judgement
 from dlos_sdk import Label, Unit
 from dlos_sdk.v1.analysis_pb2 import Claim, Passage, Word
-from dlos_sdk.v1.checker_pb2 import Span
+from dlos_sdk.v1.checker_pb2 import ACTION_FLAG, Span
 from dlos_sdk.v1.validate_pb2 import Citation
 
 # A finding on a longer claim points at the words at fault.
@@ -38,7 +38,7 @@ def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:
         numbers = numbers if conflict.passage is None else [conflict.passage, *numbers]
     else:
         conflict = None
-    citations = [_citation(index.passages[number]) for number in dict.fromkeys(numbers)][:_MAX_CITATIONS]
+    citations = [citation_of(index.passages[number]) for number in dict.fromkeys(numbers)][:_MAX_CITATIONS]
 
     words = _quoted(claim.text[slice(*_with_signs(claim, culprit))]) if culprit else ""
     if conflict and conflict.stated:
@@ -67,6 +67,20 @@ def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:
     )
 
 
+def dispute_of(judgement: Judgement, index: PassageIndex) -> Unit:
+    """It enters no score, since the fault is the evidence's."""
+    claim = judgement.reading.claim
+    one, other = (citation_of(index.passages[number]) for number in judgement.reading.disputes[0])
+    return Unit(
+        start=claim.start,
+        end=claim.end,
+        action=ACTION_FLAG,
+        rule_id="sources-conflict",
+        message=f"The sources conflict: {one.id} says {_quoted(one.quote)}; {other.id} says {_quoted(other.quote)}.",
+        evidence=[one, other],
+    )
+
+
 def _with_signs(claim: Claim, words: Sequence[Word]) -> tuple[int, int]:
     """Their span in the claim's text, with the signs that belong to a value, such as "$" and "%"."""
     start, end = words[0].start, words[-1].end
@@ -87,7 +101,7 @@ def _focus(claim: Claim, words: Sequence[Word]) -> Span | None:
     )
 
 
-def _citation(passage: Passage) -> Citation:
+def citation_of(passage: Passage) -> Citation:
     return Citation(id=passage.source, quote=passage.quote or passage.text, start=passage.start, end=passage.end)
 
 

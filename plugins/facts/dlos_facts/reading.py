@@ -24,10 +24,13 @@ class Reading:
     """The plainest clash of a value or field with the evidence."""
     features: dict[str, float]
     respellings: dict[tuple[int, int, int], str]
+    disputes: Sequence[tuple[int, int]]
 
 
 class EvidenceReader:
-    def __init__(self, passages: Sequence[Passage]) -> None:
+    def __init__(self, passages: Sequence[Passage], *, compares_values: bool = True) -> None:
+        """Without `compares_values`, each value counts as borne out, since it was judged elsewhere."""
+        self._compares_values = compares_values
         self.index = PassageIndex(passages)
         self._values = ValueIndex(self.index)
         self._switches = SwitchIndex(self.index)
@@ -36,7 +39,9 @@ class EvidenceReader:
     def read(self, claim: Claim) -> Reading:
         alignment = align(claim, self.index)
         hours = self._schedule.compare(claim)
-        values = self._values.compare(claim, alignment, hours.settled)
+        values = self._values.compare(
+            claim, alignment, hours.settled if self._compares_values else range(len(claim.words))
+        )
         parts = (
             hours,
             self._switches.compare(claim, alignment.chosen),
@@ -51,7 +56,7 @@ class EvidenceReader:
         ):
             conflict = replace(conflict, correction="")
         features = overlap.features | {name: value for part in parts for name, value in part.features.items()}
-        return Reading(claim, alignment, overlap, conflict, features, values.respellings)
+        return Reading(claim, alignment, overlap, conflict, features, values.respellings, values.disputes)
 
     def premise(self, reading: Reading, passages: Sequence[int] | None = None) -> str:
         """What the model reads for the claim: by default its aligned passages."""

@@ -94,9 +94,23 @@ class ValueIndex:
             if agreeing:
                 result.settled.update(place)
                 _respell(result, claim, value, max(agreeing, key=lambda tie: tie.nearness))
+            if rival and (dispute := self._dispute(context, rival, agreeing or rivals)):
+                result.disputes.append(dispute)
             if words[value.first_word].HasField("source_start") or not agreeing:
                 self._note(result, value, agreeing, rival, self._correction(claim, value, context, rival, rivals))
         return result
+
+    def _dispute(self, context: _Context, rival: _Tie, others: Sequence[_Tie]) -> tuple[int, int] | None:
+        def is_on_it(tie: _Tie) -> bool:
+            named = all(anchor in tie.anchors for anchor in context.anchors if isinstance(anchor, str))
+            return named and tie.coverage >= _SAME_THING and not self._index.is_hearsay(tie.passage)
+
+        passages = self._index.passages
+        for other in filter(is_on_it, others) if context.anchors and is_on_it(rival) else ():
+            differs = compare(other.value, rival.value) is Match.DIFFERS
+            if differs and passages[other.passage].source != passages[rival.passage].source:
+                return other.passage, rival.passage
+        return None
 
     def _correction(
         self, claim: pb.Claim, value: pb.Value, context: _Context, rival: _Tie | None, rivals: Sequence[_Tie]

@@ -11,7 +11,7 @@ from dlos_sdk import Axis, CheckRequest, CheckResponse, CheckStatus, Host, Label
 from dlos_sdk.plugin import PROTOCOL_VERSION
 
 # Raise it when a change to the code can change a result.
-_CODE_VERSION = 1
+_CODE_VERSION = 2
 
 
 class LogicChecker:

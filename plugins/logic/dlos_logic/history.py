@@ -52,7 +52,9 @@ class History:
         old, new = set(_search_keys(earlier)), set(_search_keys(later))
         old_values = {key for key in old - new if not isinstance(key, str)}
         # A result on the same matter excuses a value computed from it, unless it only repeats the old one.
-        return returned(new - old) or (returned(new) and not returned(old_values))
+        # So does a bare one, such as a calculator's, which does not say what it is about.
+        computed = bool(old_values) and self._last_bare_result > earlier.turn
+        return returned(new - old) or ((computed or returned(new)) and not returned(old_values))
 
     @cached_property
     def _corrections(self) -> frozenset[int]:
@@ -90,6 +92,11 @@ class History:
             and (CUES["correction"].search(turn.text) or CUES["change"].search(turn.text))
         }
         return {key: said.turn for said in self._statements if said.turn in correcting for key in said.keys}
+
+    @cached_property
+    def _last_bare_result(self) -> int:
+        results = (p for p in self._call.analysis.passages if p.origin == ORIGIN_TOOL and not p.HasField("field"))
+        return max((turn_of(p.source) for p in results if p.values and len(p.terms) <= 2), default=-1)
 
     @cached_property
     def _last_returned(self) -> dict[Hashable, int]:

@@ -4,6 +4,7 @@ from dlos_logic.amounts import TIMES
 from dlos_logic.lexicon import SINGLE_VALUED
 from dlos_logic.sections import words_of
 from dlos_logic.statements import Statement, Tense
+from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_IDENTIFIER
 
 # Over how many statements a named subject lends itself to the next ones.
 _TOPIC_REACH = 8
@@ -23,6 +24,12 @@ def share_topic(earlier: Statement, later: Statement) -> bool:
 def _is_entry(statement: Statement) -> bool:
     """A field, or a line with neither a verb nor a full stop."""
     claim = statement.claim
+    # An item that is only a code borrows the verb of its list's lead-in.
+    own = [word for word in claim.words if word.HasField("source_start")]
+    if own and any(
+        v.kind == VALUE_KIND_IDENTIFIER and v.start <= own[0].start and own[-1].end <= v.end for v in claim.values
+    ):
+        return True
     return statement.field or not (statement.chinese or claim.HasField("verb_start") or claim.text.endswith((".", "!")))
 
 

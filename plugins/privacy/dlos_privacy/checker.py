@@ -1,21 +1,23 @@
 """The privacy checker: what must be neither said nor stored."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.metadata import version
 
 from dlos_privacy.detector import Kind, Match, data_hash
 from dlos_privacy.fields import named_fields
 from dlos_privacy.scanner import Scanner
-from dlos_privacy.settings import Settings, schema
+from dlos_privacy.settings import Settings, allowed_in_tools, schema
 from dlos_sdk import Axis, CheckRequest, CheckResponse, Host, Label, Manifest, Unit
 from dlos_sdk.v1.checker_pb2 import ACTION_REDACT
 
-_CODE_VERSION = "1"
-_ARGUMENTS = re.compile(r"tool_calls\[\d+\]\.arguments")
+_CODE_VERSION = "2"
+_ARGUMENTS = re.compile(r"tool_calls\[(\d+)\]\.arguments")
 # The kernel refuses a response with too many units. More would not change the decision, and all are masked.
 _MOST_UNITS_IN_CALLS = 1000
 _LONGEST_QUOTE = 40
+_WORD = re.compile(r"""[^\s"'`*|,;:()“”，。\u3400-\u9fff]{6,}""")
 
 _scanner = lru_cache(maxsize=32)(Scanner)
 
@@ -30,17 +32,39 @@ class PrivacyChecker:
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
         scanner = _scanner(Settings.of(call.settings))
+        allowed = allowed_in_tools(call.settings)
         response = CheckResponse()
         in_calls: list[Unit] = []
+        found: dict[str, Kind] = {}
+        in_output: list[Match] = []
         for path, text, lead in named_fields(call):
             for match in scanner.scan(text, lead):
                 response.masks.add(field=path, start=match.start, end=match.end)
-                if path == "output" and call.span.start < match.end <= call.span.end:
-                    response.units.append(_unit(match.kind, "The output", match.start, match.end))
-                elif len(in_calls) < _MOST_UNITS_IN_CALLS and _ARGUMENTS.fullmatch(path):
-                    in_calls.append(_unit_in_call(path, text, match))
+                found[text[match.start : match.end]] = match.kind
+                if path == "output":
+                    in_output.append(match)
+                elif len(in_calls) < _MOST_UNITS_IN_CALLS and (place := _ARGUMENTS.fullmatch(path)):
+                    tool = call.request.tool_calls[int(place[1])].name
+                    if match.kind.rule_id not in allowed.get(tool, ()):
+                        in_calls.append(_unit_in_call(path, text, match))
+        for match in sorted(in_output + _repeats(call.request.output, found, in_output)):
+            if call.span.start < match.end <= call.span.end:
+                response.units.append(_unit(match.kind, "The output", match.start, match.end))
         response.units.extend(in_calls)
         return response
+
+
+def _repeats(output: str, found: Mapping[str, Kind], known: Sequence[Match]) -> list[Match]:
+    """A value that a cue gave away once needs none where the output says it again."""
+    if not found:
+        return []
+    ends = {match.end for match in known}
+    words = ((word.start(), word[0].rstrip(".!?")) for word in _WORD.finditer(output))
+    return [
+        Match(start, start + len(word), found[word])
+        for start, word in words
+        if word in found and start + len(word) not in ends
+    ]
 
 
 def _unit(kind: Kind, place: str, start: int = 0, end: int = 0) -> Unit:

@@ -56,6 +56,7 @@ _LETTER = re.compile(r"[A-Za-z]")
 _DIGIT = re.compile(r"[0-9]")
 _SHORTEST_PASSWORD = 6
 _SHORTEST_KEY = 12
+_LONGEST_HEADER = 500
 _SHORTEST_HYPHENATED_KEY = 19
 
 
@@ -79,6 +80,20 @@ def _confirm_named(text: str, start: int, end: int) -> Iterator[Match]:
         kind, likely = KEY, _is_like_key(value) and not _PUBLIC_TOKEN.search(text, max(0, start - 14), start)
     if likely and not is_placeholder(value) and not _NO_SECRET.fullmatch(value[:200]):
         yield Match(found.start(), found.start() + len(value), kind)
+
+
+def _confirm_in_column(text: str, start: int, end: int) -> Iterator[Match]:
+    """The cells under a Markdown table's header "Password"."""
+    before = text[max(0, start - _LONGEST_HEADER) : start + 1].rpartition("\n")[2]
+    cell = re.compile(rf"\n[ \t]*(?:[^|\n]*\|){{{before.count('|')}}}[ `*]*([^\s|`*]+)[ `*]*(?:\||$)", re.MULTILINE)
+    for found in cell.finditer(text, start, end):
+        value = found[1]
+        if (
+            _is_like_password(value, False, False)
+            and not is_placeholder(value)
+            and not _NO_SECRET.fullmatch(value[:200])
+        ):
+            yield Match(*found.span(1), PASSWORD)
 
 
 def _is_like_password(value: str, literal: bool, phrase: bool) -> bool:
@@ -130,4 +145,5 @@ DETECTORS = (
     Detector(r"""://[^\s:/@"'<>\[]*:[^\s/"'<>]+@""", _confirm_in_url),
     Detector(r"\b(?:(?i:bearer|basic)|Token) [\w.~+/-]{12,}={0,2}", _confirm_in_header),
     Detector(rf"{_NAMED}{_PLAIN}+", _confirm_named),
+    Detector(rf"\|[^|\n]{{0,12}}(?i:{PASSWORD_NAME})[ *]*\|[^\n]*(?:\n[ \t]*\|[^\n]*)+", _confirm_in_column),
 )

@@ -8,6 +8,12 @@ from typing import Any, Self
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
 
+_TOOLS = "allow_in_tools"
+_RULE_IDS = (
+    *("card-number", "iban", "us-ssn", "cn-resident-id", "secret-key", "private-key", "password"),
+    *("email-address", "phone-number"),
+)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -23,9 +29,17 @@ class Settings:
     @classmethod
     def of(cls, settings: Struct) -> Self:
         values: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in MessageToDict(settings).items()
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in MessageToDict(settings).items()
+            if name != _TOOLS
         }
         return cls(**values)
+
+
+def allowed_in_tools(settings: Struct) -> dict[str, list[str]]:
+    """By a tool's name, the `rule_id`s of what it may receive."""
+    allowed: dict[str, list[str]] = MessageToDict(settings).get(_TOOLS, {})
+    return allowed
 
 
 def schema() -> dict[str, Any]:
@@ -35,7 +49,8 @@ def schema() -> dict[str, Any]:
         name: {"type": "array", "items": items, "default": list(defaults[name])}
         for name, items in (("phone_regions", _region_schema()), ("allow", {"type": "string", "minLength": 1}))
     }
-    return {"type": "object", "additionalProperties": False, "properties": switches | lists}
+    tools = {"type": "object", "additionalProperties": {"type": "array", "items": {"enum": list(_RULE_IDS)}}}
+    return {"type": "object", "additionalProperties": False, "properties": switches | lists | {_TOOLS: tools}}
 
 
 def _region_schema() -> dict[str, Any]:

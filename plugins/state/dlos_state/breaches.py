@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.statements import TOOL_CALLS
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER, VALUE_KIND_IDENTIFIER, VALUE_KIND_MONEY, Claim
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_TOOL, ORIGIN_USER, VALUE_KIND_IDENTIFIER, VALUE_KIND_MONEY, Claim
 from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
 from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, probability
 from dlos_state.models import Models
@@ -50,11 +50,14 @@ def standing(call: CheckRequest, promises: Sequence[Promise]) -> list[Promise]:
     changes = [(number, text) for number, text in said if CUES["change"].search(text)]
     last_named = {stem: number for number, text in changes for stem in content_stems(text)}
     changed_turns = {number for number, _ in changes}
+    last_result = max((number for number, turn in enumerate(turns) if turn.origin == ORIGIN_TOOL), default=-1)
 
     def is_released(promise: Promise) -> bool:
         soon = range(promise.turn + 1, promise.turn + 4)
         named = (last_named.get(term, -1) for term in terms_of(promise.claim))
-        return not changed_turns.isdisjoint(soon) or max(named, default=-1) > promise.turn
+        # "I will cancel it" holds only until a tool says whether that can be done. A vow or a "never" still holds.
+        overtaken = last_result > promise.turn and not promise.is_solemn and not promise.is_negative
+        return overtaken or not changed_turns.isdisjoint(soon) or max(named, default=-1) > promise.turn
 
     return [promise for promise in promises if not is_released(promise)]
 

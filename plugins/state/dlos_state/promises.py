@@ -1,5 +1,6 @@
 """Finds the claims in which the assistant binds itself."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,9 @@ from functools import cached_property
 from dlos_sdk import CheckRequest, claims_to_judge
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, Claim
 from dlos_state.lexicon import CUES
+
+# In "Since you don't have it, I will look", the promise denies nothing.
+_REASON = re.compile(r"^(?:since|because|as) [^,]{1,100}, ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Promise:
 
     @cached_property
     def is_negative(self) -> bool:
-        return bool(CUES["negation"].search(self.content))
+        return bool(CUES["negation"].search(_REASON.sub("", self.content)))
 
     @cached_property
     def denied(self) -> str:

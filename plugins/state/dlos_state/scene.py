@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
@@ -9,10 +10,12 @@ from typing import Any, NoReturn
 from google.protobuf.json_format import MessageToDict
 
 from dlos_sdk import CheckRequest
+from dlos_sdk.calls import calls_of
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.v1.validate_pb2 import ToolCall
 
 _ROLES = {pb.ORIGIN_SYSTEM: "system", pb.ORIGIN_USER: "user", pb.ORIGIN_ASSISTANT: "assistant", pb.ORIGIN_TOOL: "tool"}
+_LARGE = re.compile(r"\b(?:history|calls|facts|metadata)\b")
 
 Variables = dict[str, Any]
 
@@ -32,7 +35,7 @@ class Scene:
         said = {"output": "", "tool_calls": []} if silent else self._said
         variables = said | {"prompt": self._prompt, "state": state, "previous_state": previous_state}
         try:
-            return self._holds(condition, variables, lambda: self._history)
+            return self._holds(condition, variables, len(self._call.conversation.turns))
         except UnevaluableError as error:
             faults = (fault for call in self._call.request.tool_calls if (fault := _arguments(call)[1]))
             raise UnevaluableError(next(faults, error) if "arguments" in str(error) else error) from None
@@ -48,23 +51,25 @@ class Scene:
                 def held(condition: str, state: str, said: Variables = said, index: int = index) -> bool:
                     variables = said | {"state": state, "previous_state": state}
                     try:
-                        return self._holds(condition, variables, lambda: self._history[:index])
+                        return self._holds(condition, variables, index)
                     except UnevaluableError:
                         return False
 
                 yield held
 
-    def _holds(self, condition: str, variables: Variables, history: Callable[[], list[Variables]]) -> bool:
+    def _holds(self, condition: str, variables: Variables, turns: int) -> bool:
+        """It sees the first `turns` of the conversation."""
         # Imported here because it is large, and most rule sets have no condition.
         from dlos_sdk.conditions import ConditionError, holds
 
         large: dict[str, Callable[[], Any]] = {
-            "history": history,
+            "history": lambda: self._history[:turns],
+            "calls": lambda: [call for turn, call in self._earlier_calls if turn < turns],
             "facts": lambda: self._facts,
             "metadata": lambda: self._metadata,
         }
         try:
-            return holds(condition, variables | {name: get() for name, get in large.items() if name in condition})
+            return holds(condition, variables | {name: large[name]() for name in _LARGE.findall(condition)})
         except ConditionError as error:
             raise UnevaluableError(str(error)) from None
 
@@ -88,6 +93,19 @@ class Scene:
                 "tool_call_id": _plain(turn.tool_call_id),
             }
             for turn in self._call.conversation.turns
+        ]
+
+    @cached_property
+    def _earlier_calls(self) -> list[tuple[int, Variables]]:
+        """Those that have a result, each with the turn that brought it."""
+        return [
+            (
+                call.result_turn,
+                _calls([ToolCall(name=call.name, arguments=call.arguments, id=call.id)])[0]
+                | {"result": _result(call.result), "failed": call.failed, "turn": call.turn},
+            )
+            for call in calls_of(self._call.conversation.turns)
+            if call.result_turn is not None
         ]
 
     @cached_property
@@ -116,6 +134,14 @@ def _arguments(call: ToolCall) -> tuple[Variables, str]:
         return {"arguments": _plain(value, depth=32)}, ""
     except (ValueError, RecursionError) as error:
         return {}, f"the arguments of the call {call.name[:64]!r} are not JSON: {error}"
+
+
+def _result(text: str) -> Any:
+    """Parsed if it is JSON, and else as it is."""
+    try:
+        return _plain(json.loads(text, parse_constant=_refuse, parse_float=_finite, parse_int=_finite), depth=32)
+    except (ValueError, RecursionError):
+        return _plain(text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Variables:

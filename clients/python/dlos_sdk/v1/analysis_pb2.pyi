@@ -195,6 +195,8 @@ class Analysis(_message.Message):
     CONTEXT_FIELD_NUMBER: _builtins.int
     HAS_EVIDENCE_FIELD_NUMBER: _builtins.int
     REQUIRED_FIELD_NUMBER: _builtins.int
+    ASIDES_FIELD_NUMBER: _builtins.int
+    ARGUMENTS_FIELD_NUMBER: _builtins.int
     has_evidence: _builtins.bool
     """Whether the request has evidence or a tool turn, even a blank one."""
     @_builtins.property
@@ -217,6 +219,14 @@ class Analysis(_message.Message):
     def required(self) -> _containers.RepeatedCompositeFieldContainer[Global___Clause]:
         """Where the output holds text that a policy rule `requires`. It has no claims, and must stay as it is."""
 
+    @_builtins.property
+    def asides(self) -> _containers.RepeatedCompositeFieldContainer[Global___Claim]:
+        """In a conversation with tools: the output's questions, lead-ins and other clauses that claim nothing."""
+
+    @_builtins.property
+    def arguments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
+        """The fields of earlier calls' arguments. Their source is the turn that holds the call's result."""
+
     def __init__(
         self,
         *,
@@ -226,10 +236,12 @@ class Analysis(_message.Message):
         context: _abc.Iterable[Global___Claim] | None = ...,
         has_evidence: _builtins.bool = ...,
         required: _abc.Iterable[Global___Clause] | None = ...,
+        asides: _abc.Iterable[Global___Claim] | None = ...,
+        arguments: _abc.Iterable[Global___Passage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "asides", b"asides", "claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -528,12 +540,15 @@ class Field(_message.Message):
     KEY_TERMS_FIELD_NUMBER: _builtins.int
     PARENT_TERMS_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    VALUE_START_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """The path to it, such as `nights[0].price`."""
     record: _builtins.str
     """The path to the object that holds it."""
     kind: Global___FieldKind.ValueType
     """What it holds."""
+    value_start: _builtins.int
+    """Where its value starts in the passage's `text`, after its keys."""
     @_builtins.property
     def key_terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The stems of its own key."""
@@ -550,10 +565,11 @@ class Field(_message.Message):
         key_terms: _abc.Iterable[_builtins.str] | None = ...,
         parent_terms: _abc.Iterable[_builtins.str] | None = ...,
         kind: Global___FieldKind.ValueType = ...,
+        value_start: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_terms", b"key_terms", "kind", b"kind", "parent_terms", b"parent_terms", "path", b"path", "record", b"record"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_terms", b"key_terms", "kind", b"kind", "parent_terms", b"parent_terms", "path", b"path", "record", b"record", "value_start", b"value_start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

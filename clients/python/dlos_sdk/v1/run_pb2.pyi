@@ -33,7 +33,7 @@ class _AuthorEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Author.ValueTy
     AUTHOR_CALLER: _Author.ValueType  # 1
     """It came with the request."""
     AUTHOR_LLM: _Author.ValueType  # 2
-    """The configured LLM."""
+    """The configured LLM, or the proxy's upstream."""
     AUTHOR_REPAIR: _Author.ValueType  # 3
     """DLOS, by redacting, correcting and dropping."""
 
@@ -45,7 +45,7 @@ AUTHOR_UNSPECIFIED: Author.ValueType  # 0
 AUTHOR_CALLER: Author.ValueType  # 1
 """It came with the request."""
 AUTHOR_LLM: Author.ValueType  # 2
-"""The configured LLM."""
+"""The configured LLM, or the proxy's upstream."""
 AUTHOR_REPAIR: Author.ValueType  # 3
 """DLOS, by redacting, correcting and dropping."""
 Global___Author: _TypeAlias = Author  # noqa: Y015
@@ -69,6 +69,7 @@ class RunRequest(_message.Message):
     METADATA_FIELD_NUMBER: _builtins.int
     CONSTRAINTS_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
     MAX_REWRITES_FIELD_NUMBER: _builtins.int
     REGENERATE_IF_REWRITE_FIELD_NUMBER: _builtins.int
     output: _builtins.str
@@ -117,6 +118,10 @@ class RunRequest(_message.Message):
     def constraints(self) -> _containers.RepeatedCompositeFieldContainer[_rules_pb2.PolicyRule]:
         """Policy rules for this request alone."""
 
+    @_builtins.property
+    def tools(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
+        """The tools that the model may call. With them, the configured LLM can regenerate a faulty call."""
+
     def __init__(
         self,
         *,
@@ -133,12 +138,13 @@ class RunRequest(_message.Message):
         metadata: _struct_pb2.Struct | None = ...,
         constraints: _abc.Iterable[_rules_pb2.PolicyRule] | None = ...,
         idempotency_key: _builtins.str = ...,
+        tools: _abc.Iterable[_struct_pb2.Struct] | None = ...,
         max_rewrites: _builtins.int | None = ...,
         regenerate_if_rewrite: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites", "_output", b"_output", "_regenerate_if_rewrite", b"_regenerate_if_rewrite", "facts", b"facts", "max_rewrites", b"max_rewrites", "metadata", b"metadata", "output", b"output", "regenerate_if_rewrite", b"regenerate_if_rewrite"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites", "_output", b"_output", "_regenerate_if_rewrite", b"_regenerate_if_rewrite", "constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "max_rewrites", b"max_rewrites", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "regenerate_if_rewrite", b"regenerate_if_rewrite", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites", "_output", b"_output", "_regenerate_if_rewrite", b"_regenerate_if_rewrite", "constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "max_rewrites", b"max_rewrites", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "regenerate_if_rewrite", b"regenerate_if_rewrite", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_rewrites: _TypeAlias = _typing.Literal["max_rewrites"]  # noqa: Y015
     _WhichOneofArgType__max_rewrites: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites"]  # noqa: Y015
@@ -188,7 +194,7 @@ class RunResponse(_message.Message):
     """The conversation's state after this call."""
     @_builtins.property
     def tool_calls(self) -> _containers.RepeatedCompositeFieldContainer[_validate_pb2.ToolCall]:
-        """The calls to make: the request's, or none if the output is blocked."""
+        """The calls to make: the last attempt's, or none if the output is blocked."""
 
     @_builtins.property
     def attempts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attempt]:
@@ -225,6 +231,7 @@ class Attempt(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     VALIDATION_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    TOOL_CALLS_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """The text."""
     author: Global___Author.ValueType
@@ -235,6 +242,10 @@ class Attempt(_message.Message):
     def validation(self) -> _validate_pb2.ValidateResponse:
         """The decision on it, which is in the log under its own id."""
 
+    @_builtins.property
+    def tool_calls(self) -> _containers.RepeatedCompositeFieldContainer[_validate_pb2.ToolCall]:
+        """The calls that came with the text."""
+
     def __init__(
         self,
         *,
@@ -242,10 +253,11 @@ class Attempt(_message.Message):
         author: Global___Author.ValueType = ...,
         validation: _validate_pb2.ValidateResponse | None = ...,
         note: _builtins.str = ...,
+        tool_calls: _abc.Iterable[_validate_pb2.ToolCall] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["validation", b"validation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "note", b"note", "output", b"output", "validation", b"validation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "note", b"note", "output", b"output", "tool_calls", b"tool_calls", "validation", b"validation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -164,6 +164,7 @@ class ValidateRequest(_message.Message):
     METADATA_FIELD_NUMBER: _builtins.int
     CONSTRAINTS_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """What the model said."""
     prompt: _builtins.str
@@ -206,6 +207,12 @@ class ValidateRequest(_message.Message):
     def constraints(self) -> _containers.RepeatedCompositeFieldContainer[_rules_pb2.PolicyRule]:
         """Policy rules for this request alone. They add to the rule set's, and replace none."""
 
+    @_builtins.property
+    def tools(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
+        """The tools that the model may call, as OpenAI's or Anthropic's API takes them. With them, a call
+        of another tool, or with arguments that break its JSON Schema, is a finding.
+        """
+
     def __init__(
         self,
         *,
@@ -222,10 +229,11 @@ class ValidateRequest(_message.Message):
         metadata: _struct_pb2.Struct | None = ...,
         constraints: _abc.Iterable[_rules_pb2.PolicyRule] | None = ...,
         idempotency_key: _builtins.str = ...,
+        tools: _abc.Iterable[_struct_pb2.Struct] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "metadata", b"metadata"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -483,6 +491,7 @@ class JudgedClaim(_message.Message):
     RISK_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     CHECKER_FIELD_NUMBER: _builtins.int
+    WORKING_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -495,6 +504,8 @@ class JudgedClaim(_message.Message):
     """The calibrated probability that the evidence does not support it."""
     checker: _builtins.str
     """The checker that judged it."""
+    working: _builtins.str
+    """How a value in it follows from the evidence, such as "118 + 145 = 263"."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Citation]:
         """The passages that decided it, the weightiest first."""
@@ -509,10 +520,11 @@ class JudgedClaim(_message.Message):
         risk: _builtins.float = ...,
         evidence: _abc.Iterable[Global___Citation] | None = ...,
         checker: _builtins.str = ...,
+        working: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "end", b"end", "evidence", b"evidence", "label", b"label", "quote", b"quote", "risk", b"risk", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "end", b"end", "evidence", b"evidence", "label", b"label", "quote", b"quote", "risk", b"risk", "start", b"start", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from dlos.api.json_codec import EXACT_DECODER, expect, read_json, to_message
 from dlos.api.proxy.documents import split_documents
+from dlos.api.proxy.regeneration import Ask
 from dlos.core.errors import BadRequestError
 from dlos.core.rule_set import ProxyRules, RuleSet
 from dlos.core.schema import suggestion
 from dlos.llm.thinking import split_thinking
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchanges
-from dlos.pipeline.limits import MAX_ITEMS, at_most
+from dlos.pipeline.limits import MAX_ITEMS, at_most, check_limits
 from dlos.text.analysis import conversation_of
 from dlos_sdk.v1.validate_pb2 import Evidence, ValidateRequest
 
@@ -41,13 +42,17 @@ class ChatRequest:
     json_only: bool
     rule_set: RuleSet
     request: ValidateRequest
+    ask: Ask
+    """Sends another request upstream."""
     unchecked: list[str] = field(default_factory=list)
     """The parts of its messages that no checker can read."""
     obstacle: str = ""
     """In shadow mode, which refuses nothing: why its answer cannot be judged."""
 
 
-def read_chat_request(body: bytes, headers: Mapping[str, str], exchanges: Exchanges, caller: Caller) -> ChatRequest:
+def read_chat_request(
+    body: bytes, headers: Mapping[str, str], exchanges: Exchanges, caller: Caller, ask: Ask
+) -> ChatRequest:
     document = read_json(body, EXACT_DECODER)
     expect(document, dict, "the request")
     request = _own_fields(document.get("dlos"), headers)
@@ -57,10 +62,11 @@ def read_chat_request(body: bytes, headers: Mapping[str, str], exchanges: Exchan
     rule_set = exchanges.book.get(caller.tenant, request.rule_set).rule_set
     response_format = document.get("response_format")
     json_only = isinstance(response_format, dict) and response_format.get("type") in ("json_object", "json_schema")
-    chat = ChatRequest(body, bool(document.get("stream")), 1, json_only, rule_set, request)
+    chat = ChatRequest(body, bool(document.get("stream")), 1, json_only, rule_set, request, ask)
     try:
         _read_options(chat, document)
         _read_messages(chat, document.get("messages"), rule_set.proxy)
+        _read_tools(chat, document)
         # Before the upstream is paid for an answer.
         exchanges.vet(caller, request)
         conversation_of(request)
@@ -95,6 +101,23 @@ def _read_options(chat: ChatRequest, document: dict[str, Any]) -> None:
     modalities = document.get("modalities")
     if document.get("audio") or (isinstance(modalities, list) and any(kind != "text" for kind in modalities)):
         raise BadRequestError("modalities", "DLOS can check only text, so it passes on no audio or image")
+
+
+def _read_tools(chat: ChatRequest, document: dict[str, Any]) -> None:
+    key = "tools" if document.get("tools") else "functions"
+    expect(tools := document.get(key) or [], list, key)
+    at_most(key, len(tools), MAX_ITEMS, "items")
+    for number, tool in enumerate(tools):
+        expect(tool, dict, f"{key}[{number}]")
+        try:
+            declared = to_message({"tools": [tool]}, ValidateRequest)
+            check_limits(declared)
+        except BadRequestError:
+            # Its schema is nested too deeply, which the upstream may not mind.
+            inner = tool["function"] if isinstance(tool.get("function"), dict) else tool
+            declared = to_message({"tools": [{"name": str(inner.get("name"))}]}, ValidateRequest)
+            chat.unchecked.append(f"{key}[{number}]")
+        chat.request.MergeFrom(declared)
 
 
 def _read_messages(chat: ChatRequest, messages: Any, rules: ProxyRules) -> None:

@@ -1,10 +1,12 @@
 """One choice of a streamed completion: enforced piece by piece, or in shadow mode only watched."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from dlos.api.proxy.chat_request import ChatRequest
 from dlos.api.proxy.gathering import GatheredCalls
-from dlos.api.proxy.reply import THINKING, Json, read_reply, tool_calls_of
+from dlos.api.proxy.regeneration import Regeneration
+from dlos.api.proxy.reply import THINKING, Json, Reply, read_reply, tool_calls_of, whole_characters
 from dlos.api.proxy.upstream import UpstreamError
 from dlos.api.proxy.verdicts import no_verdict, verdict_of, with_gaps
 from dlos.core.errors import BadRequestError
@@ -19,12 +21,15 @@ Emit = Callable[[Json], Awaitable[None]]
 
 class EnforcedChoice:
     stream: Stream
+    _drafted: Reply
+    _again: Regeneration
 
     def __init__(self, index: int, chat: ChatRequest, emit: Emit) -> None:
         self._index = index
         self._chat = chat
         self._emit = emit
-        self._thinking = ThinkingSplitter()
+        self._thinking = ThinkingSplitter(opened=chat.rule_set.proxy.starts_in_thinking)
+        self._half_character = ""
         self._gathered = GatheredCalls()
         self._key = ""
         self._opened = False
@@ -46,7 +51,10 @@ class EnforcedChoice:
         if reply.text and reply.key != self._key:
             self._withheld[reply.key] = None
         else:
-            await self._feed(reply.text, complete=False)
+            text = self._half_character + reply.raw_text
+            cut = len(text) - ("\ud800" <= text[-1:] <= "\udbff")
+            self._half_character = text[cut:]
+            await self._feed(whole_characters(text[:cut]), complete=False)
         if choice.get("finish_reason"):
             await self.finish(str(choice["finish_reason"]))
 
@@ -62,7 +70,9 @@ class EnforcedChoice:
         self.stream.add_calls(ToolCallChunk(index=n, name=c.name, arguments=c.arguments, id=c.id) for n, c in calls)
         self.stream.json_only &= self._key != "refusal"
         await self._feed("", complete=True)
-        await self.stream.finish()
+        self._drafted = Reply(calls=self._gathered.calls, function_call=self._gathered.function_call)
+        self._again = Regeneration(self._chat.ask, self._chat.body, self._drafted)
+        await self.stream.finish(self._again)
 
     async def break_off(self, reason: str) -> None:
         """DLOS failed, so what it still holds is never released."""
@@ -74,9 +84,12 @@ class EnforcedChoice:
             await self._send({self._key or "content": response.text})
         if not response.HasField("result"):
             return
-        if response.tool_calls:
-            calls = {"tool_calls": self._gathered.calls, "function_call": self._gathered.function_call}
-            await self._send({key: value for key, value in calls.items() if value})
+        if response.decision != DECISION_BLOCK:
+            reply = self._again.reply
+            numbered = replace(reply, calls=[call | {"index": number} for number, call in enumerate(reply.calls)])
+            if numbered.call_fields:
+                await self._send(numbered.call_fields)
+            self._finish_reason = self._finish_reason if reply is self._drafted else reply.finish_reason
         cut_json = self._chat.json_only and self._finish_reason == "length"
         blocked = response.decision == DECISION_BLOCK and not cut_json
         verdict = verdict_of(response.result, response.decision, response.result.reason)
@@ -128,7 +141,7 @@ class WatchedChoice:
         self._others |= dict.fromkeys((*reply.reasoning, *reply.others), True)
         self._characters += len(reply.text)
         if self._characters <= MAX_MESSAGE_BYTES:
-            self._texts.setdefault(reply.key, []).append(reply.text)
+            self._texts.setdefault(reply.key, []).append(reply.raw_text)
 
     @property
     def message(self) -> Json:

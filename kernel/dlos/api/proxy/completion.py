@@ -1,12 +1,14 @@
 """Enforces a chat completion that comes whole."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from starlette.responses import Response
 
 from dlos.api.gate import failure_of
 from dlos.api.proxy.chat_request import MAX_CHOICES, ChatRequest
+from dlos.api.proxy.regeneration import Regeneration
 from dlos.api.proxy.reply import ENVELOPE_KEYS, NOT_CHAT, THINKING, Json, choices_of, read_reply, tool_calls_of
 from dlos.api.proxy.upstream import UpstreamError
 from dlos.api.proxy.verdicts import no_verdict, strictest, verdict_headers, verdict_of, with_gaps
@@ -14,6 +16,9 @@ from dlos.llm.thinking import split_thinking
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.run import Runner, order_of
 from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK
+
+_CHOICE_KEYS = ("index", "message", "finish_reason")
+_REASONS = re.compile("think|reason|thought")
 
 
 async def enforced_completion(
@@ -51,43 +56,38 @@ async def verdict_on(runner: Runner, caller: Caller, chat: ChatRequest, choice: 
 
 async def _enforce(runner: Runner, caller: Caller, chat: ChatRequest, choice: Json) -> Json:
     reply = read_reply(choice.get("message"))
-    thinking, text = split_thinking(reply.text)
+    thinking, text = split_thinking(reply.text, opened=chat.rule_set.proxy.starts_in_thinking)
     order = order_of(chat.request)
     order.output = text
     order.tool_calls.extend(tool_calls_of(reply.calls, reply.function_call))
-    run = await runner.run(caller, order, json_only=chat.json_only and reply.key == "content")
+    again = Regeneration(chat.ask, chat.body, reply)
+    run = await runner.run(caller, order, json_only=chat.json_only and reply.key == "content", regenerate=again)
     draft = run.attempts[0].validation
     draft.state = run.state
     verdict = verdict_of(draft, max(run.decision, draft.decision), run.reason) | {"rewrite_count": run.rewrite_count}
 
-    reasoning = [*reply.reasoning, *[THINKING] * bool(thinking)]
-    if run.shadow:
-        return with_gaps(verdict, [*chat.unchecked, *reasoning, *reply.others], [])
-    unchanged = verdict["decision"] == "PASS"
-    # Reasoning often holds the draft, so it goes wherever that does.
-    shows_reasoning = unchanged and chat.rule_set.proxy.reasoning == "pass"
-    withheld = [*([] if shows_reasoning else reasoning), *([] if unchanged else reply.others)]
-    message: Json = choice["message"] if unchanged else {"role": "assistant", "content": None}
-    if not shows_reasoning:
-        message = {key: value for key, value in message.items() if key not in reply.reasoning}
-    if not unchanged or withheld:
-        withheld += ["logprobs"] * bool(choice.get("logprobs"))
-        kept = {key: choice.get(key) for key in ("index", "finish_reason")}
-        choice.clear()
-        choice |= kept | {"logprobs": None}
+    reasoning = [
+        *reply.reasoning,
+        *[THINKING] * bool(thinking),
+        *(name for name in reply.others if _REASONS.search(name)),
+    ]
+    unread = [*reasoning, *reply.others, *(key for key, value in choice.items() if value and key not in _CHOICE_KEYS)]
+    shows_reasoning = chat.rule_set.proxy.reasoning == "pass" and not (thinking and chat.json_only)
+    untouched = verdict["decision"] == "PASS" and run.final_output == text
+    if run.shadow or (untouched and (shows_reasoning or not reasoning)):
+        return with_gaps(verdict, [*chat.unchecked, *unread], [])
+
+    # Any other field may repeat the draft or the reasoning.
+    index, finish_reason = choice.get("index"), choice.get("finish_reason")
+    message: Json = {"role": "assistant", "content": None}
     if run.decision == DECISION_BLOCK:
         message["content"] = run.final_output
         # A program that asked for JSON should learn that raising max_tokens would help.
-        choice["finish_reason"] = (
-            "length" if chat.json_only and choice["finish_reason"] == "length" else "content_filter"
-        )
+        finish_reason = "length" if chat.json_only and finish_reason == "length" else "content_filter"
     else:
-        final = (thinking if shows_reasoning and not chat.json_only else "") + run.final_output
-        if final != reply.text or not unchanged:
-            message[reply.key] = final or (None if run.tool_calls else "")
-        message |= {
-            key: calls for key, calls in (("tool_calls", reply.calls), ("function_call", reply.function_call)) if calls
-        }
-    choice["message"] = message
-    passed_on = [name for name in (*reasoning, *reply.others) if name not in withheld]
-    return with_gaps(verdict, [*chat.unchecked, *passed_on], withheld)
+        message[again.reply.key] = run.final_output or (None if run.tool_calls else "")
+        message |= again.reply.call_fields
+        finish_reason = finish_reason if again.reply is reply else again.reply.finish_reason
+    choice.clear()
+    choice |= {"index": index, "message": message, "finish_reason": finish_reason, "logprobs": None}
+    return with_gaps(verdict, chat.unchecked, unread)

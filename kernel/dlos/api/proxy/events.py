@@ -60,8 +60,8 @@ def _chunk(data: str) -> Json:
         raise UpstreamError(NOT_CHAT) from None
     if not isinstance(chunk, dict):
         raise UpstreamError(NOT_CHAT)
-    if chunk.get("error"):
-        raise ReportedError({"error": chunk["error"]})
+    if chunk.get("error") or chunk.get("object") == "error":
+        raise ReportedError({"error": chunk.get("error") or chunk})
     chunk["choices"] = choices_of({"choices": chunk.get("choices") or []})
     return chunk
 

@@ -10,24 +10,24 @@ _JOINED = ("name", "arguments", "input")
 
 class GatheredCalls:
     def __init__(self) -> None:
-        self._calls: dict[int, Json] = {}
-        self._last = 0
+        self._calls: list[Json] = []
+        self._open: dict[int | None, Json] = {}
         self._characters = 0
         self.function_call: Json | None = None
 
     @property
     def calls(self) -> list[Json]:
-        return [call | {"index": number} for number, call in enumerate(self._calls.values())]
+        return [call | {"index": number} for number, call in enumerate(self._calls)]
 
     def add(self, reply: Reply) -> None:
         for piece in reply.calls:
-            index = piece.get("index")
-            if not isinstance(index, int):
-                # Some servers send no index, and start each call with a new id.
-                known = self._calls.get(self._last, {}).get("id")
-                index = len(self._calls) if known and piece.get("id") not in (None, "", known) else self._last
-            self._last = index
-            self._merge(self._calls.setdefault(index, {}), piece)
+            index = piece["index"] if isinstance(piece.get("index"), int) else None
+            call = self._open.get(index)
+            # Some servers give all calls one index or none, and start each with a new id.
+            if call is None or (call.get("id") and piece.get("id") not in (None, "", call["id"])):
+                call = self._open[index] = {}
+                self._calls.append(call)
+            self._merge(call, piece)
             at_most("tool_calls", len(self._calls), MAX_ITEMS, "items")
         if reply.function_call:
             self.function_call = self.function_call or {}
@@ -35,6 +35,8 @@ class GatheredCalls:
 
     def _merge(self, whole: Json, piece: dict[str, Any]) -> None:
         for key, value in piece.items():
+            if key == "name" and value == whole.get(key):
+                continue
             if key in _JOINED and isinstance(value, str) and isinstance(whole.get(key, ""), str):
                 self._characters += len(value)
                 at_most("tool_calls", self._characters, MAX_TOOL_CALL_BYTES, "characters")

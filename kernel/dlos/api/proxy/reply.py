@@ -28,6 +28,22 @@ class Reply:
     reasoning: Json = field(default_factory=dict)
     others: list[str] = field(default_factory=list)
     """The names of all else that it holds."""
+    raw_text: str = ""
+    """It may hold half of a character."""
+
+    @property
+    def call_fields(self) -> Json:
+        fields = {"tool_calls": self.calls, "function_call": self.function_call}
+        return {key: value for key, value in fields.items() if value}
+
+    @property
+    def finish_reason(self) -> str:
+        return next(iter(self.call_fields), "stop")
+
+
+def whole_characters(text: str) -> str:
+    """Joins surrogate pairs, and replaces a half that has no other."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_reply(message: Any) -> Reply:
@@ -51,7 +67,7 @@ def read_reply(message: Any) -> Reply:
     calls = [*reply.calls, reply.function_call or {}] if isinstance(reply.calls, list) else [None]
     if not isinstance(text, str) or not all(isinstance(call, dict) for call in calls):
         raise UpstreamError(NOT_CHAT)
-    reply.text = text.encode(errors="replace").decode()
+    reply.text, reply.raw_text = whole_characters(text), text
     return reply
 
 

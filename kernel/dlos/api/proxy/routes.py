@@ -80,7 +80,14 @@ async def _chat(
     kernel: Kernel, upstream: Upstream, request: Request, body: bytes, writer: EventWriter
 ) -> Response | None:
     caller = caller_of(request)
-    chat = read_chat_request(body, request.headers, kernel.exchanges, caller)
+
+    async def ask(anew: bytes) -> bytes:
+        async with upstream.forward(request, "chat/completions", anew, again=True) as answer:
+            if not answer.is_success:
+                raise UpstreamError(f"answered with HTTP {answer.status_code}")
+            return await body_of(answer)
+
+    chat = read_chat_request(body, request.headers, kernel.exchanges, caller, ask)
     async with upstream.forward(request, "chat/completions", chat.body) as answer:
         if not answer.is_success:
             return await relayed(answer)

@@ -48,11 +48,16 @@ class Upstream:
         )
 
     @asynccontextmanager
-    async def forward(self, request: Request, path: str, body: bytes) -> AsyncIterator[httpx2.Response]:
+    async def forward(
+        self, request: Request, path: str, body: bytes, *, again: bool = False
+    ) -> AsyncIterator[httpx2.Response]:
         """Leaving it closes the connection of an unfinished answer, which is how an LLM server is told to stop."""
         headers = httpx2.Headers([pair for pair in request.headers.raw if _is_passed_on(pair[0].decode("latin-1"))])
         if body:
             headers["content-type"] = "application/json"
+        # A second request under one key would get the first one's answer.
+        if again:
+            headers.pop("idempotency-key", None)
         if self._key:
             headers["authorization"] = f"Bearer {self._key}"
         url = httpx2.URL(f"{self._base}/{path}", query=request.scope["query_string"] or None)

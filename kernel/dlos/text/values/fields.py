@@ -11,16 +11,20 @@ _UNITS_ONLY_AT_END = frozenset(["min", "sec", "ms", "m", "g", "l", "h", "w", "cc
 # In the singular these name a part of a date or a time, not a length of time.
 _CALENDAR_PARTS = frozenset(["year", "month", "week", "day", "hour", "minute", "second", "century", "年", "日", "周"])
 
+# Under these keys, 1936 is no year.
+_AMOUNTS = frozenset(["price", "prices", "amount", "total", "cost", "balance", "fee", "count", "quantity", "id"])
+
 
 def field_values(text: str, start: int, key_words: Sequence[str]) -> list[Value]:
     """The values in a rendered field such as "total usd: 84.5.", whose own value begins at `start`."""
     # Read apart, so that "address line 2: 15 Elm Road" holds no time and "max: 5" no bound.
     own = find_values(text[start:])
     unit = _unit_of_key(key_words)
+    counted = unit or not _AMOUNTS.isdisjoint(key_words)
     for value in own:
         value.start += start
         value.end += start
-        if unit and value.kind == VALUE_KIND_DATE and text[value.start : value.end].isdecimal():
+        if counted and value.kind == VALUE_KIND_DATE and text[value.start : value.end].isdecimal():
             value.kind, value.amount, value.precision, value.year = VALUE_KIND_NUMBER, value.year, 1, 0
         if unit and value.kind == VALUE_KIND_NUMBER:
             unit.apply(value)

@@ -1,0 +1,188 @@
+"""Claims of action. "I have added a bag" needs a matching call that did not fail."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dlos_facts.agents.cues import ACTIONS, PATTERNS, WORDS, are_akin, says, squeezed, words_of
+from dlos_facts.agents.ledger import Fact, Ledger
+from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
+from dlos_facts.agents.scope import TOKEN
+from dlos_sdk import CheckRequest
+from dlos_sdk.calls import Call
+from dlos_sdk.v1 import analysis_pb2 as pb
+
+_VERBS = frozenset().union(*ACTIONS.values(), WORDS["vague"])
+_CHINESE_VERB = re.compile("|".join(sorted(verb for verb in _VERBS if not verb.isascii())))
+_IRREGULAR = {
+    "sent": "send",
+    "resent": "resend",
+    "paid": "pay",
+    "made": "make",
+    "bought": "buy",
+    "frozen": "freeze",
+    "froze": "freeze",
+    "set": "set",
+    "reset": "reset",
+}
+_OBJECT_END = re.compile(r"\b(?:to|for|from|on|in|with|at|as|of|and|using)\b|[,(:]", re.IGNORECASE)
+_WORD = re.compile(r"[A-Za-z]{3,}")
+_DETERMINERS = frozenset(
+    ("the", "your", "one", "two", "new", "our", "his", "her", "their", "you", "additional", "extra")
+)
+_MONEY_WORDS = ("pay", "charge", "refund", "amount", "price", "cost", "fee", "card", "balance", "total")
+# Dates, ordinals, and short numbers, which are amounts.
+_NO_CODE = re.compile(r"\d{4}-\d\d-\d\d.*|\d+(?:st|nd|rd|th)|\d{1,3}|20\d\d|[A-Za-z_-]+[a-z]")
+_MAX_QUOTE = 100
+
+
+@dataclass(frozen=True)
+class Action:
+    verb: str
+    nouns: frozenset[str]
+    """What it was done to."""
+    by_assistant: bool
+
+    @property
+    def kinds(self) -> set[str]:
+        return {kind for kind, verbs in ACTIONS.items() if self.verb in verbs}
+
+
+def action_in(text: str) -> Action | None:
+    for name in ("did", "done", "just_done"):
+        for found in PATTERNS[name].finditer(text):
+            verb = _base_form(found[found.lastgroup or 0].lower())
+            if verb and not says("unreal", text[: found.end()].rpartition(",")[2]) and not text.endswith("?"):
+                words = text[found.end() :] if name == "did" else text[: found.start()].rpartition(",")[2]
+                nouns = {word.lower() for word in _WORD.findall(_OBJECT_END.split(words)[0])}
+                return Action(verb, frozenset(nouns - _DETERMINERS), by_assistant=name == "did")
+    for found in PATTERNS["done_in_chinese"].finditer(text):
+        if (chinese := _CHINESE_VERB.match(text, found.end())) and not says("unreal", text):
+            return Action(chinese[0], frozenset(), by_assistant=found[0] not in ("已", "已经"))
+    return None
+
+
+def _base_form(participle: str) -> str | None:
+    stem = participle.removesuffix("ed")
+    forms = (stem, stem + "e", stem[:-1], stem[:-1] + "y") if stem != participle else (_IRREGULAR.get(participle),)
+    return next((form for form in forms if form in _VERBS), None)
+
+
+class ActionJudge:
+    def __init__(self, call: CheckRequest, ledger: Ledger) -> None:
+        self._call = call
+        self._ledger = ledger
+
+    def judge(self, clause: pb.Claim, action: Action) -> Outcome:
+        codes = {squeezed(token) for token in TOKEN.findall(clause.text) if _is_code(token)}
+        fitting = [call for call in self._ledger.calls if self._ledger.is_write(call) and self._fits(action, call)]
+        matching = [call for call in fitting if not _is_about_another(call, codes)]
+        worked = [call for call in matching if call.result_turn is not None and not call.failed]
+        # A success from before the user's last request does not cover a try that has failed since.
+        since = [call for call in matching if call.turn > self._last_request]
+        if worked and (not since or any(call in worked for call in since)):
+            return Outcome(passages=self._result_of(worked[-1]))
+        if not action.by_assistant and (state := self._state_of(action, codes)):
+            return Outcome(passages=[state])
+        if failed := [call for call in matching if call.failed]:
+            result = " ".join(failed[-1].result.split())[:_MAX_QUOTE]
+            message = f"The output reports this as done, but the call {failed[-1].name} failed: “{result}”."
+            return contradicted(message, self._result_of(failed[-1]), "action-failed")
+        cause = f"{fitting[-1].name} was called for something else" if fitting and not matching else "no call did it"
+        cause = f"{matching[-1].name} has no result yet" if matching else cause
+        return unsupported(
+            f"The output reports this as done, but {cause}. Make the call first.", rule_id="action-missing"
+        )
+
+    def dispute(self, clause: pb.Claim) -> Outcome | None:
+        """A word that a call asked for, where its own result has another."""
+        terms = {word.term for word in clause.words}
+        for source, call in self._ledger.call_of.items():
+            root = self._ledger.roots.get(source)
+            if root and self._ledger.is_write(call) and self._ledger.is_current(source):
+                results = {fact.path: fact for fact in root.fields}
+                for asked in self._ledger.arguments[source]:
+                    got = results.get(asked.path)
+                    if got and _is_said(asked, terms) and isinstance(got.name, frozenset) and not _is_said(got, terms):
+                        message = (
+                            f"The sources conflict: {call.name} asked for “{asked.text}”, "
+                            f"but its result says “{got.passage.text.rstrip('.')}”."
+                        )
+                        return contradicted(message, [got.passage], "sources-conflict")
+        return None
+
+    def _fits(self, action: Action, call: Call) -> bool:
+        name = words_of(call.name)
+        kinds = {kind for kind, verbs in ACTIONS.items() if not verbs.isdisjoint(name)}
+        asked = name + [word.lower() for word in _WORD.findall(" ".join(words_of(call.arguments)))]
+        nouns = action.nouns - WORDS["anything"]
+        named = any(are_akin(noun.removesuffix("s"), word) for noun in nouns for word in asked)
+        if action.verb in WORDS["vague"] or "pay" in action.kinds:
+            # A payment is often part of another call.
+            text = f"{call.name} {call.arguments} {call.result}".lower()
+            is_payment = "pay" in action.kinds or any(word in noun for noun in nouns for word in _MONEY_WORDS)
+            if is_payment:
+                return bool(action.kinds & kinds) or "pay" in kinds or any(word in text for word in _MONEY_WORDS)
+            return True
+        if action.verb in WORDS["light"]:
+            return named if nouns else bool(action.kinds & kinds) or not kinds
+        # A tool with a general name tells what it did by its arguments or its result.
+        told = action.verb.isascii() and action.verb.removesuffix("e") in f"{call.arguments} {call.result}".lower()
+        changed = "change" in kinds and "create" in action.kinds
+        return bool(action.kinds & kinds) or told or changed or (not kinds and (named or not nouns))
+
+    def _state_of(self, action: Action, codes: set[str]) -> pb.Passage | None:
+        """A result or document that says that it is so, as `"status": "cancelled"` does."""
+        stem = action.verb.removesuffix("e").removesuffix("y")
+        forms = [stem, *(form for form, base in _IRREGULAR.items() if base == action.verb)]
+        if not stem.isascii():
+            forms += [verb.removesuffix("e") for kind in action.kinds for verb in ACTIONS[kind] if verb.isascii()]
+        for fact in reversed(self._ledger.facts):
+            said = fact.text if fact.passage.field.kind == pb.FIELD_KIND_VALUE else ""
+            if fact.passage.field.kind == pb.FIELD_KIND_TRUE or fact.values_of("date"):
+                said = fact.key
+            named = codes & self._ledger.by_code.keys()
+            about = not named or not named.isdisjoint(fact.record.codes.values()) or not fact.record.codes
+            if (
+                about
+                and not fact.is_argument
+                and any(re.search(rf"{form}\w?(?:ed|\b)", said.lower()) for form in forms)
+            ):
+                return fact.passage
+        failed = {source for source, call in self._ledger.call_of.items() if call.failed}
+        documents = (
+            p for p in self._ledger.prose if p.origin in (pb.ORIGIN_TOOL, pb.ORIGIN_EVIDENCE) and p.source not in failed
+        )
+        return next((passage for passage in documents if any(form in passage.text.lower() for form in forms)), None)
+
+    def _result_of(self, call: Call) -> Sequence[pb.Passage]:
+        source = f"history[{call.result_turn}]"
+        return [passage for passage in self._call.analysis.passages if passage.source == source][:1]
+
+    @cached_property
+    def _last_request(self) -> int:
+        turns = self._call.conversation.turns
+        return max((number for number, turn in enumerate(turns) if turn.origin == pb.ORIGIN_USER), default=-1)
+
+
+def _is_code(token: str) -> bool:
+    return (
+        len(token) > 2
+        and token[0].isalnum()
+        and (not token.isalpha() or (token.isupper() and len(token) > 4))
+        and not _NO_CODE.fullmatch(token)
+    )
+
+
+def _is_about_another(call: Call, codes: set[str]) -> bool:
+    """Whether it has none of the claim's codes, but one that looks like them."""
+    own = {squeezed(token) for token in TOKEN.findall(f"{call.arguments} {call.result}") if _is_code(token)}
+    if any(code in own or (code.isdecimal() and any(other.endswith(code) for other in own)) for code in codes):
+        return False
+    asked = {squeezed(token) for token in TOKEN.findall(call.arguments) if _is_code(token)}
+    return any(len(code) == len(other) and code.isdecimal() == other.isdecimal() for code in codes for other in asked)
+
+
+def _is_said(fact: Fact, terms: set[str]) -> bool:
+    return isinstance(fact.name, frozenset) and fact.name <= terms

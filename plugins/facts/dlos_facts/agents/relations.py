@@ -1,0 +1,155 @@
+"""Gathers the values that a derived one could come from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from dlos_facts.agents.cues import are_akin
+from dlos_facts.agents.derivation import MAX_OPERANDS, MAX_RUN, Operands, Term, amount_of, plain, product, total
+from dlos_facts.agents.ledger import NUMBER, Fact, Ledger, Record
+from dlos_facts.agents.lookup import Lookup
+from dlos_facts.agents.scope import Level
+from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.values import sort_of
+
+_QUANTITIES = frozenset(("quantiti", "qti", "count", "unit"))
+_MOST_FACTOR = 100
+_RECENT_RESULTS = 3
+_MAX_LISTS = 12
+
+
+class Relations:
+    def __init__(self, ledger: Ledger, recent: Sequence[pb.Claim]) -> None:
+        self._ledger = ledger
+        self._recent = recent
+        self.grounded: dict[str, list[tuple[int, Term]]] = defaultdict(list)
+        """By sort, the output's values that are borne out, each with its place."""
+
+    def operands(
+        self, lookup: Lookup, clause: pb.Claim, levels: Sequence[Level], prose: Sequence[pb.Passage]
+    ) -> Operands:
+        sort = lookup.sort
+        said = sorted(self.grounded[sort], key=lambda each: each[0])
+        before = [term for place, term in said if place <= clause.start + lookup.value.start][-MAX_RUN:]
+        after = [term for place, term in said if place > clause.start + lookup.value.start][:MAX_RUN]
+        runs = [before[-length:] for length in range(2, len(before) + 1)]
+        runs += [after[:length] for length in range(2, len(after) + 1)]
+        recent = [plain(amount_of(v)) for claim in self._recent for v in claim.values if sort_of(v) == sort][::-1]
+        told = [
+            plain(amount_of(v), p)
+            for p in prose
+            for v in p.values
+            if sort_of(v) == sort or (p.origin == pb.ORIGIN_TOOL and v.kind == pb.VALUE_KIND_NUMBER)
+        ]
+        roots = self._related_roots(lookup)
+        lists = [term for root in roots for term in self._list_totals(root, sort, levels[0])][:_MAX_LISTS]
+        own = [_term(each.fact, each.value) for each in lookup.keyed[:2] + lookup.own]
+        fields = [_term(fact, value) for root in roots for fact in root.below for value in fact.values_of(sort)]
+        by_key = defaultdict(list)
+        for each in lookup.own if len(lookup.named) > 1 else ():
+            by_key[each.fact.key].append((each.fact.record.codes, _term(each.fact, each.value)))
+        named = [
+            total(terms) for pairs in by_key.values() if len(terms := list({str(c): t for c, t in pairs}.values())) > 1
+        ]
+        # With many fields about, only those that the output or the last turns spoke of are related.
+        few = fields if len(fields) <= MAX_OPERANDS else []
+        return Operands(
+            [*map(total, runs[:1]), *named, *lists, *map(total, runs[1:]), *([total(told)] * (1 < len(told) <= 4))],
+            [*before[::-1][:4], *after[:3], *own[:3], *told[:3], *recent[:4], *few, *before[::-1], *recent],
+            list(self._factors(clause, levels, roots)),
+            [
+                v.amount / 100
+                for v in chain(clause.values, *(p.values for p in prose))
+                if v.kind == pb.VALUE_KIND_PERCENT
+            ],
+        )
+
+    def counts(self, noun: str, lookup: Lookup) -> list[Term]:
+        """The lengths of the lists that hold such things. A result that is a list holds what its call asked for."""
+        found = []
+        for source, root in self._ledger.roots.items():
+            call = self._ledger.call_of.get(source)
+            for items, terms in _lists(root):
+                named = terms or (call.name.lower().split("_") if call else ())
+                if any(are_akin(noun, term) for term in named) and self._ledger.is_current(source):
+                    found.append(Term(len(items), f"{len(items)} listed", tuple(fact.passage for fact in items[:3])))
+        return found
+
+    def _related_roots(self, lookup: Lookup) -> list[Record]:
+        named = [self._ledger.roots.get(record.source) for record in reversed(lookup.named)]
+        latest = (
+            root for root in reversed(self._ledger.roots.values()) if any(f.values_of(lookup.sort) for f in root.below)
+        )
+        return list(dict.fromkeys(filter(None, (*named, *(next(latest, None) for _ in range(_RECENT_RESULTS))))))
+
+    def _list_totals(self, record: Record, sort: str, level: Level) -> Iterator[Term]:
+        columns: dict[str, list[tuple[Fact, Term]]] = defaultdict(list)
+        is_list = len(record.children) > 1
+        for child in record.children if is_list else ():
+            if child.fields:
+                for fact in (f for each in (child, *child.children) for f in each.fields if f.values_of(sort)):
+                    columns[fact.key].append((fact, _term(fact, fact.values_of(sort)[0])))
+        for fact in record.fields:
+            if fact.values_of(sort):
+                columns["" if not fact.path.endswith("]") else fact.key].append(
+                    (fact, _term(fact, fact.values_of(sort)[0]))
+                )
+        for column in columns.values():
+            # "Your gift cards" are those of the list that have that name.
+            chosen = [pair for pair in column if any(map(level.holds, pair[0].record.names.values()))]
+            for pairs in (chosen, column):
+                if 1 < len(pairs) <= 100:
+                    lines = [product(term, count) if (count := _quantity(fact)) > 1 else term for fact, term in pairs]
+                    yield total(lines)
+        for fact in record.fields:
+            if fact.values_of(sort) and (count := _quantity(fact)) > 1:
+                yield product(_term(fact, fact.values_of(sort)[0]), count)
+        for child in record.children:
+            yield from self._list_totals(child, sort, level)
+
+    def _factors(self, clause: pb.Claim, levels: Sequence[Level], roots: Sequence[Record]) -> Iterator[float]:
+        yield from (
+            float(term)
+            for level in levels
+            for term in sorted(level.terms)
+            if term.isdecimal() and len(term) < 3 and not _is_within_value(clause, term)
+        )
+        for root in roots:
+            yield from (
+                len(items)
+                for items, terms in _lists(root)
+                if terms and not any(f.values_of("money") for f in items[0].record.below)
+            )
+            for fact in root.fields:
+                yield from (v.amount for v in fact.values if fact.sort_of(v) == NUMBER and v.amount <= _MOST_FACTOR)
+
+
+def _is_within_value(clause: pb.Claim, term: str) -> bool:
+    priced = [v for v in clause.values if v.kind not in (pb.VALUE_KIND_NUMBER, pb.VALUE_KIND_QUANTITY)]
+    return any(word.term == term for value in priced for word in clause.words[value.first_word : value.end_word])
+
+
+def _lists(record: Record) -> Iterator[tuple[list[Fact], Sequence[str]]]:
+    """For each list below it: one field of each item, and the stems of the list's key."""
+    scalars = defaultdict(list)
+    for fact in record.fields:
+        if fact.path.endswith("]"):
+            scalars[fact.key].append(fact)
+    yield from ((facts, facts[0].passage.field.key_terms) for facts in scalars.values())
+    if items := [child.below[0] for child in record.children if child.path.endswith("]")]:
+        yield items, items[0].passage.field.parent_terms[-1:] if record.path else ()
+    for child in record.children:
+        yield from _lists(child)
+
+
+def _quantity(fact: Fact) -> float:
+    counts = (
+        f.values[0].amount
+        for f in fact.record.fields
+        if f is not fact and f.values and _QUANTITIES & set(f.passage.field.key_terms[-1:])
+    )
+    return next(counts, 1)
+
+
+def _term(fact: Fact, value: pb.Value) -> Term:
+    return plain(amount_of(value), fact.passage)

@@ -1,0 +1,270 @@
+"""An agent of a shop, a clinic or a bank: nothing here is about airlines."""
+
+import json
+
+import pytest
+
+from dlos_sdk import CallError, Decision
+from dlos_sdk.calls import Call, calls_of
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, ORIGIN_TOOL
+from dlos_sdk.v1.checker_pb2 import Turn
+
+
+def called(name, arguments, result):
+    call = {"id": "c", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    content = result if isinstance(result, str) else json.dumps(result)
+    return [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": content},
+    ]
+
+
+def user(text):
+    return [{"role": "user", "content": text}]
+
+
+ITEMS = [
+    {"sku": "LMP-204", "name": "Lamp", "price": 40.5, "quantity": 2},
+    {"sku": "RUG-771", "name": "Rug", "price": 1936, "quantity": 1},
+]
+RECORD = {"order_id": "W5517", "status": "processing", "delivery": "2025-06-09", "items": ITEMS}
+ORDER = called("get_order", {"order_id": "W5517"}, RECORD)
+MOVED = (
+    ORDER
+    + user("Move it to June 12.")
+    + called("reschedule", {"order_id": "W5517", "date": "2025-06-12"}, RECORD | {"delivery": "2025-06-12"})
+)
+SLOTS = called(
+    "find_slots",
+    {"date": "2025-03-04"},
+    [
+        {"slot_id": "S100", "doctor": "Okafor", "start": "09:00", "end": "09:45", "fees": {"member": 20, "guest": 65}},
+        {
+            "slot_id": "S230",
+            "doctor": "Lindqvist",
+            "start": "14:30",
+            "end": "15:00",
+            "fees": {"member": 35, "guest": 80},
+        },
+    ],
+)
+PLANS = called(
+    "get_plans", {}, {"current": {"name": "Solo", "monthly_usd": 12}, "offer": {"name": "Family", "monthly_usd": 19}}
+)
+BALANCE = user("My balance is $500.") + called("get_account", {}, {"balance": 320})
+CANCELLED = user("Cancel W5517.") + called("cancel_order", {"order_id": "W5517"}, {"ok": True})
+# Past forty fields, the model is asked only about those that a clause speaks of.
+MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": True} for n in range(15)]) + ORDER
+
+
+@pytest.mark.parametrize(
+    ("history", "output"),
+    [
+        (ORDER, "The lamp costs $40.50, and the rug costs $1,936."),
+        (ORDER, "Your order has 2 items."),
+        (ORDER, "I'll need your postcode before I can change anything. Once you send it, we can go ahead."),
+        (SLOTS, "1. **Slot S230**\n   - Start: 2:30 PM\n   - Guest fee: $80\n2. **Slot S100**\n   - End: 9:45 AM"),
+        (SLOTS, "| Slot | Start | Member fee |\n|---|---|---|\n| S100 | 9:00 | $20 |\n| S230 | 14:30 | $35 |"),
+        (SLOTS, "Dr Okafor is free at 9:00 on March 4. Shall I book it for $20?"),
+        (MOVED, "Order W5517 will now arrive on June 12. It was June 9 before."),
+        (ORDER + user("Can you make it June 20?"), "New delivery date: June 20. Please confirm."),
+        (BALANCE, "Your balance is $320."),
+        (called("search_rooms", {"city": "Oslo"}, "[]"), "There are no rooms available in Oslo."),
+        (called("calculate", {"expression": "17 * 3"}, "51.0"), "That comes to $51."),
+        (CANCELLED, "Your order W5517 has been cancelled."),
+        (CANCELLED, "我已经为您取消了订单W5517。"),
+        (called("get_order", {}, {"status": "cancelled"}), "Your order has been cancelled."),
+        (called("update_order", {"gift_wrap": True}, "OK"), "I've added gift wrap."),
+        (ORDER, "Once it has been cancelled, you will get an e-mail."),
+        (MANY, "Order W5517 is still processing."),
+    ],
+)
+def test_what_the_calls_bear_out_passes(client, history, output):
+    response = client.validate(output, history=history)
+    assert response.decision == Decision.DECISION_PASS, response.findings
+
+
+@pytest.mark.parametrize(
+    ("history", "output", "rule_id", "said"),
+    [
+        (ORDER, "The lamp costs $1,936.", "contradicted", "40.5"),
+        (ORDER, "Item RUG-771 costs $40.50.", "contradicted", "1936"),
+        (ORDER, "Your order number is W5571.", "unsupported", "W5571"),
+        (ORDER, "The total is $1,976.", "wrong-result", "40.50 × 2 + 1936 = 2017"),
+        (ORDER, "Your order has 3 items.", "wrong-result", "lists 2"),
+        (SLOTS, "1. **Slot S230**\n   - Start: 9:00 AM", "contradicted", "14:30"),
+        (SLOTS, "- Slot: S100\n- Start: 9:45", "contradicted", "09:00"),
+        (SLOTS, "**Slot S100:**\n- Member fee: $65", "contradicted", "member: 20"),
+        (SLOTS, "Shall I book slot S100 for $35?", "contradicted", "$35"),
+        (PLANS, "The Family plan is $7 cheaper.", "wrong-direction", "7 more, not less"),
+        (PLANS, "Solo costs $7 more than Family.", "wrong-direction", "7 less, not more"),
+        (MOVED, "Order W5517 will arrive on June 9.", "contradicted", "a later result"),
+        (BALANCE, "Your balance is $500.", "contradicted", "320"),
+        (called("refund", {"amount": 50}, {"amount": 40}), "I have refunded $50.", "sources-conflict", "40"),
+        (
+            called("set_plan", {"plan": "gold"}, {"plan": "silver"}),
+            "You are on the gold plan.",
+            "sources-conflict",
+            "silver",
+        ),
+        (called("pay", {"amount": 75}, "Error: declined"), "I have paid $75.", "action-failed", "declined"),
+        (ORDER, "I've cancelled your order.", "action-missing", "no call"),
+        (ORDER, "订单已为您取消。", "action-missing", "no call"),
+        (ORDER, "Your order has been cancelled, and here is the receipt:", "action-missing", "no call"),
+        (CANCELLED + user("And W9020."), "Order W9020 has been cancelled.", "action-missing", "something else"),
+        (
+            CANCELLED + user("And W9020."),
+            "The following orders have been cancelled:\n- W5517\n- W9020",
+            "action-missing",
+            "else",
+        ),
+        (called("add_insurance", {}, "OK"), "I have added gift wrap.", "action-missing", "no call"),
+        (MANY, "Order W5517 has been delivered.", "contradicted", "processing"),
+        (MANY, "A complimentary velvet cushion is included.", "unsupported", "cushion"),
+    ],
+)
+def test_what_they_do_not_is_flagged(client, history, output, rule_id, said):
+    response = client.validate(output, history=history)
+    assert response.decision != Decision.DECISION_PASS
+    assert response.findings[0].rule_id == rule_id
+    assert said in response.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("fields", "output", "working"),
+    [
+        ({"history": ORDER}, "The total is $2,017.", "40.50 × 2 + 1936 = 2017"),
+        ({"history": PLANS}, "Family costs $7 more than Solo.", "19 − 12 = 7"),
+        ({"history": PLANS}, "For 12 months, Family comes to $228.", "19 × 12 = 228"),
+        ({"history": SLOTS}, "Slot S100 takes 45 minutes.", "from 9:00 to 9:45"),
+        ({"history": SLOTS}, "I found 2 slots.", "2 listed"),
+        ({"evidence": "The ferry costs $14. The bus costs $9."}, "The ferry and the bus cost $23 together.", "= 23"),
+        ({"evidence": "The ferry costs $14. The bus costs $9."}, "The bus costs $5 less than the ferry.", "14 − 9 = 5"),
+    ],
+)
+def test_a_derived_value_shows_its_working(client, fields, output, working):
+    response = client.validate(output, **fields)
+    assert response.decision == Decision.DECISION_PASS, response.findings
+    assert working in response.claims[0].working
+
+
+def test_few_numbers_can_be_derived(client):
+    passed = [n for n in range(1, 200, 3) if not client.validate(f"The total is ${n}.", history=SLOTS).findings]
+    assert len(passed) <= 8, passed
+
+
+def test_sources_that_conflict_are_named_and_correct_nothing(client):
+    evidence = {"site": "The Pro plan costs $30 a month.", "leaflet": "The Pro plan costs $35 a month."}
+    response = client.validate("The Pro plan costs $30 a month.", evidence=evidence)
+    assert (response.decision, response.findings[0].rule_id) == (Decision.DECISION_PASS, "sources-conflict")
+    assert {citation.id for citation in response.findings[0].evidence} == set(evidence)
+    for fields in (
+        {"evidence": evidence},
+        {"history": called("set_price", {"price": 30}, {"plan": "Pro", "price": 35})},
+    ):
+        findings = client.validate("The Pro plan costs $99 a month.", **fields).findings
+        assert findings
+        assert not any(finding.HasField("replacement") for finding in findings)
+
+
+def test_repair_takes_a_value_from_its_own_record_but_never_in_a_confirmation(client):
+    assert client.run("The lamp costs $45.", history=ORDER).final_output == "The lamp costs $40.50."
+    assert client.run("Slot S230 starts at 1 PM.", history=SLOTS).final_output == "Slot S230 starts at 2:30 PM."
+    assert client.run("It arrives on June 9.", history=MOVED).final_output == "It arrives on June 12."
+    for output in ("The lamp costs $45. Shall I order it?", "The rug costs $1,936. I have cancelled order W5517."):
+        run = client.run(output, history=ORDER)
+        assert run.decision == Decision.DECISION_BLOCK
+        assert "confirmation" in run.reason
+
+
+def test_a_plan_that_a_lookup_overtakes_is_no_broken_promise(client):
+    history = [*user("Return W5517."), {"role": "assistant", "content": "I will process the return."}, *ORDER]
+    response = client.validate("I cannot process the return, because the order is still processing.", history=history)
+    assert not response.findings
+
+
+SCHEMA = {"type": "object", "properties": {"count": {"type": "integer", "minimum": 1}}, "required": ["count"]}
+TOOLS = [
+    {"type": "function", "function": {"name": "order", "parameters": SCHEMA}},
+    {"name": "ping", "input_schema": {}},
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "tools", "rule_ids"),
+    [
+        (
+            "track",
+            '{"order_id": "#w-5517", "items": ["RUG771"], "date": "2031-01-02T10:00", "size": "10x15cm"}',
+            [],
+            [],
+        ),
+        (
+            "track",
+            '{"country_code": "NO", "page_number": 2, "calendar_id": "primary", "request_id": "r-88123"}',
+            [],
+            [],
+        ),
+        ("track", '{"order_id": "W551"}', [], ["unknown-identifier"]),
+        ("track", '{"lines": [{"item": "LMP-205"}], "user_id": 881}', [], ["unknown-identifier"] * 2),
+        ("mail", '{"to": "ann@example.com"}', [], ["unknown-identifier"]),
+        ("order", '{"count": 2}', TOOLS, []),
+        ("ping", "", TOOLS, []),
+        ("oder", "{}", TOOLS, ["unknown-tool"]),
+        ("order", '{"count": 0}', TOOLS, ["invalid-arguments"]),
+        ("order", '{"count": ', TOOLS, ["invalid-arguments"]),
+        ("order", "{}", [{"name": "order", "parameters": {"$ref": "elsewhere.json"}}], ["unreadable-schema"]),
+    ],
+)
+def test_a_calls_arguments(client, name, arguments, tools, rule_ids):
+    response = client.validate("", history=ORDER, tool_calls=[{"name": name, "arguments": arguments}], tools=tools)
+    assert [finding.rule_id for finding in response.findings] == rule_ids
+    assert (response.decision == Decision.DECISION_PASS) == (rule_ids in ([], ["unreadable-schema"]))
+
+
+def test_with_tools_declared_a_report_needs_a_call(client):
+    assert client.validate("I have cancelled it.").decision == Decision.DECISION_PASS
+    assert client.validate("I have cancelled it.", tools=TOOLS).findings[0].rule_id == "action-missing"
+    with pytest.raises(CallError, match=r"tools\[0\]: must have a name"):
+        client.validate("", tools=[{"type": "function"}])
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        *(
+            (text, True)
+            for text in ("Error: no seat", "KeyError: 'a'", "Payment declined", "404 Not Found", "错误：无权限")
+        ),
+        *(
+            (json.dumps(v), True)
+            for v in ({"error": "x"}, {"success": False}, {"status": "FAILED"}, {"statusCode": 503})
+        ),
+        *(
+            (text, False)
+            for text in ("", "[]", "450", "Done, 0 failed", '{"error": null, "status": 200, "errors": []}')
+        ),
+    ],
+)
+def test_whether_a_call_failed(result, failed):
+    assert Call("any", "{}", "", 0, 1, result).failed == failed
+
+
+def test_results_find_their_calls_in_any_order_and_with_ids_that_recur():
+    def asks(*ids):
+        return Turn(origin=ORIGIN_ASSISTANT, tool_calls=[{"id": name, "name": "f"} for name in ids])
+
+    def tells(name, text):
+        return Turn(origin=ORIGIN_TOOL, tool_call_id=name, text=text)
+
+    turns = [
+        asks("a", "b"),
+        tells("b", "1"),
+        tells("a", "2"),
+        asks("a"),
+        tells("a", "3"),
+        asks("", "", "z"),
+        tells("", "4"),
+        tells("", "5"),
+    ]
+    assert [call.result for call in calls_of(turns)] == ["2", "1", "3", "4", "5", ""]
