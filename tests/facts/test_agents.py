@@ -77,6 +77,25 @@ MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": T
         (called("update_order", {"gift_wrap": True}, "OK"), "I've added gift wrap."),
         (ORDER, "Once it has been cancelled, you will get an e-mail."),
         (MANY, "Order W5517 is still processing."),
+        (
+            called("get_mug", {}, {"id": "M42", "prices": {"extra_small": 5, "small": 7}}),
+            "Mug M42:\n- Extra small: $5\n- Small: $7",
+        ),
+        (SLOTS, "Slots S100 and S230, guest fee: $145"),
+        (SLOTS + user("Can it be under $1000?"), "Let me look for one under $1,000."),
+        (ORDER + user("Delay it by two days."), "I'll move it to June 11."),
+        (
+            called("get_train", {"date": "2025-03-04"}, {"id": "N77", "arrival": "01:00+1"}),
+            "Train N77 arrives on March 5.",
+        ),
+        (
+            called("get_cards", {}, {"cards": [{"balance": 25}, {"balance": 60}]}),
+            "Your cards are:\n- Card with $25 balance\n- Card with $60 balance",
+        ),
+        (
+            called("get_pass", {}, {"guests": 2, "towels_each": 3}),
+            "You get 3 towels per guest. You get a total of 6 towels.",
+        ),
     ],
 )
 def test_what_the_calls_bear_out_passes(client, history, output):

@@ -1,13 +1,16 @@
 """Whether two statements speak of the same thing at the same time, so that they can clash at all."""
 
+import re
+
 from dlos_logic.amounts import TIMES
 from dlos_logic.lexicon import SINGLE_VALUED
 from dlos_logic.sections import words_of
 from dlos_logic.statements import Statement, Tense
-from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_IDENTIFIER
 
 # Over how many statements a named subject lends itself to the next ones.
 _TOPIC_REACH = 8
+_TOTAL = re.compile(r"\b(?:total|altogether|in all|together)\b|[总一]共|合计", re.IGNORECASE)
+_EACH = re.compile(r"\b(?:per|each|apiece)\b|每", re.IGNORECASE)
 
 
 def share_scope(earlier: Statement, later: Statement) -> bool:
@@ -18,17 +21,24 @@ def share_topic(earlier: Statement, later: Statement) -> bool:
     if earlier.turn == later.turn and _is_entry(earlier) and _is_entry(later):
         # A label that comes twice opens a second record.
         return False
+    if _is_total(earlier, later) or _is_total(later, earlier):
+        return False
     return not (_under_other_labels(earlier, later) or _on_other_topics(earlier, later))
+
+
+def _is_total(one: Statement, other: Statement) -> bool:
+    """As "4 bags in total" is of "2 bags per person"."""
+    return bool(
+        _TOTAL.search(one.claim.text) and _EACH.search(other.claim.text) and not _TOTAL.search(other.claim.text)
+    )
 
 
 def _is_entry(statement: Statement) -> bool:
     """A field, or a line with neither a verb nor a full stop."""
     claim = statement.claim
-    # An item that is only a code borrows the verb of its list's lead-in.
-    own = [word for word in claim.words if word.HasField("source_start")]
-    if own and any(
-        v.kind == VALUE_KIND_IDENTIFIER and v.start <= own[0].start and own[-1].end <= v.end for v in claim.values
-    ):
+    # An item may borrow the verb of its list's lead-in.
+    own = next((word.start for word in claim.words if word.HasField("source_start")), 0)
+    if claim.HasField("verb_start") and claim.verb_start < own and claim.text[:own].rstrip(" #$€£").endswith(":"):
         return True
     return statement.field or not (statement.chinese or claim.HasField("verb_start") or claim.text.endswith((".", "!")))
 

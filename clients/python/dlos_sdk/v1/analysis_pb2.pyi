@@ -197,6 +197,7 @@ class Analysis(_message.Message):
     REQUIRED_FIELD_NUMBER: _builtins.int
     ASIDES_FIELD_NUMBER: _builtins.int
     ARGUMENTS_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
     has_evidence: _builtins.bool
     """Whether the request has evidence or a tool turn, even a blank one."""
     @_builtins.property
@@ -227,6 +228,10 @@ class Analysis(_message.Message):
     def arguments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
         """The fields of earlier calls' arguments. Their source is the turn that holds the call's result."""
 
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
+        """The user's questions that hold a value. They support no claim."""
+
     def __init__(
         self,
         *,
@@ -238,10 +243,11 @@ class Analysis(_message.Message):
         required: _abc.Iterable[Global___Clause] | None = ...,
         asides: _abc.Iterable[Global___Claim] | None = ...,
         arguments: _abc.Iterable[Global___Passage] | None = ...,
+        questions: _abc.Iterable[Global___Passage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "asides", b"asides", "claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "asides", b"asides", "claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "questions", b"questions", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

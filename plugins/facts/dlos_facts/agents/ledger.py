@@ -18,6 +18,7 @@ _INDEX = re.compile(r"\[\d+\]")
 _LAST_STEP = re.compile(r"(?:\[\d+\]|\.?[^.\[]*)$")
 _CODE = re.compile(r"#?(?:(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[A-Za-z0-9][\w-]{2,}|[A-Z]{5,10})")
 _MAX_NAME_WORDS = 4
+_MAX_VERSIONS = 20
 
 
 @dataclass(eq=False)
@@ -42,6 +43,14 @@ class Record:
         return self.fields + [fact for child in self.children for fact in child.below]
 
     @cached_property
+    def shapes(self) -> dict[str, dict[str, "Fact"]]:
+        """The fields below it, by their path without its indexes and by their text."""
+        shapes: dict[str, dict[str, Fact]] = defaultdict(dict)
+        for fact in self.below:
+            shapes[fact.shape][fact.text] = fact
+        return shapes
+
+    @cached_property
     def codes(self) -> dict[str, str]:
         """By key, the identifiers that it and the records above it have."""
         own = {fact.key: fact.code for fact in self.fields if fact.code and not fact.path.endswith("]")}
@@ -64,7 +73,8 @@ class Fact:
         self.record = record
         self.is_argument = is_argument
         self.path: str = passage.field.path
-        self.key = _INDEX.sub("", self.path).rpartition(".")[2]
+        self.shape = _INDEX.sub("", self.path)
+        self.key = self.shape.rpartition(".")[2]
         self.text: str = passage.text[passage.field.value_start :].removesuffix(".")
 
     @cached_property
@@ -154,11 +164,10 @@ class Ledger:
 
     def successor(self, fact: Fact) -> Fact | None:
         """What a later result on the same thing has in its place, if that no longer has it."""
-        sources = self._versions.get(self._identity(fact.passage.source), [])
-        for source in reversed(sources[sources.index(fact.passage.source) + 1 :] if sources else ()):
-            if later := self._by_shape(source).get(_INDEX.sub("", fact.path)):
-                same = any(other.text == fact.text for other in later)
-                return None if same else next((other for other in later if other.path == fact.path), later[0])
+        for source in self._later.get(fact.passage.source, ()):
+            if later := self.roots[source].shapes.get(fact.shape):
+                same_place = (other for other in later.values() if other.path == fact.path)
+                return None if fact.text in later else next(same_place, next(iter(later.values())))
         return None
 
     def words_around(self, passage: pb.Passage) -> set[str]:
@@ -175,7 +184,7 @@ class Ledger:
         }
 
     def is_current(self, source: str) -> bool:
-        return self._versions.get(self._identity(source), [source])[-1] == source
+        return not self._later.get(source)
 
     @cached_property
     def _by_sort(self) -> dict[str, list[tuple[Fact, pb.Value]]]:
@@ -186,12 +195,14 @@ class Ledger:
         return found
 
     @cached_property
-    def _versions(self) -> dict[Hashable, list[str]]:
-        versions = defaultdict(list)
-        for source in self.roots:
+    def _later(self) -> dict[str, list[str]]:
+        """By source, the last few results on the same thing that came after it, the latest first."""
+        later, versions = {}, defaultdict[Hashable, list[str]](list)
+        for source in reversed(self.roots):
             if identity := self._identity(source):
+                later[source] = versions[identity][:_MAX_VERSIONS]
                 versions[identity].append(source)
-        return versions
+        return later
 
     def _identity(self, source: str) -> Hashable:
         """A result is about its first identifier, or else about what its call asked."""
@@ -204,12 +215,6 @@ class Ledger:
         if code or (len(ids) == 1 and root.fields and (len(asked) == 1 or self.is_write(call))):
             return code or ids[0]
         return None if self.is_write(call) else (call.name, *asked)
-
-    def _by_shape(self, source: str) -> dict[str, list[Fact]]:
-        shapes = defaultdict(list)
-        for fact in self.roots[source].below:
-            shapes[_INDEX.sub("", fact.path)].append(fact)
-        return shapes
 
     def _add(self, passage: pb.Passage, tree: str, *, is_argument: bool) -> Fact:
         fact = Fact(passage, self._record(tree, passage.field.record), is_argument=is_argument)

@@ -86,7 +86,7 @@ class Lookup:
         rival = None
         for stated in self._agreeing():
             # An argument has no neighbours to be told from, so it would bear out what the results do not.
-            if rival and stated.fact.is_argument:
+            if rival and stated.fact.is_argument and (self.sort == IDENTIFIER or self.is_superseded):
                 continue
             if not (beaten_by := self._rival_of(stated.fact)):
                 return stated, None
@@ -174,7 +174,9 @@ class Lookup:
             is_plainer = other.fact.terms == shared and set(other.passage.field.key_terms) <= self._matched(
                 other.fact, self._before
             )
-            labelled = is_table and not self._matched(fact, self._labels) - shared
+            # Its own line may name it in full, and then the lines around it say nothing.
+            is_named = set(fact.passage.field.key_terms) <= self._matched(fact, self._near)
+            labelled = is_table and not is_named and not self._matched(fact, self._labels) - shared
             if labelled and (is_plainer or self._matched(other.fact, self._labels) - shared):
                 return other
         return None
@@ -206,7 +208,12 @@ class Lookup:
         codes = fact.record.codes
         keys = {key for record in self.named for key, code in record.codes.items() if code in tokens}
         is_peer = any(key in codes and codes[key] not in tokens for key in keys)
-        if self.is_past or says("other", self._lead) or (self.sort == IDENTIFIER and not is_peer):
+        if (
+            self.is_past
+            or says("other", self._lead)
+            or "=" in self._clause.text
+            or (self.sort == IDENTIFIER and not is_peer)
+        ):
             return None
         rival = self.keyed[0] if self.keyed else None
         if is_peer and self.sort == IDENTIFIER:
@@ -228,7 +235,9 @@ class Lookup:
                 yield from (Stated(fact.passage, value, fact) for value in fact.values_of(self.sort))
 
     def _weak(self, record: Record, level: Level) -> set[Hashable]:
-        names = (name for name in record.names.values() if self.sort != "date" or isinstance(name, frozenset))
+        # An item's value also goes with the words of the whole that it is part of. Its identifier does not.
+        owners = [record] if self.sort == IDENTIFIER else record.chain
+        names = (n for owner in owners for n in owner.names.values() if self.sort != "date" or isinstance(n, frozenset))
         return set(filter(level.holds, names))
 
     def _fit(self, fact: Fact) -> tuple[int, int, int, int]:

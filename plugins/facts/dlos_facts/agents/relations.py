@@ -14,7 +14,7 @@ from dlos_sdk.values import sort_of
 
 _QUANTITIES = frozenset(("quantiti", "qti", "count", "unit"))
 _MOST_FACTOR = 100
-_RECENT_RESULTS = 3
+_RECENT_RESULTS, _RECENT_TOPICS = 3, 2
 _MAX_LISTS = 12
 
 
@@ -45,16 +45,10 @@ class Relations:
         lists = [term for root in roots for term in self._list_totals(root, sort, levels[0])][:_MAX_LISTS]
         own = [_term(each.fact, each.value) for each in lookup.keyed[:2] + lookup.own]
         fields = [_term(fact, value) for root in roots for fact in root.below for value in fact.values_of(sort)]
-        by_key = defaultdict(list)
-        for each in lookup.own if len(lookup.named) > 1 else ():
-            by_key[each.fact.key].append((each.fact.record.codes, _term(each.fact, each.value)))
-        named = [
-            total(terms) for pairs in by_key.values() if len(terms := list({str(c): t for c, t in pairs}.values())) > 1
-        ]
         # With many fields about, only those that the output or the last turns spoke of are related.
         few = fields if len(fields) <= MAX_OPERANDS else []
         return Operands(
-            [*map(total, runs[:1]), *named, *lists, *map(total, runs[1:]), *([total(told)] * (1 < len(told) <= 4))],
+            [*map(total, runs[:1]), *lists, *map(total, runs[1:]), *([total(told)] * (1 < len(told) <= 4))],
             [*before[::-1][:4], *after[:3], *own[:3], *told[:3], *recent[:4], *few, *before[::-1], *recent],
             list(self._factors(clause, levels, roots)),
             [
@@ -63,6 +57,14 @@ class Relations:
                 if v.kind == pb.VALUE_KIND_PERCENT
             ],
         )
+
+    def of_named(self, lookup: Lookup) -> list[Term]:
+        """Where a clause names several records: for each key, the sum of theirs."""
+        columns: dict[str, dict[str, Term]] = defaultdict(dict)
+        for each in lookup.own if len(lookup.named) > 1 else ():
+            if each.fact.record in lookup.named or each.fact.record.parent in lookup.named:
+                columns[each.fact.key][str(each.fact.record.codes)] = _term(each.fact, each.value)
+        return [total(list(terms.values())) for terms in columns.values() if len(terms) > 1]
 
     def counts(self, noun: str, lookup: Lookup) -> list[Term]:
         """The lengths of the lists that hold such things. A result that is a list holds what its call asked for."""
@@ -77,10 +79,10 @@ class Relations:
 
     def _related_roots(self, lookup: Lookup) -> list[Record]:
         named = [self._ledger.roots.get(record.source) for record in reversed(lookup.named)]
-        latest = (
-            root for root in reversed(self._ledger.roots.values()) if any(f.values_of(lookup.sort) for f in root.below)
-        )
-        return list(dict.fromkeys(filter(None, (*named, *(next(latest, None) for _ in range(_RECENT_RESULTS))))))
+        roots = [r for r in reversed(self._ledger.roots.values()) if any(f.values_of(lookup.sort) for f in r.below)]
+        # An order or a booking stays the topic while searches come and go.
+        topics = [root for root in roots if root.codes][:_RECENT_TOPICS]
+        return list(dict.fromkeys(filter(None, (*named, *roots[:1], *topics, *roots[1:_RECENT_RESULTS]))))
 
     def _list_totals(self, record: Record, sort: str, level: Level) -> Iterator[Term]:
         columns: dict[str, list[tuple[Fact, Term]]] = defaultdict(list)

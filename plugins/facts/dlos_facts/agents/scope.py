@@ -86,7 +86,7 @@ class Scopes:
         return line.clauses[-1] if line and line.clauses else None
 
     def _level(self, clauses: Sequence[pb.Claim]) -> Level:
-        """What a list item borrows from above belongs to a farther level. A cell's or a sentence's loans are its own."""
+        """What a list item borrows from above belongs to a farther level. A cell's or a sentence's are its own."""
         texts, terms = [], set()
         for clause in clauses:
             line = self._line_of(clause)

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from functools import cached_property
 from dlos_facts.agents.cues import PATTERNS, says, squeezed
 from dlos_facts.agents.derivation import Term, amount_of, derivations, equals, plain, spelled
 from dlos_facts.agents.ledger import IDENTIFIER, MONEY, NUMBER, Ledger
-from dlos_facts.agents.lookup import Lookup, Stated, single_values
+from dlos_facts.agents.lookup import Lookup, Stated, agrees, single_values
 from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
 from dlos_facts.agents.relations import Relations
 from dlos_facts.agents.scope import TOKEN, Level, Scopes
@@ -21,8 +22,7 @@ _LETTER_CODE = re.compile(r"(?<![\w-])[A-Z]{5,10}(?![\w-])")
 _FACTOR = re.compile(r"(?:\bfor|\bover|\btimes|[×x]) \Z", re.IGNORECASE)
 _SMALL_COUNT = 12
 _RECENT_TURNS = 2
-_NEAR_DAYS = 14
-_DAY_MINUTES = 24 * 60
+_DAY_MINUTES, _DAY_SECONDS = 24 * 60, 86_400
 _UNCHECKED = (pb.VALUE_KIND_ORDINAL, pb.VALUE_KIND_WEEKDAY)
 
 
@@ -34,6 +34,7 @@ class ValueJudge:
         turns = list(dict.fromkeys(claim.source for claim in call.analysis.context if claim.values))[-_RECENT_TURNS:]
         self._recent = [claim for claim in call.analysis.context if claim.source in turns]
         self._relations = Relations(ledger, self._recent)
+        self._worked_out: dict[str, list[Term]] = defaultdict(list)
 
     def judge(self, clauses: Sequence[pb.Claim]) -> list[list[Outcome]]:
         """What is looked up comes first, since what is derived may rest on any of it."""
@@ -83,7 +84,7 @@ class ValueJudge:
         if not is_code and (outcome := self._derived(clause, levels, lookup, has_rival=bool(rival))):
             return outcome
         is_wish = says("wish", " ".join(level.text for level in levels)) or says("talk", clause.text)
-        if (is_wish or not (rival or lookup.keyed)) and self._was_asked(said):
+        if (is_wish or not (rival or lookup.keyed)) and self._was_asked(value):
             return Outcome()
         is_count = (
             value.kind in (pb.VALUE_KIND_NUMBER, pb.VALUE_KIND_QUANTITY) and not is_code and len(clause.values) > 1
@@ -123,12 +124,9 @@ class ValueJudge:
             return outcome
         return replace(outcome, correction=respelled(clause, value, stated.passage, stated.value))
 
-    def _was_asked(self, said: str) -> bool:
+    def _was_asked(self, value: pb.Value) -> bool:
         """A user's question supports nothing, but its value is not invented either."""
-        asked = (turn.text for turn in self._call.conversation.turns if turn.origin == pb.ORIGIN_USER)
-        return any(
-            re.search(rf"(?<![\w.,]){re.escape(said)}(?![.,]?\d)", text) for text in (*asked, self._call.request.prompt)
-        )
+        return any(agrees(value, asked) for question in self._call.analysis.questions for asked in question.values)
 
     def _is_named_count(self, clause: pb.Claim, lookup: Lookup) -> bool:
         """As in "Seats left: 3", under a record that has such a field."""
@@ -137,13 +135,17 @@ class ValueJudge:
     def _derived(self, clause: pb.Claim, levels: Sequence[Level], lookup: Lookup, *, has_rival: bool) -> Outcome | None:
         value, text = lookup.value, clause.text
         if value.kind == pb.VALUE_KIND_DATE:
-            return self._relative_date(clause, value) if says("relative_date", text) else None
+            return self._relative_date(clause, lookup)
         if value.kind == pb.VALUE_KIND_TIME or value.HasField("range_end"):
             return None
         if lookup.sort == "duration" and (span := self._time_span(value, lookup)):
             return Outcome(passages=span.passages, working=span.working)
         if lookup.sort == NUMBER and (counted := self._counted(clause, lookup)):
             return counted
+        together = self._relations.of_named(lookup)
+        again = [] if has_rival else self._worked_out[lookup.sort]
+        if same := next((term for term in (*together, *again) if equals(value, term.amount)), None):
+            return self._borne_out(clause, lookup, same, same.shown)
         # A field of a named record is looked up, not derived, unless the clause itself says otherwise.
         is_field = has_rival or bool(lookup.named and lookup.keyed)
         context = text if is_field else " ".join(level.text for level in levels)
@@ -224,14 +226,19 @@ class ValueJudge:
                     return Term(value.amount, f"from {first} to {last}", (one, other))
         return None
 
-    def _relative_date(self, clause: pb.Claim, value: pb.Value) -> Outcome | None:
+    def _relative_date(self, clause: pb.Claim, lookup: Lookup) -> Outcome | None:
+        """As the clause says, as the user has just asked, or as a time such as "01:00+1" does."""
+        value, turns = lookup.value, self._call.conversation.turns
+        asked = self._call.request.prompt or next((t.text for t in reversed(turns) if t.origin == pb.ORIGIN_USER), "")
+        is_plan = says("relative_date", asked) and (says("talk", clause.text) or says("wish", clause.text))
+        overnight = any(fact.text.endswith("+1") for record in lookup.named for fact in record.fields)
+        if not (says("relative_date", clause.text) or is_plan or overnight):
+            return None
         known = [(fact.passage, v) for fact, v in self._ledger.of_sort("date")]
         known += [(p, v) for p in self._ledger.prose for v in p.values if v.kind == pb.VALUE_KIND_DATE]
-        steps = (
-            {1}
-            | {v.amount / 86_400 for v in clause.values if v.unit == "s"}
-            | ({7} if "week" in clause.text else set())
-        )
+        wishes = [p for p in (*self._ledger.prose, *self._call.analysis.questions) if is_plan and p.text in asked]
+        lengths = [v for values in (clause.values, *(p.values for p in wishes)) for v in values if v.unit == "s"]
+        steps = {1, *(v.amount / _DAY_SECONDS for v in lengths), *[7] * ("week" in clause.text + asked)}
         for passage, other in reversed(known):
             first, last = _day(other), _day(value, other.year)
             if first and last and abs((last - first).days) in steps:
@@ -248,6 +255,7 @@ class ValueJudge:
 
     def _borne_out(self, clause: pb.Claim, lookup: Lookup, term: Term, working: str = "") -> Outcome:
         grounded = plain(term.amount) if working else term
+        self._worked_out[lookup.sort] += [term] * bool(working)
         self._relations.grounded[lookup.sort].append((clause.start + lookup.value.start, grounded))
         return Outcome(passages=term.passages, working=working)
 

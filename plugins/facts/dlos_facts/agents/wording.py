@@ -71,7 +71,7 @@ class WordJudge:
             named = any(word.name and word.term in new for word in clause.words)
             return len(new) >= _INVENTED_WORDS or named or any(word.term == "not" for word in clause.words)
         content = {word.term for word in clause.words if word.content and word.HasField("source_start")}
-        return len(new) >= max(_INVENTED_WORDS, _INVENTED_SHARE * len(content))
+        return len(new) >= max(_INVENTED_WORDS + 1, _INVENTED_SHARE * len(content))
 
     def read(self, clauses: Sequence[pb.Claim], usual_way: UsualWay, *, with_values: bool) -> list[Unit]:
         """Against running text, the results that the output names, and the latest ones. None is superseded."""
