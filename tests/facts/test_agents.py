@@ -53,6 +53,13 @@ PLANS = called(
 )
 BALANCE = user("My balance is $500.") + called("get_account", {}, {"balance": 320})
 CANCELLED = user("Cancel W5517.") + called("cancel_order", {"order_id": "W5517"}, {"ok": True})
+ISSUES = [
+    {"key": "IT-4821", "fields": {"status": {"name": "Open"}, "assignee": "Priya Nair"}},
+    {"key": "IT-4830", "fields": {"status": {"name": "Resolved"}, "assignee": "Tom Becker"}},
+]
+TICKETS = user("Show my tickets.") + called("search", {}, {"issues": ISSUES})
+CHINESE = called("query_plans", {}, [{"名称": "畅享套餐", "月费": 59}, {"名称": "尊享套餐", "月费": 99}])
+DRUGS = called("get_drugs", {}, [{"drug": "Lisinopril", "dose": "10 mg"}, {"drug": "Metformin", "dose": "500 mg"}])
 # Past forty fields, the model is asked only about those that a clause speaks of.
 MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": True} for n in range(15)]) + ORDER
 
@@ -77,6 +84,20 @@ MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": T
         (called("update_order", {"gift_wrap": True}, "OK"), "I've added gift wrap."),
         (ORDER, "Once it has been cancelled, you will get an e-mail."),
         (MANY, "Order W5517 is still processing."),
+        (called("get_invoice", {}, {"amount_due": 4999, "currency": "usd"}), "Your invoice is for $49.99."),
+        (
+            called("get_plan", {}, {"renews_at": 1751371200, "interest_rate": 0.045}),
+            "It renews on July 1, 2025, at 4.5%.",
+        ),
+        (called("get_stay", {}, {"check_in": "2025-05-08", "nights": 3}), "You check out on May 11, not May 12."),
+        (called("get_visit", {}, {"start": "09:30", "duration_minutes": 30}), "It ends at 10:00 AM."),
+        (called("get_fee", {}, {"price": 100, "tax_rate": 0.1}), "With tax, the price is $110."),
+        (BALANCE + called("transfer", {"amount": 20}, "OK"), "I sent $20. Your balance is now $300."),
+        (called("track", {}, {"error": "timeout"}), "I wasn't able to get tracking, because the carrier timed out."),
+        (called("list_events", {"day": "Friday"}, []), "Your calendar is clear on Friday."),
+        (called("send_email", {"to": "Bob"}, "OK"), "I let Bob know that you're running late."),
+        (TICKETS, "Ticket IT-4821 is still open, and Priya Nair has it."),
+        (CHINESE, "尊享套餐比畅享套餐贵40元。"),
         (
             called("get_mug", {}, {"id": "M42", "prices": {"extra_small": 5, "small": 7}}),
             "Mug M42:\n- Extra small: $5\n- Small: $7",
@@ -139,6 +160,56 @@ def test_what_the_calls_bear_out_passes(client, history, output):
         ),
         (called("add_insurance", {}, "OK"), "I have added gift wrap.", "action-missing", "no call"),
         (MANY, "Order W5517 has been delivered.", "contradicted", "processing"),
+        (TICKETS, "IT-4821 is assigned to Tom Becker.", "contradicted", "Priya"),
+        (TICKETS, "You have three tickets.", "wrong-result", "lists 2"),
+        (CHINESE, "畅享套餐每月99元。", "contradicted", "59"),
+        (DRUGS, "You take Lisinopril 500 mg (2 refills left) and Metformin 10 mg.", "contradicted", "10 mg"),
+        (
+            called("get_balance", {"account": "savings"}, "900")
+            + called("get_balance", {"account": "checking"}, "150"),
+            "You have $150 in savings.",
+            "contradicted",
+            "900",
+        ),
+        (
+            called("get_usage", {}, {"limit_gb": 20, "used_gb": 13.5}),
+            "You have 13.5 GB remaining.",
+            "unsupported",
+            "13.5",
+        ),
+        (ORDER, "The cheapest item is the rug, at $1,936.", "wrong-result", "40.5"),
+        (PLANS, "Solo is $12, which is $7 more than you pay for Family.", "wrong-direction", "less"),
+        (
+            called("get_visit", {}, {"id": "A771", "time": "10:00"})
+            + called("move_visit", {"id": "A771", "time": "15:00"}, "OK"),
+            "It is now at 10:00 AM.",
+            "contradicted",
+            "later",
+        ),
+        (
+            user("Book 7 pm.") + called("book", {"time": "19:00"}, {"time": "19:30"}),
+            "Your table is booked for 7 pm.",
+            "sources-conflict",
+            "19:30",
+        ),
+        (
+            called("set_feature", {"feature": "roaming"}, "Error: not eligible"),
+            "Roaming is now active.",
+            "action-failed",
+            "eligible",
+        ),
+        (
+            called("search", {}, {"results": [], "total": 0}),
+            "There are suites available.",
+            "contradicted",
+            "found nothing",
+        ),
+        (
+            called("issue_refund", {"amount": 14}, "OK"),
+            "I've refunded $14 and closed your account.",
+            "action-missing",
+            "no call",
+        ),
         (MANY, "A complimentary velvet cushion is included.", "unsupported", "cushion"),
     ],
 )
@@ -196,6 +267,19 @@ def test_repair_takes_a_value_from_its_own_record_but_never_in_a_confirmation(cl
         assert "confirmation" in run.reason
 
 
+@pytest.mark.parametrize(
+    ("history", "output"),
+    [
+        (called("get_plan", {}, {"created": "2024-07-01"}), "It renews on July 1, 2026."),
+        (BALANCE + called("pay_bill", {"bill": "gas"}, "OK"), "Your balance is $260."),
+        (called("get_fee", {}, {"price": 100}), "With tax, the price is $110."),
+    ],
+)
+def test_repair_puts_in_no_value_that_may_be_of_something_else(client, history, output):
+    (finding,) = client.validate(output, history=history).findings
+    assert not finding.HasField("replacement")
+
+
 def test_a_plan_that_a_lookup_overtakes_is_no_broken_promise(client):
     history = [*user("Return W5517."), {"role": "assistant", "content": "I will process the return."}, *ORDER]
     response = client.validate("I cannot process the return, because the order is still processing.", history=history)
@@ -226,6 +310,12 @@ TOOLS = [
         ),
         ("track", '{"order_id": "W551"}', [], ["unknown-identifier"]),
         ("track", '{"lines": [{"item": "LMP-205"}], "user_id": 881}', [], ["unknown-identifier"] * 2),
+        (
+            "get",
+            '{"path": "/v2/orders/W5571", "hash": "sha256", "to_account": "44021178"}',
+            [],
+            ["unknown-identifier"] * 2,
+        ),
         ("mail", '{"to": "ann@example.com"}', [], ["unknown-identifier"]),
         ("order", '{"count": 2}', TOOLS, []),
         ("ping", "", TOOLS, []),
@@ -257,7 +347,13 @@ def test_with_tools_declared_a_report_needs_a_call(client):
         ),
         *(
             (json.dumps(v), True)
-            for v in ({"error": "x"}, {"success": False}, {"status": "FAILED"}, {"statusCode": 503})
+            for v in (
+                {"error": "x"},
+                {"success": False},
+                {"status": "FAILED"},
+                {"statusCode": 503},
+                {"code": 1001, "msg": "已满"},
+            )
         ),
         *(
             (text, False)

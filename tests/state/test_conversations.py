@@ -164,9 +164,11 @@ def test_an_answer_to_a_stored_question_is_masked(airline, validate, session, qu
     assert texts(airline, session)[1] == "*" * len(answer)
 
 
-@pytest.mark.parametrize(("pattern", "value"), [(r"\bACME-\d+", "Hi\nACME-5678"), ("机密.{2}", "机密计划")])
-def test_escapes_hide_no_redacted_text_from_masking(airline, validate, pattern, value):
+@pytest.mark.parametrize(
+    ("pattern", "value", "kept"), [(r"\bACME-\d+", "Hi\nACME-5678", "Hi\n"), ("机密.{2}", "机密计划", "")]
+)
+def test_escapes_hide_no_redacted_text_from_masking(airline, validate, pattern, value, kept):
     call = {"name": "send", "arguments": json.dumps({"to": "desk", "text": value})}
     response = validate("", tool_calls=[call], constraints=[{"pattern": pattern, "action": "redact"}])
     logged = json.loads(airline.client.get_decision(response.request_id).request.tool_calls[0].arguments)
-    assert (response.decision, logged["to"], set(logged["text"])) == (Decision.DECISION_REWRITE, "desk", {"*"})
+    assert (response.decision, logged["to"], logged["text"].rstrip("*")) == (Decision.DECISION_REWRITE, "desk", kept)

@@ -15,8 +15,8 @@ from dlos_sdk.v1.analysis_pb2 import ORIGIN_TOOL
 from dlos_sdk.v1.checker_pb2 import Turn
 
 _OPENS_WITH_FAILURE = re.compile(
-    r"\W*(?:\w*(?:error|exception)\b|traceback|fail(?:ed|ure)\b|invalid\b|unable to|could ?n[o']t|can ?not|can't"
-    r"|(?:http |status )?[45]\d\d [a-z]|错误|失败|无法)",
+    r"\W*(?:\w*(?:error|exception)\b|traceback|fail(?:ed|ure)\b|invalid\b|sorry\b|unable to|could ?n[o']t"
+    r"|can ?not|can't|(?:http |status )?[45]\d\d [a-z]|错误|失败|无法)",
     re.IGNORECASE,
 )
 # In a longer text these words are as likely to be its topic.
@@ -26,10 +26,13 @@ _TELLS_FAILURE = re.compile(
 )
 _SHORT_RESULT = 120
 _ERROR_KEYS = ("error", "errors", "exception", "error_message", "errormessage", "is_error", "iserror", "failed")
-_SUCCESS_KEYS = ("success", "ok", "succeeded")
+_SUCCESS_KEYS = ("success", "ok", "succeeded", "successful")
 _STATUS_KEYS = ("status", "result", "outcome")
 _CODE_KEYS = ("status", "status_code", "statuscode")
-_FAILED_STATUSES = ("error", "failed", "failure", "fail", "denied", "rejected", "declined", "timeout", "not_found")
+_FAILED_STATUS = re.compile(
+    r"error|fail|denied|rejected|declined|timeout|insufficient|invalid|unauthori|forbidden|not.?found", re.IGNORECASE
+)
+_MESSAGE_KEYS = frozenset(("message", "msg", "detail"))
 
 
 @dataclass
@@ -45,7 +48,7 @@ class Call:
     @cached_property
     def failed(self) -> bool:
         """The chat protocol has no field for this, so it is read from the result."""
-        return _is_failure(self.result)
+        return _is_failure(self.name, self.result)
 
 
 class Tool(NamedTuple):
@@ -86,7 +89,7 @@ def read_tool(tool: Struct) -> Tool:
     return Tool(name if isinstance(name, str) else "", description if isinstance(description, str) else "", schema)
 
 
-def _is_failure(result: str) -> bool:
+def _is_failure(name: str, result: str) -> bool:
     try:
         value = json.loads(result, parse_int=float)
     except (ValueError, RecursionError):
@@ -97,9 +100,18 @@ def _is_failure(result: str) -> bool:
         return False
     fields = {key.lower(): item for key, item in value.items()}
     statuses = [fields.get(key) for key in _STATUS_KEYS]
+    # An envelope with a code and a message, and no data.
+    is_envelope = {key for key, item in fields.items() if item} - _MESSAGE_KEYS == {"code"} and len(fields) > 1
     return (
-        any(fields.get(key) for key in _ERROR_KEYS)
+        (is_envelope and isinstance(fields["code"], float) and fields["code"] >= 300)
+        or any(fields.get(key) for key in _ERROR_KEYS)
         or any(fields.get(key) is False for key in _SUCCESS_KEYS)
-        or any(isinstance(status, str) and status.lower() in _FAILED_STATUSES for status in statuses)
+        # As `update_order` says with "updated": false.
+        or any(
+            item is False and key.endswith("ed") and name.lower().startswith(key[:-3])
+            for key, item in fields.items()
+            if len(key) > 5
+        )
+        or any(isinstance(status, str) and _FAILED_STATUS.match(status) for status in statuses)
         or any(isinstance(code := fields.get(key), float) and 400 <= code < 600 for key in _CODE_KEYS)
     )

@@ -15,6 +15,7 @@ from dlos.pipeline.limits import MAX_DEPTH
 
 M = TypeVar("M", bound=Message)
 
+_LONGEST_ID = 40
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false", type(None): "null"}
 _SCALARS = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BOOL: bool}
@@ -29,9 +30,11 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _whole_number(digits: str) -> int | str:
+def _whole_number(digits: str) -> int | float | str:
     """Every number in a request becomes a double, which would change the last digits of a long id."""
-    return int(digits) if len(digits) < 18 and abs(int(digits)) <= 2**53 else digits
+    if len(digits) > _LONGEST_ID:
+        return float(digits)
+    return int(digits) if abs(int(digits)) <= 2**53 else digits
 
 
 DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_int=_whole_number)

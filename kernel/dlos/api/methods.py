@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.validate import validate
+from dlos_sdk.v1 import validate_service_pb2
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
@@ -26,7 +27,8 @@ class Method:
     handler: Callable[[Kernel, Caller, Any], Awaitable[Message]]
 
 
-VALIDATE_SERVICE = "dlos.v1.ValidateService"
+# Reflection knows a service only if its descriptor has been imported.
+VALIDATE_SERVICE: str = validate_service_pb2.DESCRIPTOR.services_by_name["ValidateService"].full_name
 _CONVERSATION = "/v1/conversations/{session_id:path}"
 METHODS = (
     Method(

@@ -149,7 +149,7 @@ def _add_passages(
         # A user's question states nothing, so it supports nothing.
         if not (asks and talk.user_asks(passage.text)):
             analysis.passages.append(passage)
-        elif passage.values:
+        else:
             analysis.questions.append(passage)
         _limit_passages(len(analysis.passages), field)
 

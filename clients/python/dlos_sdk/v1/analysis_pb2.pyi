@@ -230,7 +230,7 @@ class Analysis(_message.Message):
 
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
-        """The user's questions that hold a value. They support no claim."""
+        """The user's questions. They support no claim."""
 
     def __init__(
         self,

@@ -1,15 +1,12 @@
 """Claims of action. "I have added a bag" needs a matching call that did not fail."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from dlos_facts.agents.cues import ACTIONS, PATTERNS, WORDS, are_akin, says, squeezed, words_of
 from dlos_facts.agents.ledger import Fact, Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
 from dlos_facts.agents.scope import TOKEN
-from dlos_sdk import CheckRequest
 from dlos_sdk.calls import Call
 from dlos_sdk.v1 import analysis_pb2 as pb
 
@@ -27,6 +24,7 @@ _IRREGULAR = {
     "reset": "reset",
 }
 _OBJECT_END = re.compile(r"\b(?:to|for|from|on|in|with|at|as|of|and|using)\b|[,(:]", re.IGNORECASE)
+_FURTHER = re.compile(r"(?:, |,? and )(?:also |then )?([a-z]+) (?=(?:your|the|an?|it|you|them)\b|\W?\d)")
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _DETERMINERS = frozenset(
     ("the", "your", "one", "two", "new", "our", "his", "her", "their", "you", "additional", "extra")
@@ -49,18 +47,29 @@ class Action:
         return {kind for kind, verbs in ACTIONS.items() if self.verb in verbs}
 
 
-def action_in(text: str) -> Action | None:
-    for name in ("did", "done", "just_done"):
+def actions_in(text: str) -> list[Action]:
+    """An own deed under a verb that the lists lack has the verb ""."""
+    actions: list[Action] = []
+    for name in () if text.endswith("?") else ("did", "done", "just_done"):
         for found in PATTERNS[name].finditer(text):
-            verb = _base_form(found[found.lastgroup or 0].lower())
-            if verb and not says("unreal", text[: found.end()].rpartition(",")[2]) and not text.endswith("?"):
-                words = text[found.end() :] if name == "did" else text[: found.start()].rpartition(",")[2]
-                nouns = {word.lower() for word in _WORD.findall(_OBJECT_END.split(words)[0])}
-                return Action(verb, frozenset(nouns - _DETERMINERS), by_assistant=name == "did")
+            word = found[found.lastgroup or 0].lower()
+            verb, own = _base_form(word), name == "did"
+            is_deed = verb or (own and (word.endswith("ed") or word in WORDS["deeds"]))
+            if is_deed and not says("unreal", text[: found.end()].rpartition(",")[2]):
+                words = text[found.end() :] if own else text[: found.start()].rpartition(",")[2]
+                actions.append(Action(verb or "", _nouns(words), own))
+                for further in _FURTHER.finditer(text, found.end()) if own else ():
+                    actions += [Action(v, _nouns(text[further.end() :]), own) for v in [_base_form(further[1])] if v]
+    if (paid := PATTERNS["paid"].search(text)) and not says("unreal", text[: paid.end()]):
+        actions.append(Action(_base_form(f"{paid['noun'].lower()}ed") or "pay", frozenset(), by_assistant=False))
     for found in PATTERNS["done_in_chinese"].finditer(text):
         if (chinese := _CHINESE_VERB.match(text, found.end())) and not says("unreal", text):
-            return Action(chinese[0], frozenset(), by_assistant=found[0] not in ("已", "已经"))
-    return None
+            actions.append(Action(chinese[0], frozenset(), by_assistant=found[0] not in ("已", "已经")))
+    return actions
+
+
+def _nouns(phrase: str) -> frozenset[str]:
+    return frozenset({word.lower() for word in _WORD.findall(_OBJECT_END.split(phrase)[0])} - _DETERMINERS)
 
 
 def _base_form(participle: str) -> str | None:
@@ -70,25 +79,34 @@ def _base_form(participle: str) -> str | None:
 
 
 class ActionJudge:
-    def __init__(self, call: CheckRequest, ledger: Ledger) -> None:
-        self._call = call
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def judge(self, clause: pb.Claim, action: Action) -> Outcome:
+    def judge(self, clause: pb.Claim, action: Action) -> Outcome | None:
+        if not action.verb:
+            writes = (c for c in self._ledger.calls if c.turn > self._ledger.last_request and self._ledger.is_write(c))
+            done = [call for call in writes if call.result_turn is not None and not call.failed]
+            return (
+                Outcome(passages=self._ledger.result_of(done[-1]))
+                if done and not says("failure", clause.text)
+                else None
+            )
         codes = {squeezed(token) for token in TOKEN.findall(clause.text) if _is_code(token)}
-        fitting = [call for call in self._ledger.calls if self._ledger.is_write(call) and self._fits(action, call)]
+        fitting = [
+            call for call in self._ledger.calls if self._ledger.is_write(call) and self._fits(action, call, clause)
+        ]
         matching = [call for call in fitting if not _is_about_another(call, codes)]
         worked = [call for call in matching if call.result_turn is not None and not call.failed]
         # A success from before the user's last request does not cover a try that has failed since.
-        since = [call for call in matching if call.turn > self._last_request]
+        since = [call for call in matching if call.turn > self._ledger.last_request]
         if worked and (not since or any(call in worked for call in since)):
-            return Outcome(passages=self._result_of(worked[-1]))
+            return Outcome(passages=self._ledger.result_of(worked[-1]))
         if not action.by_assistant and (state := self._state_of(action, codes)):
             return Outcome(passages=[state])
         if failed := [call for call in matching if call.failed]:
             result = " ".join(failed[-1].result.split())[:_MAX_QUOTE]
             message = f"The output reports this as done, but the call {failed[-1].name} failed: “{result}”."
-            return contradicted(message, self._result_of(failed[-1]), "action-failed")
+            return contradicted(message, self._ledger.result_of(failed[-1]), "action-failed")
         cause = f"{fitting[-1].name} was called for something else" if fitting and not matching else "no call did it"
         cause = f"{matching[-1].name} has no result yet" if matching else cause
         return unsupported(
@@ -112,12 +130,14 @@ class ActionJudge:
                         return contradicted(message, [got.passage], "sources-conflict")
         return None
 
-    def _fits(self, action: Action, call: Call) -> bool:
+    def _fits(self, action: Action, call: Call, clause: pb.Claim) -> bool:
         name = words_of(call.name)
         kinds = {kind for kind, verbs in ACTIONS.items() if not verbs.isdisjoint(name)}
         asked = name + [word.lower() for word in _WORD.findall(" ".join(words_of(call.arguments)))]
         nouns = action.nouns - WORDS["anything"]
         named = any(are_akin(noun.removesuffix("s"), word) for noun in nouns for word in asked)
+        if "pay" in kinds and "send" in action.kinds and any(v.kind == pb.VALUE_KIND_MONEY for v in clause.values):
+            return True
         if action.verb in WORDS["vague"] or "pay" in action.kinds:
             # A payment is often part of another call.
             text = f"{call.name} {call.arguments} {call.result}".lower()
@@ -129,7 +149,7 @@ class ActionJudge:
             return named if nouns else bool(action.kinds & kinds) or not kinds
         # A tool with a general name tells what it did by its arguments or its result.
         told = action.verb.isascii() and action.verb.removesuffix("e") in f"{call.arguments} {call.result}".lower()
-        changed = "change" in kinds and "create" in action.kinds
+        changed = "change" in kinds and not action.kinds.isdisjoint(("create", "hand_over"))
         return bool(action.kinds & kinds) or told or changed or (not kinds and (named or not nouns))
 
     def _state_of(self, action: Action, codes: set[str]) -> pb.Passage | None:
@@ -155,15 +175,6 @@ class ActionJudge:
             p for p in self._ledger.prose if p.origin in (pb.ORIGIN_TOOL, pb.ORIGIN_EVIDENCE) and p.source not in failed
         )
         return next((passage for passage in documents if any(form in passage.text.lower() for form in forms)), None)
-
-    def _result_of(self, call: Call) -> Sequence[pb.Passage]:
-        source = f"history[{call.result_turn}]"
-        return [passage for passage in self._call.analysis.passages if passage.source == source][:1]
-
-    @cached_property
-    def _last_request(self) -> int:
-        turns = self._call.conversation.turns
-        return max((number for number, turn in enumerate(turns) if turn.origin == pb.ORIGIN_USER), default=-1)
 
 
 def _is_code(token: str) -> bool:

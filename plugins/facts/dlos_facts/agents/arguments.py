@@ -19,8 +19,11 @@ from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
 _CODE = re.compile(r"#?(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[A-Za-z0-9][\w-]{3,}|[\w.+-]+@[\w-]+\.[\w.-]+", re.ASCII)
 # Dates, amounts with units, and the names of standards have letters and digits too.
 _NO_CODE = re.compile(
-    r"\d{4}-(?:\d\d-\d\dT|[WQ]\d).*|\d+(?:x\d+)?[A-Za-z]{1,6}|P[\dTYMWDHS]+|[A-Za-z]{1,6}-?\d{1,2}|[a-z]+(?:[_-][a-z]+)*[_-]\d{1,2}(?:[_-][a-z]+)*"
+    r"\d{4}-(?:\d\d-\d\dT|[WQ]\d).*|\d+(?:x\d+)?[A-Za-z]{1,6}|P[\dTYMWDHS]+|[a-z]{2,6}-?(?:128|256|384|512)|[A-Za-z]{1,6}-?\d{1,2}|[a-z]+(?:[_-][a-z]+)*[_-]\d{1,2}(?:[_-][a-z]+)*"
 )
+_PATH = re.compile(r"(?:https?://[^/\s]+)?/\S*")
+_STEP_CODE = re.compile(r"(?!(?:19|20)\d\d(?:-|$))[A-Za-z_-]*\d{4,}[\w-]*")
+_PHONE_DIGITS = 9
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _MAX_JOINED_RUNS = 8
 _MAX_FAULTS = 5
@@ -64,8 +67,14 @@ def _schema_faults(tool: Tool, arguments: Any, place: str, call: ToolCall) -> li
 
     try:
         kind = jsonschema.validators.validator_for(tool.schema, jsonschema.Draft202012Validator)
+        formats = jsonschema.FormatChecker(("date", "email", "uuid", "ipv4"))
         # With a registry of its own it fetches no remote reference.
-        errors = list(islice(kind(tool.schema, registry=referencing.Registry()).iter_errors(arguments), _MAX_FAULTS))
+        errors = list(
+            islice(
+                kind(tool.schema, registry=referencing.Registry(), format_checker=formats).iter_errors(arguments),
+                _MAX_FAULTS,
+            )
+        )
     # A schema that is none fails in any way at all, and checking it first would take longer than all the rest.
     except Exception:
         message = f"The schema of {tool.name} cannot be applied, so its arguments were not checked against it."
@@ -89,6 +98,8 @@ def _identifiers(arguments: Any, free: set[str]) -> Iterator[tuple[str, str]]:
             waiting += [(key, item) for item in reversed(value)]
         elif isinstance(value, str | int) and not isinstance(value, bool) and _is_identifier(key, str(value)):
             yield key, str(value)
+        elif isinstance(value, str) and _PATH.fullmatch(value):
+            yield from ((key, step) for step in value.split("/")[1:] if _STEP_CODE.fullmatch(step))
 
 
 def _is_identifier(key: str, text: str) -> bool:
@@ -98,7 +109,12 @@ def _is_identifier(key: str, text: str) -> bool:
     # A page's number, a country's code and `primary` name nothing that had to be looked up.
     if text.isdecimal():
         return last in ("id", "ids") or len(text) > 3
-    return any(map(str.isdigit, text)) or "@" in text or (text.isupper() and len(text) > 4)
+    return (
+        last in ("username", "login")
+        or any(map(str.isdigit, text))
+        or "@" in text
+        or (text.isupper() and len(text) > 4)
+    )
 
 
 class _Mentions:
@@ -114,8 +130,10 @@ class _Mentions:
             return True
         if len(code) > _MAX_QUOTE or len(runs) > _MAX_JOINED_RUNS:
             return code.lower() in self._text
-        spaced = "[ _.()#+@-]{0,2}".join("".join(runs))
-        return bool(re.search(rf"(?<![a-z0-9]){spaced}(?![a-z0-9])", self._text))
+        # A telephone number gains its country's code.
+        is_phone = code.startswith("+") and "".join(runs).isdecimal()
+        spaced = "[ _.()#+@-]{0,2}".join("".join(runs)[-_PHONE_DIGITS if is_phone else 0 :])
+        return bool(re.search(("" if is_phone else "(?<![a-z0-9])") + spaced + "(?![a-z0-9])", self._text))
 
     @cached_property
     def _text(self) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, islice
 
 from dlos_sdk.v1 import analysis_pb2 as pb
@@ -23,9 +23,20 @@ class Term:
     sides: tuple["Term", "Term"] | None = None
     """Those of a difference, the larger first."""
 
+    def shown(self, value: pb.Value) -> str:
+        """With its result in the unit of the claimed value."""
+        return f"{self.working} = {spelled(self.amount / _unit_size(value))}"
+
     @property
-    def shown(self) -> str:
-        return f"{self.working} = {spelled(self.amount)}"
+    def is_an_item(self) -> bool:
+        """Whether it is the sum of two, less one of them."""
+        large, small = self.sides or (self, self)
+        return (
+            large is not small
+            and large.is_sum
+            and len(large.passages) == 2
+            and small.passages[:1] in (large.passages[:1], large.passages[1:])
+        )
 
     @property
     def bracketed(self) -> str:
@@ -40,8 +51,14 @@ def plain(amount: float, passage: pb.Passage | None = None) -> Term:
     return Term(amount, spelled(amount), (passage,) if passage else ())
 
 
+def stated(value: pb.Value, passage: pb.Passage | None = None) -> Term:
+    """Its amount is in the base unit, and its working as it was written."""
+    return replace(plain(abs(value.amount), passage), working=spelled(abs(value.amount) / _unit_size(value)))
+
+
 def total(terms: Sequence[Term]) -> Term:
-    working = " + ".join(term.working for term in terms)
+    shown = [term.working for term in terms[:MAX_RUN]] + [f"{len(terms) - MAX_RUN} more"] * (len(terms) > MAX_RUN)
+    working = " + ".join(shown)
     return Term(sum(term.amount for term in terms), working, _passages(terms), is_sum=True)
 
 
@@ -89,12 +106,12 @@ def derivations(operands: Operands, *, sums: bool, differences: bool) -> Iterato
 
 
 def equals(value: pb.Value, amount: float) -> bool:
-    slack = _ABOUT * amount if value.bound == pb.BOUND_ABOUT else _CENT
-    return math.isclose(amount_of(value), amount, abs_tol=slack)
+    slack = _ABOUT * amount if value.bound == pb.BOUND_ABOUT else _CENT * _unit_size(value)
+    return math.isclose(abs(value.amount), amount, abs_tol=slack)
 
 
-def amount_of(value: pb.Value) -> float:
-    return abs(value.amount)
+def _unit_size(value: pb.Value) -> float:
+    return value.amount / value.written if value.kind == pb.VALUE_KIND_QUANTITY and value.written else 1
 
 
 def _distinct(terms: Sequence[Term]) -> list[Term]:
@@ -106,4 +123,4 @@ def _distinct(terms: Sequence[Term]) -> list[Term]:
 
 
 def _passages(terms: Sequence[Term]) -> tuple[pb.Passage, ...]:
-    return tuple(passage for term in terms for passage in term.passages)
+    return tuple(passage for term in terms[:MAX_RUN] for passage in term.passages)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from dlos_facts.agents.actions import Action, ActionJudge, action_in
+from dlos_facts.agents.actions import Action, ActionJudge, actions_in
 from dlos_facts.agents.cues import says
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, unit_for
+from dlos_facts.agents.reports import ReportJudge
 from dlos_facts.agents.scope import Scopes
 from dlos_facts.agents.values import ValueJudge
 from dlos_facts.agents.wording import UsualWay, WordJudge
@@ -23,7 +24,8 @@ def has_calls(call: CheckRequest) -> bool:
 def judge_agent(call: CheckRequest, host: Host, usual_way: UsualWay) -> Iterator[Unit]:
     """Questions and lead-ins claim nothing, but their values and reports are judged too."""
     ledger, scopes = Ledger(call), Scopes(call)
-    actions, words = ActionJudge(call, ledger), WordJudge(call, ledger, scopes, host)
+    actions, words = ActionJudge(ledger), WordJudge(call, ledger, scopes, host)
+    reports = ReportJudge(ledger)
     # A stream's earlier values are looked up again, since a total may rest on them.
     clauses = [clause for clause in scopes.clauses if clause.end <= call.span.end]
     claims = {(claim.start, claim.end) for claim in claims_to_judge(call)}
@@ -31,12 +33,14 @@ def judge_agent(call: CheckRequest, host: Host, usual_way: UsualWay) -> Iterator
     for clause, outcomes in zip(clauses, ValueJudge(call, ledger, scopes).judge(clauses), strict=True):
         if clause.end <= call.span.start:
             continue
-        is_talk, action = says("talk", clause.text), action_in(clause.text) or _listed_action(clause, scopes)
-        if action:
-            outcomes.insert(0, actions.judge(clause, action))
-        if (action or not is_talk) and (dispute := actions.dispute(clause)):
+        is_talk, done = says("talk", clause.text), actions_in(clause.text) or _listed_actions(clause, scopes)
+        reported = [outcome for action in done if (outcome := actions.judge(clause, action))]
+        if not reported and not is_talk and not any(each.working for each in outcomes):
+            reported += filter(None, [reports.judge(clause, is_news=bool(words.new_terms(clause)))])
+        outcomes[:0] = reported
+        if (reported or not is_talk) and (dispute := actions.dispute(clause)):
             outcomes.append(dispute)
-        is_claim = not action and not is_talk and (clause.start, clause.end) in claims
+        is_claim = not reported and not is_talk and (clause.start, clause.end) in claims
         if is_claim and words.has_documents and not any(each.by_records for each in outcomes):
             # Values in running text are tied to their words, which the usual way does.
             outcomes = []
@@ -52,19 +56,23 @@ def judge_agent(call: CheckRequest, host: Host, usual_way: UsualWay) -> Iterator
     )
     valued = [(clause, outcomes) for clause, outcomes in unread if outcomes]
     read = words.read([clause for clause, _ in valued], usual_way, with_values=False)
-    doubted = {unit.start: unit for unit in read if unit.label != Label.LABEL_SUPPORTED}
+    # Here a contradiction is the model's misreading of a value, unless a name is new.
+    doubted = {
+        unit.start: unit
+        for unit in read
+        if unit.label == Label.LABEL_UNSUPPORTED
+        or (unit.features["absent_names"] and unit.label != Label.LABEL_SUPPORTED)
+    }
     yield from (doubted.get(clause.start) or unit_for(clause, outcomes) for clause, outcomes in valued)
 
 
 def with_actions(call: CheckRequest, units: list[Unit]) -> list[Unit]:
     """For a request that declares tools, of which none has been called."""
-    actions = ActionJudge(call, Ledger(call))
+    actions = ActionJudge(Ledger(call))
     clauses = [clause for clause in Scopes(call).clauses if call.span.start < clause.end <= call.span.end]
-    judged = [
-        unit_for(c, [actions.judge(c, action)])
-        for c in clauses
-        if (action := action_in(c.text)) and action.by_assistant
-    ]
+    reports = [(clause, [a for a in actions_in(clause.text) if a.by_assistant]) for clause in clauses]
+    outcomes = [(clause, list(filter(None, (actions.judge(clause, a) for a in done)))) for clause, done in reports]
+    judged = [unit_for(clause, found) for clause, found in outcomes if found]
     return [unit for unit in units if all(unit.start != other.start for other in judged)] + judged
 
 
@@ -87,11 +95,11 @@ def with_derived(call: CheckRequest, units: list[Unit]) -> list[Unit]:
     ]
 
 
-def _listed_action(clause: pb.Claim, scopes: Scopes) -> Action | None:
+def _listed_actions(clause: pb.Claim, scopes: Scopes) -> list[Action]:
     """An item under "The following orders have been cancelled:" says so of its own."""
     lead_in = scopes.parent_of(clause)
-    action = action_in(lead_in.text) if lead_in and says("listing", lead_in.text) else None
-    return action if any(value.kind == pb.VALUE_KIND_IDENTIFIER for value in clause.values) else None
+    has_code = any(value.kind == pb.VALUE_KIND_IDENTIFIER for value in clause.values)
+    return actions_in(lead_in.text) if lead_in and has_code and says("listing", lead_in.text) else []
 
 
 def _is_settled(outcomes: list[Outcome]) -> bool:

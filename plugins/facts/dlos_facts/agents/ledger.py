@@ -2,22 +2,27 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 
 from dlos_facts.agents.cues import WORDS, squeezed, words_of
 from dlos_sdk import CheckRequest
 from dlos_sdk.calls import Call, calls_of
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.values import sort_of
+from dlos_sdk.values import keys, sort_of
 
 MONEY, NUMBER, IDENTIFIER = "money", "number", "identifier"
 
 _INDEX = re.compile(r"\[\d+\]")
 _LAST_STEP = re.compile(r"(?:\[\d+\]|\.?[^.\[]*)$")
 _CODE = re.compile(r"#?(?:(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[A-Za-z0-9][\w-]{2,}|[A-Z]{5,10})")
+_MONEY_STEMS = {stem.removesuffix("e") for stem in WORDS["money"]}
+_BARE = re.compile(r"\s*\W?-?\d[\d,.]*\s*")
+_EPOCH = re.compile(r"[1-3]\d{9}(?:\d{3})?")
 _MAX_NAME_WORDS = 4
+_SCANNED_VALUES = 500
 _MAX_VERSIONS = 20
 
 
@@ -30,6 +35,10 @@ class Record:
     parent: "Record | None"
     children: list["Record"] = field(default_factory=list)
     fields: list["Fact"] = field(default_factory=list)
+    asked: dict[str, Hashable] = field(default_factory=dict)
+    """For a whole result: the names among its call's arguments."""
+    tool: Sequence[str] = ()
+    """For a whole result: the words of its tool's name."""
 
     @property
     def chain(self) -> Iterator["Record"]:
@@ -41,6 +50,13 @@ class Record:
     @cached_property
     def below(self) -> list["Fact"]:
         return self.fields + [fact for child in self.children for fact in child.below]
+
+    @cached_property
+    def columns(self) -> dict[str, list["Fact"]]:
+        columns = defaultdict(list)
+        for fact in self.below:
+            columns[fact.key].append(fact)
+        return columns
 
     @cached_property
     def shapes(self) -> dict[str, dict[str, "Fact"]]:
@@ -62,7 +78,7 @@ class Record:
         own = {fact.key: fact.name for fact in self.fields if fact.name}
         if self.fields and not self.path.endswith("]") and (terms := self.fields[0].passage.field.parent_terms):
             own[f"under {len(self.path.split('.'))}"] = frozenset(terms[-1:])
-        return (self.parent.names if self.parent else {}) | own
+        return (self.parent.names if self.parent else self.asked) | own
 
 
 class Fact:
@@ -80,16 +96,26 @@ class Fact:
     @cached_property
     def values(self) -> list[pb.Value]:
         own = [value for value in self.passage.values if value.start >= self.passage.field.value_start]
+        if _EPOCH.fullmatch(self.text) and not WORDS["moment"].isdisjoint(words_of(self.key)):
+            day = datetime.fromtimestamp(int(self.text[:10]), UTC)
+            return [
+                pb.Value(
+                    kind=pb.VALUE_KIND_DATE,
+                    year=day.year,
+                    month=day.month,
+                    day=day.day,
+                    start=self.passage.field.value_start,
+                    end=len(self.passage.text) - 1,
+                )
+            ]
         # A number inside a time or a text is no amount.
         return own if len(own) == 1 else [value for value in own if value.kind != pb.VALUE_KIND_NUMBER]
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        """Those of its keys. A short result's call names it too."""
-        passage = self.passage
-        return frozenset(
-            (*passage.field.key_terms, *passage.field.parent_terms, *(() if self.key else passage.heading_terms))
-        )
+        """Those of its keys. The tool's name says what a plain "amount" is the amount of."""
+        own = frozenset((*self.passage.field.key_terms, *self.passage.field.parent_terms))
+        return own | set(self.record.tool) if own <= WORDS["neutral_keys"] else own
 
     @cached_property
     def code(self) -> str:
@@ -109,7 +135,11 @@ class Fact:
         if self.values and self.values[0].kind == pb.VALUE_KIND_DATE and self.values[0].day:
             return self.values[0].month, self.values[0].day
         terms = self.passage.terms[len(self.passage.field.key_terms) + len(self.passage.field.parent_terms) :]
-        return frozenset(terms) if 0 < len(terms) <= _MAX_NAME_WORDS and self.text[:1].isalpha() else None
+        return (
+            frozenset(terms)
+            if 0 < len(terms) <= _MAX_NAME_WORDS * (1 if self.text.isascii() else 2) and self.text[:1].isalpha()
+            else None
+        )
 
     def sort_of(self, value: pb.Value) -> str:
         if value.kind != pb.VALUE_KIND_NUMBER:
@@ -117,8 +147,11 @@ class Fact:
         if self.code:
             return IDENTIFIER
         # "Total" alone is money, and "total bags" is not.
-        own, parents = self.passage.field.key_terms, self.passage.field.parent_terms
-        is_money = any(term in WORDS["money"] for term in (*own[-1:], *parents[-1:], *(t for t in own if t != "total")))
+        own, parents = self.passage.field.key_terms or self.record.tool, self.passage.field.parent_terms
+        is_money = any(
+            term.removesuffix("e") in _MONEY_STEMS
+            for term in (*own[-1:], *parents[-1:], *(t for t in own if t != "total"))
+        )
         return MONEY if is_money and own[-1:] not in (["count"], ["quantiti"]) else NUMBER
 
     def values_of(self, sort: str) -> list[pb.Value]:
@@ -127,24 +160,45 @@ class Fact:
 
 class Ledger:
     def __init__(self, call: CheckRequest) -> None:
-        self.calls = calls_of(call.conversation.turns)
+        self._turns = call.conversation.turns
+        self.calls = calls_of(self._turns)
         self.call_of = {f"history[{each.result_turn}]": each for each in self.calls if each.result_turn is not None}
         self.roots: dict[str, Record] = {}
         """By source, the oldest first."""
         self.facts: list[Fact] = []
         self.prose: list[pb.Passage] = []
         self._records: dict[tuple[str, str], Record] = {}
+        self.last_request = max(
+            (n for n, turn in enumerate(call.conversation.turns) if turn.origin == pb.ORIGIN_USER), default=-1
+        )
+        self.arguments: dict[str, list[Fact]] = defaultdict(list)
+        self._first_passages: dict[str, pb.Passage] = {}
+        # Arguments are the model's own words, which only a call that worked bears out.
+        asked = [
+            p
+            for p in call.analysis.arguments
+            if len(p.terms) <= 4 * _MAX_NAME_WORDS and not self.call_of[p.source].failed
+        ]
+        worded = {passage.source for passage in asked if not passage.values}
         for passage in call.analysis.passages:
+            self._first_passages.setdefault(passage.source, passage)
             is_result = passage.origin in (pb.ORIGIN_TOOL, pb.ORIGIN_EVIDENCE)
             if is_result and passage.HasField("field") and passage.field.kind != pb.FIELD_KIND_PROSE:
                 self._add(passage, passage.source, is_argument=False)
+            elif passage.source in worded and _BARE.fullmatch(self.call_of[passage.source].result):
+                self._add(_as_field(passage), passage.source, is_argument=False)
             else:
                 self.prose.append(passage)
-        self.arguments: dict[str, list[Fact]] = defaultdict(list)
-        for passage in call.analysis.arguments:
-            # Arguments are the model's own words, which only a call that worked bears out.
-            if len(passage.terms) <= 4 * _MAX_NAME_WORDS and not self.call_of[passage.source].failed:
-                self.arguments[passage.source].append(self._add(passage, f"{passage.source} call", is_argument=True))
+        for passage in asked:
+            self.arguments[passage.source].append(self._add(passage, f"{passage.source} call", is_argument=True))
+        for source, each in self.call_of.items():
+            if source in self.roots or (self.is_write(each) and self.arguments[source]):
+                root = self._record(source, "")
+                root.asked = {
+                    fact.key: fact.name for fact in self.arguments[source] if fact.name and not fact.record.path
+                }
+                root.tool = words_of(each.name)[1:]
+        self.roots = dict(sorted(self.roots.items(), key=lambda pair: self._turn_of(pair[0])))
 
     @cached_property
     def by_code(self) -> dict[str, list[Fact]]:
@@ -159,13 +213,57 @@ class Ledger:
     def of_sort(self, sort: str) -> list[tuple[Fact, pb.Value]]:
         return self._by_sort.get(sort, [])
 
+    def near(self, value: pb.Value) -> list[tuple[Fact, pb.Value]]:
+        """The values that could agree with it. In a long list, only those with its amount or code."""
+        sorts = dict.fromkeys((sort_of(value), NUMBER, *[MONEY] * (value.kind != pb.VALUE_KIND_DATE), IDENTIFIER))
+        found = [pair for sort in sorts for pair in self.of_sort(sort)[-_SCANNED_VALUES:]]
+        if any(len(self.of_sort(sort)) > _SCANNED_VALUES for sort in sorts):
+            found = [pair for key in keys(value) for pair in self._by_key.get(key, [])[-_SCANNED_VALUES:]] + found
+        return found
+
+    def column(self, fact: Fact) -> list[Fact]:
+        """The fields with its key in its result. For a result that is one record, in its tool's other results."""
+        source, call = fact.passage.source, self.call_of.get(fact.passage.source)
+        if call and not fact.record.path:
+            others = [
+                s
+                for s, each in self.call_of.items()
+                if each.name == call.name and s in self.roots and self.is_current(s)
+            ]
+            return [f for s in others[-_MAX_VERSIONS:] for f in self.roots[s].fields if f.key == fact.key]
+        return self.roots[source].columns[fact.key]
+
+    def records_of(self, facts: Iterable[Fact]) -> list[Record]:
+        """An identifier among a call's arguments also names a result that has none of its own."""
+        found = []
+        for fact in facts:
+            root = self.roots.get(fact.passage.source) if fact.is_argument and not fact.record.path else None
+            found += [fact.record] * (not fact.path.endswith("]")) + (
+                [root] if root and root.fields and not root.codes else []
+            )
+        return list(dict.fromkeys(found))
+
+    def result_of(self, call: Call) -> list[pb.Passage]:
+        first = self._first_passages.get(f"history[{call.result_turn}]")
+        return [first] if first else []
+
+    def asked_about(self, source: str) -> list[str]:
+        """The words of the user's turn that led to a result, which may name its items better than its keys do."""
+        turns = self._turns[: self._turn_of(source)] if source in self.call_of else ()
+        return next((words_of(turn.text[:200]) for turn in reversed(turns) if turn.origin == pb.ORIGIN_USER), [])
+
+    def was_written_after(self, source: str) -> bool:
+        return any(self.is_write(call) and not call.failed and call.turn > self._turn_of(source) for call in self.calls)
+
     def is_write(self, call: Call) -> bool:
         return WORDS["reading"].isdisjoint(words_of(call.name)[:2])
 
     def successor(self, fact: Fact) -> Fact | None:
         """What a later result on the same thing has in its place, if that no longer has it."""
         for source in self._later.get(fact.passage.source, ()):
-            if later := self.roots[source].shapes.get(fact.shape):
+            # A change that answers only "done" leaves what it was asked for.
+            asked = self._records.get((f"{source} call", "")) if self.is_write(self.call_of[source]) else None
+            if later := self.roots[source].shapes.get(fact.shape) or (asked and asked.shapes.get(fact.shape)):
                 same_place = (other for other in later.values() if other.path == fact.path)
                 return None if fact.text in later else next(same_place, next(iter(later.values())))
         return None
@@ -173,18 +271,23 @@ class Ledger:
     def words_around(self, passage: pb.Passage) -> set[str]:
         """Those that say what a value is about: its sentence's, or its record's."""
         record = self._records.get((passage.source, passage.field.record)) if passage.HasField("field") else None
-        return {
-            *passage.terms,
-            *(
-                term
-                for fact in (record.fields if record else ())
-                if fact.name or fact.code
-                for term in fact.passage.terms
-            ),
-        }
+        fields = [
+            *(record.fields if record else ()),
+            *(self.arguments[passage.source] if record and not record.path else ()),
+        ]
+        return {*passage.terms, *(term for fact in fields if fact.name or fact.code for term in fact.passage.terms)}
 
     def is_current(self, source: str) -> bool:
         return not self._later.get(source)
+
+    @cached_property
+    def _by_key(self) -> dict[Hashable, list[tuple[Fact, pb.Value]]]:
+        found = defaultdict(list)
+        for fact in self.facts:
+            for value in fact.values:
+                for key in keys(value):
+                    found[key].append((fact, value))
+        return found
 
     @cached_property
     def _by_sort(self) -> dict[str, list[tuple[Fact, pb.Value]]]:
@@ -204,6 +307,9 @@ class Ledger:
                 versions[identity].append(source)
         return later
 
+    def _turn_of(self, source: str) -> int:
+        return self.call_of[source].result_turn or 0 if source in self.call_of else -1
+
     def _identity(self, source: str) -> Hashable:
         """A result is about its first identifier, or else about what its call asked."""
         root, call = self.roots.get(source), self.call_of.get(source)
@@ -212,7 +318,7 @@ class Ledger:
         code = next((fact.code for fact in root.fields if fact.code and not fact.path.endswith("]")), None)
         asked = sorted((fact.path, fact.text) for fact in self.arguments[source])
         ids = [fact.code for fact in self.arguments[source] if fact.code]
-        if code or (len(ids) == 1 and root.fields and (len(asked) == 1 or self.is_write(call))):
+        if code or (len(ids) == 1 and (self.is_write(call) or (root.fields and len(asked) == 1))):
             return code or ids[0]
         return None if self.is_write(call) else (call.name, *asked)
 
@@ -231,3 +337,10 @@ class Ledger:
             elif not tree.endswith(" call"):
                 self.roots[tree] = record
         return self._records[tree, path]
+
+
+def _as_field(bare: pb.Passage) -> pb.Passage:
+    passage = pb.Passage()
+    passage.CopyFrom(bare)
+    passage.field.kind = pb.FIELD_KIND_VALUE
+    return passage

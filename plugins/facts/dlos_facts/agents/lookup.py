@@ -3,18 +3,24 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
-from dlos_facts.agents.cues import are_akin, says
-from dlos_facts.agents.ledger import IDENTIFIER, MONEY, NUMBER, Fact, Ledger, Record
+from dlos_facts.agents.cues import WORDS, are_akin, says
+from dlos_facts.agents.ledger import IDENTIFIER, MONEY, Fact, Ledger, Record
 from dlos_facts.agents.scope import Level
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.values import Match, compare, ends, sort_of
+from dlos_sdk.values import Match, compare, sort_of
 
 _HEARSAY = (pb.ORIGIN_USER, pb.ORIGIN_PROMPT, pb.ORIGIN_FACT)
 _HEAD_CHARACTERS = 100
-_PAUSE = re.compile(r"[,;:()，；]| and | or ")
-_SYNONYMS = {"price": ("cost", "fare"), "cost": ("price",), "depart": ("leav",), "arriv": ("land",)}
+_PAUSE = re.compile(r"[;:()，；、]|,(?!\d)| and | or ")
+_SYNONYMS = {
+    "price": ("cost", "fare"),
+    "cost": ("price",),
+    "depart": ("leav",),
+    "arriv": ("land",),
+    "deliveri": ("arriv",),
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,10 @@ class Stated:
 
 
 def agrees(claimed: pb.Value, stated: pb.Value) -> bool:
-    """A refund is booked as a negative amount, and told as a positive one."""
+    """A refund is booked as a negative amount, and told as a positive one. Some records count in cents."""
+    in_cents = claimed.kind == pb.VALUE_KIND_MONEY and claimed.precision < 1 and stated.kind == pb.VALUE_KIND_NUMBER
+    if in_cents and round(100 * claimed.amount) == abs(stated.amount):
+        return True
     if stated.amount < 0 <= claimed.amount and not stated.HasField("range_end"):
         stated = pb.Value(kind=stated.kind, amount=-stated.amount, unit=stated.unit, precision=stated.precision)
         stated.written = stated.amount
@@ -41,31 +50,34 @@ class Lookup:
 
     def __init__(self, ledger: Ledger, clause: pb.Claim, value: pb.Value, levels: Sequence[Level]) -> None:
         self._ledger = ledger
-        self._clause = clause
-        self._levels = levels
+        self.clause = clause
+        self.levels = levels
         self.value = value
+        # A long list has few different keys.
+        self._akin = cache(_akin)
         self.sort = sort_of(value)
-        self._context = " ".join(level.text for level in levels)
+        self.context = " ".join(level.text for level in levels)
         # What qualifies a value stands before it, or heads its line.
         self._lead = " ".join(
             [*(level.text for level in levels[:0:-1] if len(level.text) < _HEAD_CHARACTERS), clause.text[: value.start]]
         )
         self.is_past = says("past", self._lead)
+        self.is_wish = says("wish", self.context) or says("talk", clause.text)
+        self.said: str = clause.text[value.start : value.end]
         self.is_superseded = self.is_disputed = False
         """Whether `support` found the value only in an older result, or only in a call whose result differs."""
 
     @cached_property
     def named(self) -> list[Record]:
         """The records of the nearest identifiers, among those that have a value of this sort."""
-        own = self._clause.text[self.value.start : self.value.end]
-        for level in self._levels:
+        for level in self.levels:
             facts = [
                 f
                 for token in sorted(level.tokens)
                 for f in self._ledger.by_code.get(token, ())
-                if own not in f.text or self.sort != IDENTIFIER
+                if self.said not in f.text or self.sort != IDENTIFIER
             ]
-            records = dict.fromkeys(fact.record for fact in facts if not fact.path.endswith("]"))
+            records = self._ledger.records_of(facts)
             if found := [record for record in records if any(self._of_record(record))]:
                 return found
         return []
@@ -88,6 +100,8 @@ class Lookup:
             # An argument has no neighbours to be told from, so it would bear out what the results do not.
             if rival and stated.fact.is_argument and (self.sort == IDENTIFIER or self.is_superseded):
                 continue
+            if self._is_the_opposite(stated.fact):
+                continue
             if not (beaten_by := self._rival_of(stated.fact)):
                 return stated, None
             rival = rival or beaten_by
@@ -95,15 +109,15 @@ class Lookup:
 
     def told(self) -> pb.Passage | None:
         """Support in running text. A tool's result outranks the user, unless the user asked for a change."""
-        own = (word for word in self._clause.words if word.content and word.HasField("source_start"))
+        own = (word for word in self.clause.words if word.content and word.HasField("source_start"))
         terms = {word.term for word in own if not word.term[0].isdigit()}
         keys = self.keyed[0].fact.terms if self.keyed else frozenset()
         for passage in reversed(self._ledger.prose):
             if not any(self._fits(value) or _is_same_limit(self.value, value) for value in passage.values):
                 continue
             if passage.origin in _HEARSAY:
-                wished = says("wish", self._context) or says("wish", passage.text) or says("talk", self._clause.text)
-                holds = not keys or wished or not (self.named or keys.intersection(passage.terms))
+                is_at_issue = self.named or self.sort == MONEY or keys.intersection(passage.terms)
+                holds = not keys or self.is_wish or says("wish", passage.text) or not is_at_issue
             else:
                 is_on_it = passage.origin == pb.ORIGIN_TOOL or bool(terms.intersection(passage.terms) - keys)
                 holds = is_on_it or not (keys and self.named)
@@ -117,13 +131,28 @@ class Lookup:
         if not pool:
             pool = [Stated(f.passage, v, f) for f, v in self._ledger.of_sort(self.sort) if not f.is_argument]
         pool = [each for each in pool if not self._ledger.successor(each.fact)]
-        ranks = [(self._fit(e.fact), len(self._weak(e.fact.record, self._levels[0]))) for e in pool]
+        ranks = [(self._fit(e.fact), len(self._weak(e.fact.record, self.levels[0]))) for e in pool]
         best = max(ranks, default=None)
         return list({each.text: each for each, rank in zip(pool, ranks, strict=True) if rank == best}.values())
 
     @property
     def has_total(self) -> bool:
         return any("total" in each.fact.terms for each in self.keyed[:1])
+
+    def names_key(self, fact: Fact) -> bool:
+        """Whether the clause says what kind of value it is, and all that the field's key says of that."""
+        keys = set(fact.passage.field.key_terms) - WORDS["neutral_keys"]
+        return bool(self._matched(fact, self._near)) and keys <= self._matched(fact, self._near | self._labels)
+
+    def peers(self, fact: Fact) -> list[Stated]:
+        """The values under its key in the other records of its result, and of other calls of its tool."""
+        facts = (other for other in self._ledger.column(fact) if other.record is not fact.record)
+        return [
+            Stated(other.passage, value, other)
+            for other in facts
+            for value in other.values[:2]
+            if value.kind == fact.values[0].kind or other.sort_of(value) == self.sort
+        ]
 
     def is_in_dispute(self, stated: Stated) -> bool:
         """Whether the call behind it asked for something else."""
@@ -138,11 +167,8 @@ class Lookup:
 
     def _agreeing(self) -> Iterator[Stated]:
         """The named records' first, and the latest before the older."""
-        sorts = dict.fromkeys((self.sort, NUMBER, *((MONEY, IDENTIFIER) if self.sort == NUMBER else ())))
         yield from (stated for stated in reversed(self.own) if self._fits(stated.value))
-        found = [
-            Stated(f.passage, v, f) for sort in sorts for f, v in reversed(self._ledger.of_sort(sort)) if self._fits(v)
-        ]
+        found = [Stated(f.passage, v, f) for f, v in reversed(self._ledger.near(self.value)) if self._fits(v)]
         yield from sorted(found, key=lambda stated: stated.fact.is_argument)
 
     def _rival_of(self, fact: Fact) -> Stated | None:
@@ -154,6 +180,11 @@ class Lookup:
                 later, self.is_disputed = outcome, True
             rival = Stated(later.passage, later.values[0], later) if later and later.values else None
         return rival
+
+    def _is_the_opposite(self, fact: Fact) -> bool:
+        """What is left is not what has been used, nor the limit."""
+        spent = fact.terms & WORDS["spent"]
+        return bool(spent - self._matched(fact, self._near)) and not WORDS["left"].isdisjoint(self._near)
 
     def _outcome_of(self, argument: Fact) -> Fact | None:
         """What the call's own result has under the argument's key, if that differs."""
@@ -183,20 +214,21 @@ class Lookup:
 
     def _of_neighbour(self, fact: Fact) -> Stated | None:
         """A record of the same result that has more of the clause's words, as Friday's night beside Saturday's."""
-        if fact.is_argument or says("other", self._clause.text):
+        if fact.is_argument or says("other", self.clause.text):
             return None
-        root = self._ledger.roots[fact.passage.source]
-        columns = [other for other in root.below if other.key == fact.key and other.record is not fact.record]
-        peers = [s for s in self._stated(columns) if not self._fits(s.value)]
         in_named = {each.fact for each in self.own}
         if fact in in_named:
-            peers = [each for each in peers if each.fact in in_named]
-        for level in self._levels if peers else ():
+            peers = [e for e in self.own if e.fact.key == fact.key and e.fact.record is not fact.record]
+            peers = [each for each in peers if each.passage.source == fact.passage.source]
+        else:
+            peers = self.peers(fact)
+        peers = [each for each in peers if not self._fits(each.value)]
+        for level in (self._beside, *self.levels) if peers else ():
             mine = self._weak(fact.record, level)
             theirs = [(self._weak(each.fact.record, level), each) for each in peers]
             if beaten := [pair for pair in theirs if pair[0] > mine]:
                 return max(beaten, key=lambda pair: len(pair[0]))[1]
-            if self.sort == IDENTIFIER or any(names != mine for names, _ in theirs):
+            if (self.sort == IDENTIFIER and level is not self._beside) or any(names != mine for names, _ in theirs):
                 break
         return None
 
@@ -204,14 +236,14 @@ class Lookup:
         """The clause names a record that has such a value, and this one is not its own."""
         if not self.named or any(each.fact is fact for each in self.own):
             return None
-        tokens = {token for level in self._levels for token in level.tokens}
+        tokens = {token for level in self.levels for token in level.tokens}
         codes = fact.record.codes
         keys = {key for record in self.named for key, code in record.codes.items() if code in tokens}
         is_peer = any(key in codes and codes[key] not in tokens for key in keys)
         if (
             self.is_past
             or says("other", self._lead)
-            or "=" in self._clause.text
+            or "=" in self.clause.text
             or (self.sort == IDENTIFIER and not is_peer)
         ):
             return None
@@ -245,30 +277,44 @@ class Lookup:
         unsaid = set(fact.passage.field.key_terms) - near - self._matched(fact, self._labels)
         return len(self._matched(fact, self._before)), len(near), len(self._matched(fact, self._labels)), -len(unsaid)
 
-    def _matched(self, fact: Fact, terms: frozenset[str]) -> set[str]:
-        return {key for key in fact.terms if key in terms or any(are_akin(key, term) for term in terms)}
+    def _matched(self, fact: Fact, terms: frozenset[str]) -> frozenset[str]:
+        return self._akin(fact.terms, terms)
+
+    @cached_property
+    def _beside(self) -> Level:
+        """The words between the pauses around it, for a clause that gives several records' values."""
+        clause, value = self.clause, self.value
+        if self.sort == IDENTIFIER or sum(sort_of(other) == self.sort for other in clause.values) < 2:
+            return Level("", set(), set(), set())
+        start = max((pause.end() for pause in _PAUSE.finditer(clause.text, 0, value.start)), default=0)
+        end = pause.start() if (pause := _PAUSE.search(clause.text, value.end)) else len(clause.text)
+        return Level("", {word.term for word in clause.words if start <= word.start < end}, set(), set())
 
     @cached_property
     def _labels(self) -> frozenset[str]:
-        return frozenset(term for level in self._levels[1:] for term in level.terms if len(term) > 3)
+        return frozenset(term for level in self.levels[1:] for term in level.terms if len(term) > 3)
 
     @cached_property
     def _before(self) -> frozenset[str]:
         """The words since the last value of its sort."""
-        value, clause = self.value, self._clause
+        value, clause = self.value, self.clause
         start = max((v.end for v in clause.values if v.end <= value.start and sort_of(v) == self.sort), default=0)
         return _terms_between(clause, start, value.start)
 
     @cached_property
     def _near(self) -> frozenset[str]:
-        pause = _PAUSE.search(self._clause.text, self.value.end)
+        pause = _PAUSE.search(self.clause.text, self.value.end)
         return self._before | _terms_between(
-            self._clause, self.value.end, pause.start() if pause else len(self._clause.text)
+            self.clause, self.value.end, pause.start() if pause else len(self.clause.text)
         )
 
 
+def _akin(keys: frozenset[str], terms: frozenset[str]) -> frozenset[str]:
+    return frozenset(key for key in keys if key in terms or any(are_akin(key, term) for term in terms))
+
+
 def _is_same_limit(claimed: pb.Value, stated: pb.Value) -> bool:
-    """ "More than 24 hours ago" speaks of the rule "within 24 hours"."""
+    """To say "more than 24 hours ago" is to speak of the rule "within 24 hours"."""
     return bool(claimed.bound) and (claimed.kind, claimed.amount, claimed.unit) == (
         stated.kind,
         stated.amount,
@@ -279,8 +325,3 @@ def _is_same_limit(claimed: pb.Value, stated: pb.Value) -> bool:
 def _terms_between(clause: pb.Claim, start: int, end: int) -> frozenset[str]:
     terms = {word.term for word in clause.words if word.content and start <= word.start < end}
     return frozenset(terms | {key for key, words in _SYNONYMS.items() if not terms.isdisjoint(words)})
-
-
-def single_values(value: pb.Value) -> list[pb.Value]:
-    """Records give the two ends of a time span apart."""
-    return ends(value) if value.kind == pb.VALUE_KIND_TIME else [value]

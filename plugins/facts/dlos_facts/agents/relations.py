@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
-from dlos_facts.agents.cues import are_akin
-from dlos_facts.agents.derivation import MAX_OPERANDS, MAX_RUN, Operands, Term, amount_of, plain, product, total
+from dlos_facts.agents.cues import WORDS, are_akin, words_of
+from dlos_facts.agents.derivation import MAX_OPERANDS, MAX_RUN, Operands, Term, product, stated, total
 from dlos_facts.agents.ledger import NUMBER, Fact, Ledger, Record
 from dlos_facts.agents.lookup import Lookup
 from dlos_facts.agents.scope import Level
@@ -25,36 +25,49 @@ class Relations:
         self.grounded: dict[str, list[tuple[int, Term]]] = defaultdict(list)
         """By sort, the output's values that are borne out, each with its place."""
 
-    def operands(
-        self, lookup: Lookup, clause: pb.Claim, levels: Sequence[Level], prose: Sequence[pb.Passage]
-    ) -> Operands:
-        sort = lookup.sort
+    def operands(self, lookup: Lookup, prose: Sequence[pb.Passage], *, compares: bool) -> Operands:
+        sort, clause, levels = lookup.sort, lookup.clause, lookup.levels
         said = sorted(self.grounded[sort], key=lambda each: each[0])
         before = [term for place, term in said if place <= clause.start + lookup.value.start][-MAX_RUN:]
         after = [term for place, term in said if place > clause.start + lookup.value.start][:MAX_RUN]
         runs = [before[-length:] for length in range(2, len(before) + 1)]
         runs += [after[:length] for length in range(2, len(after) + 1)]
-        recent = [plain(amount_of(v)) for claim in self._recent for v in claim.values if sort_of(v) == sort][::-1]
+        recent = [stated(v) for claim in self._recent for v in claim.values if sort_of(v) == sort][::-1]
         told = [
-            plain(amount_of(v), p)
+            stated(v, p)
             for p in prose
             for v in p.values
             if sort_of(v) == sort or (p.origin == pb.ORIGIN_TOOL and v.kind == pb.VALUE_KIND_NUMBER)
         ]
         roots = self._related_roots(lookup)
-        lists = [term for root in roots for term in self._list_totals(root, sort, levels[0])][:_MAX_LISTS]
-        own = [_term(each.fact, each.value) for each in lookup.keyed[:2] + lookup.own]
-        fields = [_term(fact, value) for root in roots for fact in root.below for value in fact.values_of(sort)]
+        lists = list(islice((t for root in roots for t in self._list_totals(root, sort, levels[0])), _MAX_LISTS))
+        related = [(fact, value) for root in roots for fact in root.below for value in fact.values_of(sort)]
+        # "The suite comes to…" is not worked out from the single room's price, unless it compares the two.
+        about = {fact for fact, _ in related[: 10 * MAX_RUN] if any(map(levels[0].holds, fact.record.names.values()))}
+        keys = set() if compares else {fact.key for fact in about}
+        near = [(each.fact, each.value) for each in lookup.keyed[:2] + lookup.own]
+        written = [self._ledger.arguments[s] for s, call in self._ledger.call_of.items() if self._ledger.is_write(call)]
+        paid = [(fact, value) for facts in written[-1:] for fact in facts for value in fact.values_of(sort)]
+        own, fields = (
+            [_term(fact, value) for fact, value in pairs if fact in about or fact.key not in keys or fact.is_argument]
+            for pairs in (near + paid, related)
+        )
+        rates = [
+            fact.values[0].amount
+            for root in roots
+            for fact in root.fields
+            if fact.values and WORDS["rates"] & fact.terms
+        ]
         # With many fields about, only those that the output or the last turns spoke of are related.
         few = fields if len(fields) <= MAX_OPERANDS else []
+        mentioned = chain(clause.values, *(passage.values for passage in prose))
         return Operands(
             [*map(total, runs[:1]), *lists, *map(total, runs[1:]), *([total(told)] * (1 < len(told) <= 4))],
             [*before[::-1][:4], *after[:3], *own[:3], *told[:3], *recent[:4], *few, *before[::-1], *recent],
             list(self._factors(clause, levels, roots)),
             [
-                v.amount / 100
-                for v in chain(clause.values, *(p.values for p in prose))
-                if v.kind == pb.VALUE_KIND_PERCENT
+                *(v.amount / 100 for v in mentioned if v.kind == pb.VALUE_KIND_PERCENT),
+                *(r if r < 1 else r / 100 for r in rates),
             ],
         )
 
@@ -66,13 +79,17 @@ class Relations:
                 columns[each.fact.key][str(each.fact.record.codes)] = _term(each.fact, each.value)
         return [total(list(terms.values())) for terms in columns.values() if len(terms) > 1]
 
-    def counts(self, noun: str, lookup: Lookup) -> list[Term]:
+    def counts(self, noun: str, level: Level) -> list[Term]:
         """The lengths of the lists that hold such things. A result that is a list holds what its call asked for."""
         found = []
         for source, root in self._ledger.roots.items():
             call = self._ledger.call_of.get(source)
-            for items, terms in _lists(root):
-                named = terms or (call.name.lower().split("_") if call else ())
+            lists = list(islice(_lists(root), _MAX_LISTS))
+            for items, terms in lists:
+                named = [*terms, *(words_of(call.name) if call and len(root.children) <= len(items) else ())]
+                named += self._ledger.asked_about(source) if len(lists) == 1 else ()
+                chosen = [fact for fact in items if any(map(level.holds, fact.record.names.values()))]
+                items = chosen or items
                 if any(are_akin(noun, term) for term in named) and self._ledger.is_current(source):
                     found.append(Term(len(items), f"{len(items)} listed", tuple(fact.passage for fact in items[:3])))
         return found
@@ -100,7 +117,7 @@ class Relations:
             # "Your gift cards" are those of the list that have that name.
             chosen = [pair for pair in column if any(map(level.holds, pair[0].record.names.values()))]
             for pairs in (chosen, column):
-                if 1 < len(pairs) <= 100:
+                if len(pairs) > 1:
                     lines = [product(term, count) if (count := _quantity(fact)) > 1 else term for fact, term in pairs]
                     yield total(lines)
         for fact in record.fields:
@@ -154,4 +171,4 @@ def _quantity(fact: Fact) -> float:
 
 
 def _term(fact: Fact, value: pb.Value) -> Term:
-    return plain(amount_of(value), fact.passage)
+    return stated(value, fact.passage)

@@ -1,14 +1,14 @@
 """Judges an agent's words, where they are neither values nor claims of action.
 
-With documents, or with few records, they go the usual way. Among many records the model would mix them up, so it
-is asked only about the fields that a clause speaks of, and about clauses whose words the conversation lacks.
+Beside documents they go the usual way. On records the model mixes things up, so it is asked only about the fields that
+a clause speaks of, and about clauses with words that the conversation lacks.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from dlos_facts.agents.cues import STATUSES, WORDS, says
+from dlos_facts.agents.cues import STATUSES, WORDS, says, words_of
 from dlos_facts.agents.ledger import Fact, Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted
 from dlos_facts.agents.scope import Scopes
@@ -28,7 +28,8 @@ _AS_STATE = re.compile(
     r"(?:\b(?:is|are|has|have|been|status:?)|'s)(?: (?:now|already|still|currently|in))* \Z", re.IGNORECASE
 )
 _LABEL = re.compile(r"(?:(?:\S+ ){0,2}\S+: )+")
-_EMPTY = re.compile(r"\W*(?:none|null|no \w+(?: found)?)?\W*|\{\s*\"\w+\":\s*\[\s*\]\s*\}", re.IGNORECASE)
+_MAX_FIELDS = 200
+_STEM_LETTERS = 5
 
 
 class WordJudge:
@@ -39,22 +40,22 @@ class WordJudge:
         self._host = host
 
     def by_fields(self, clause: pb.Claim) -> Outcome | None:
-        """An empty result, and the fields of the record at hand that the clause names but does not repeat."""
-        terms = {word.term for word in clause.words}
-        if self._empty_result is not None and ("not" in terms or says("absence", clause.text)):
-            return Outcome(passages=self._empty_result, working="the last search found nothing")
-        levels = self._scopes.levels(clause)
+        """The fields of the record at hand that the clause speaks of but does not repeat."""
+        terms, levels = {word.term for word in clause.words}, self._scopes.levels(clause)
         context = " ".join(level.text for level in levels)
         if says("wish", context) or says("past", context):
             return None
-        named = (
-            [f.record for token in sorted(level.tokens) for f in self._ledger.by_code.get(token, ())]
-            for level in levels
+        codes = (
+            [fact for token in sorted(level.tokens) for fact in self._ledger.by_code.get(token, ())] for level in levels
         )
-        records = next(filter(None, named), list(self._ledger.roots.values())[-1:])
-        fields = [f for r in records for f in r.fields if not f.is_argument and not self._ledger.successor(f)]
+        named = next(filter(None, map(self._ledger.records_of, codes)), [])
+        records = named or list(self._ledger.roots.values())[-1:]
+        fields = [f for record in records for f in (record.below[:_MAX_FIELDS] if named else record.fields)]
+        fields = [fact for fact in fields if not fact.is_argument and not self._ledger.successor(fact)]
         clashing = [fact for fact in fields if _rules_out(fact, clause, fields)]
-        for fact in [] if self._is_small or clashing else [f for f in fields if _is_spoken_of(f, terms, fields)][-2:]:
+        if len(named) == 1 and not says("other", context) and "not" not in terms:
+            clashing += [fact for fact in fields if self._is_mixed_up(fact, levels[0].terms, fields)]
+        for fact in [] if clashing else [f for f in fields if _is_spoken_of(f, terms, fields)][-2:]:
             pair = Pair(premise=fact.passage.text, hypothesis=clause.text, language=clause.language)
             clashing += [fact] * (self._host.entail([pair])[0].contradiction >= _SURE_CONTRADICTION)
         for fact in clashing[:1]:
@@ -62,14 +63,23 @@ class WordJudge:
             return contradicted(f"The output says “{said}”, but the result says “{stated}”.", [fact.passage])
         return None
 
+    def _is_mixed_up(self, fact: Fact, terms: set[str], own: Sequence[Fact]) -> bool:
+        """Whether the clause has a neighbour's word for this field, and not its own."""
+        if not isinstance(fact.name, frozenset) or fact.name & terms or not fact.record.path:
+            return False
+        shared = [*(f.name for f in own), *(name for record in fact.record.chain for name in record.names.values())]
+        names = (other.name for other in self._ledger.column(fact)[:_MAX_FIELDS] if other.name not in shared)
+        return any(isinstance(name, frozenset) and name <= terms for name in names)
+
     def needs_reading(self, clause: pb.Claim, *, has_values: bool) -> bool:
-        """Beside values that the records bear out, the model would only misread their other spellings."""
-        new = self._new_terms(clause)
-        if not has_values and (self.has_documents or self._is_small):
+        """On records the model is erratic, so it reads only what brings words of its own."""
+        new = self.new_terms(clause)
+        is_verdict = any(call.result.strip().lower() in ("true", "false") for call in self._ledger.calls[-1:])
+        if (self.has_documents or is_verdict) and not has_values:
             return True
         if self.has_documents or self._is_small:
             named = any(word.name and word.term in new for word in clause.words)
-            return len(new) >= _INVENTED_WORDS or named or any(word.term == "not" for word in clause.words)
+            return len(new) >= (_INVENTED_WORDS if has_values else 1) or named
         content = {word.term for word in clause.words if word.content and word.HasField("source_start")}
         return len(new) >= max(_INVENTED_WORDS + 1, _INVENTED_SHARE * len(content))
 
@@ -85,20 +95,22 @@ class WordJudge:
         results = [fact.passage for fact in facts if not fact.is_argument]
         return usual_way(clauses, ledger.prose + results, with_values)
 
-    def _new_terms(self, clause: pb.Claim) -> set[str]:
+    def new_terms(self, clause: pb.Claim) -> set[str]:
         """A label invents nothing, nor does a code that is spelt out, as in "Norway (NO)"."""
         spelt = [found.span() for found in _SPELT_OUT.finditer(clause.text)]
         spelt += [(value.start, value.end) for value in clause.values]
         spelt += [(0, label.end())] if (label := _LABEL.match(clause.text)) else []
         own = (w for w in clause.words if w.content and w.HasField("source_start") and w.term.isalpha())
-        return {w.term for w in own if not any(start <= w.start < end for start, end in spelt)} - self._known
+        terms = {w.term for w in own if not any(start <= w.start < end for start, end in spelt)}
+        return {term for term in terms if term not in self._known and term[:_STEM_LETTERS] not in self._known}
 
     @cached_property
     def _known(self) -> set[str]:
-        passages = (*self._call.analysis.passages, *self._call.analysis.arguments)
-        return {t for passage in passages for terms in (passage.terms, passage.heading_terms) for t in terms} | WORDS[
-            "service"
-        ]
+        analysis = self._call.analysis
+        passages = (*analysis.passages, *analysis.arguments, *analysis.questions)
+        terms = {term for passage in passages for part in (passage.terms, passage.heading_terms) for term in part}
+        terms |= {word for call in self._ledger.calls for word in words_of(call.name)}
+        return terms | {term[:_STEM_LETTERS] for term in terms} | WORDS["service"]
 
     @cached_property
     def _is_small(self) -> bool:
@@ -117,13 +129,6 @@ class WordJudge:
             _DOCUMENT_WORDS if ledger.roots else 1
         )
 
-    @cached_property
-    def _empty_result(self) -> list[pb.Passage] | None:
-        for source, call in list(self._ledger.call_of.items())[-1:]:
-            if not self._ledger.is_write(call) and call.result.strip() and _EMPTY.fullmatch(call.result):
-                return [passage for passage in self._call.analysis.passages if passage.source == source]
-        return None
-
 
 def _is_spoken_of(fact: Fact, terms: set[str], fields: Sequence[Fact]) -> bool:
     key, kind = set(fact.passage.field.key_terms), fact.passage.field.kind
@@ -135,7 +140,7 @@ def _is_spoken_of(fact: Fact, terms: set[str], fields: Sequence[Fact]) -> bool:
 
 def _rules_out(fact: Fact, clause: pb.Claim, fields: Sequence[Fact]) -> bool:
     """The model does not see that what is "processing" has not been delivered."""
-    if WORDS["status"].isdisjoint(fact.passage.field.key_terms) or not isinstance(fact.name, frozenset):
+    if WORDS["status"].isdisjoint(fact.terms) or not isinstance(fact.name, frozenset):
         return False
     stated = {word.term for word in clause.words if _AS_STATE.search(clause.text, 0, word.start)}
     excluded = {term for status in fact.name for term in STATUSES.get(status, ())}
