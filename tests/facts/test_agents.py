@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from dlos_sdk import CallError, Decision
+from dlos_sdk import CallError, CheckStatus, Decision
 from dlos_sdk.calls import Call, calls_of
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, ORIGIN_TOOL
 from dlos_sdk.v1.checker_pb2 import Turn
@@ -97,6 +99,8 @@ MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": T
         (called("list_events", {"day": "Friday"}, []), "Your calendar is clear on Friday."),
         (called("send_email", {"to": "Bob"}, "OK"), "I let Bob know that you're running late."),
         (TICKETS, "Ticket IT-4821 is still open, and Priya Nair has it."),
+        (called("get_usage", {}, {"usage_kwh": 260, "price_per_kwh": 0.55}), "I checked. The total is $143."),
+        (called("redirect", {"to": "locker"}, "OK"), "All set! I've redirected it to the locker."),
         (CHINESE, "尊享套餐比畅享套餐贵40元。"),
         (
             called("get_mug", {}, {"id": "M42", "prices": {"extra_small": 5, "small": 7}}),
@@ -210,6 +214,43 @@ def test_what_the_calls_bear_out_passes(client, history, output):
             "action-missing",
             "no call",
         ),
+        (
+            called("get_due", {"account": "771204"}, "86.4") + called("get_due", {"account": "771958"}, "212"),
+            "Account 771958: $86.40",
+            "contradicted",
+            "212",
+        ),
+        (
+            called("list_deals", {}, [{"client": "Acme", "owner": "Priya"}, {"client": "Corvex", "owner": "Tom"}]),
+            "Acme is owned by Tom.",
+            "contradicted",
+            "Priya",
+        ),
+        (
+            called("get_job", {}, {"id": "J88", "status": "running"})
+            + called("get_job", {}, {"id": "J88", "status": "failed"}),
+            "Job J88 is still running.",
+            "contradicted",
+            "failed",
+        ),
+        (
+            called("renew_loan", {"id": "L10"}, "OK") + called("renew_loan", {"id": "L77"}, {"success": False}),
+            "I've renewed L77.",
+            "action-failed",
+            "renew_loan",
+        ),
+        (
+            called("refund", {"amount": 120}, {"refunded_amount": 95}),
+            "The amount refunded was $120.",
+            "sources-conflict",
+            "95",
+        ),
+        (
+            called("list_incidents", {"status": "open"}, [{"id": "I21"}]),
+            "There are no open incidents.",
+            "contradicted",
+            "found some",
+        ),
         (MANY, "A complimentary velvet cushion is included.", "unsupported", "cushion"),
     ],
 )
@@ -284,6 +325,69 @@ def test_a_plan_that_a_lookup_overtakes_is_no_broken_promise(client):
     history = [*user("Return W5517."), {"role": "assistant", "content": "I will process the return."}, *ORDER]
     response = client.validate("I cannot process the return, because the order is still processing.", history=history)
     assert not response.findings
+
+
+KEYS = st.sampled_from(
+    ["id", "price", "status", "date", "time", "items", "quantity", "rate", "created_at", "a.b", "", "x[0]"]
+)
+SCALARS = st.sampled_from(
+    [
+        0,
+        3,
+        -45.5,
+        1751371200,
+        1e300,
+        None,
+        True,
+        False,
+        "",
+        "W5517",
+        "Lamp",
+        "open",
+        "09:30",
+        "2025-02-30",
+        "2025-06-09",
+        "3 to 5 days",
+        "10 mg",
+    ]
+)
+RECORDS = st.recursive(
+    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4), max_leaves=8
+)
+CALLS = st.builds(called, st.sampled_from(["get_order", "update_order", ""]), RECORDS, RECORDS)
+PHRASES = st.sampled_from(
+    [
+        *(
+            "The total is $3",
+            "W5517",
+            " costs $45.50 more",
+            " on June 9",
+            " at 9:30",
+            "I have cancelled it",
+            " is open",
+            "3 items",
+        ),
+        *(
+            "The cheapest Lamp",
+            " for 0 days",
+            " 10 mg",
+            " 0%",
+            " ABCDE",
+            ". ",
+            ":\n- ",
+            "\n| a | $3 |\n|-|-|\n",
+            "已为您取消",
+        ),
+    ]
+)
+
+
+@settings(max_examples=100)
+@given(st.lists(CALLS, min_size=1, max_size=3), st.lists(PHRASES, max_size=6).map("".join), RECORDS)
+def test_no_result_or_output_breaks_the_checker(client, calls, output, arguments):
+    call = {"name": "update_order", "arguments": json.dumps(arguments)}
+    response = client.validate(output, history=[turn for turns in calls for turn in turns], tool_calls=[call])
+    assert {check.status for check in response.checks} == {CheckStatus.CHECK_STATUS_OK}, response.checks
 
 
 SCHEMA = {"type": "object", "properties": {"count": {"type": "integer", "minimum": 1}}, "required": ["count"]}

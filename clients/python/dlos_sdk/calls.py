@@ -32,6 +32,7 @@ _CODE_KEYS = ("status", "status_code", "statuscode")
 _FAILED_STATUS = re.compile(
     r"error|fail|denied|rejected|declined|timeout|insufficient|invalid|unauthori|forbidden|not.?found", re.IGNORECASE
 )
+_LOOKS_UP = re.compile("get|list|find|search|check|fetch|lookup|read|query|show|describe", re.IGNORECASE)
 _MESSAGE_KEYS = frozenset(("message", "msg", "detail"))
 
 
@@ -99,7 +100,8 @@ def _is_failure(name: str, result: str) -> bool:
     if not isinstance(value, dict):
         return False
     fields = {key.lower(): item for key, item in value.items()}
-    statuses = [fields.get(key) for key in _STATUS_KEYS]
+    # What a lookup finds may itself have failed.
+    statuses = [s for key in _STATUS_KEYS if (s := fields.get(key)) and (s == "error" or not _LOOKS_UP.match(name))]
     # An envelope with a code and a message, and no data.
     is_envelope = {key for key, item in fields.items() if item} - _MESSAGE_KEYS == {"code"} and len(fields) > 1
     return (

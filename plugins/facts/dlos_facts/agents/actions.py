@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dlos_facts.agents.cues import ACTIONS, PATTERNS, WORDS, are_akin, says, squeezed, words_of
-from dlos_facts.agents.ledger import Fact, Ledger
+from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
 from dlos_facts.agents.scope import TOKEN
 from dlos_sdk.calls import Call
@@ -41,6 +41,8 @@ class Action:
     nouns: frozenset[str]
     """What it was done to."""
     by_assistant: bool
+    is_listed: bool = True
+    """If not, `verb` is as it was written, and only a tool's own name can say what it means."""
 
     @property
     def kinds(self) -> set[str]:
@@ -48,16 +50,15 @@ class Action:
 
 
 def actions_in(text: str) -> list[Action]:
-    """An own deed under a verb that the lists lack has the verb ""."""
     actions: list[Action] = []
     for name in () if text.endswith("?") else ("did", "done", "just_done"):
         for found in PATTERNS[name].finditer(text):
             word = found[found.lastgroup or 0].lower()
             verb, own = _base_form(word), name == "did"
-            is_deed = verb or (own and (word.endswith("ed") or word in WORDS["deeds"]))
+            is_deed = verb or word.endswith("ed") or (own and word in WORDS["deeds"] | WORDS["looking"])
             if is_deed and not says("unreal", text[: found.end()].rpartition(",")[2]):
                 words = text[found.end() :] if own else text[: found.start()].rpartition(",")[2]
-                actions.append(Action(verb or "", _nouns(words), own))
+                actions.append(Action(verb or word, _nouns(words), own, is_listed=bool(verb)))
                 for further in _FURTHER.finditer(text, found.end()) if own else ():
                     actions += [Action(v, _nouns(text[further.end() :]), own) for v in [_base_form(further[1])] if v]
     if (paid := PATTERNS["paid"].search(text)) and not says("unreal", text[: paid.end()]):
@@ -72,10 +73,13 @@ def _nouns(phrase: str) -> frozenset[str]:
     return frozenset({word.lower() for word in _WORD.findall(_OBJECT_END.split(phrase)[0])} - _DETERMINERS)
 
 
-def _base_form(participle: str) -> str | None:
+def _forms(participle: str) -> set[str]:
     stem = participle.removesuffix("ed")
-    forms = (stem, stem + "e", stem[:-1], stem[:-1] + "y") if stem != participle else (_IRREGULAR.get(participle),)
-    return next((form for form in forms if form in _VERBS), None)
+    return {stem, stem + "e", stem[:-1], stem[:-1] + "y"} if stem != participle else {_IRREGULAR.get(participle, "")}
+
+
+def _base_form(participle: str) -> str | None:
+    return max(_forms(participle) & _VERBS, key=len, default=None)
 
 
 class ActionJudge:
@@ -83,18 +87,12 @@ class ActionJudge:
         self._ledger = ledger
 
     def judge(self, clause: pb.Claim, action: Action) -> Outcome | None:
-        if not action.verb:
-            writes = (c for c in self._ledger.calls if c.turn > self._ledger.last_request and self._ledger.is_write(c))
-            done = [call for call in writes if call.result_turn is not None and not call.failed]
-            return (
-                Outcome(passages=self._ledger.result_of(done[-1]))
-                if done and not says("failure", clause.text)
-                else None
-            )
+        writes = [call for call in self._ledger.calls if self._ledger.is_write(call)]
+        if action.is_listed:
+            fitting = [call for call in writes if self._fits(action, call, clause)]
+        elif not (fitting := [call for call in writes if not _forms(action.verb).isdisjoint(words_of(call.name))]):
+            return self._by_any_call(clause, action)
         codes = {squeezed(token) for token in TOKEN.findall(clause.text) if _is_code(token)}
-        fitting = [
-            call for call in self._ledger.calls if self._ledger.is_write(call) and self._fits(action, call, clause)
-        ]
         matching = [call for call in fitting if not _is_about_another(call, codes)]
         worked = [call for call in matching if call.result_turn is not None and not call.failed]
         # A success from before the user's last request does not cover a try that has failed since.
@@ -113,6 +111,15 @@ class ActionJudge:
             f"The output reports this as done, but {cause}. Make the call first.", rule_id="action-missing"
         )
 
+    def _by_any_call(self, clause: pb.Claim, action: Action) -> Outcome | None:
+        """The assistant has "checked" if any call worked, and "let Bob know" if one that changes something just did."""
+        ledger = self._ledger
+        worked = [call for call in ledger.calls if call.result_turn is not None and not call.failed]
+        if action.verb not in WORDS["looking"]:
+            worked = [call for call in worked if call.turn > ledger.last_request and ledger.is_write(call)]
+        is_borne_out = action.by_assistant and worked and not says("failure", clause.text)
+        return Outcome(passages=ledger.result_of(worked[-1])) if is_borne_out else None
+
     def dispute(self, clause: pb.Claim) -> Outcome | None:
         """A word that a call asked for, where its own result has another."""
         terms = {word.term for word in clause.words}
@@ -122,7 +129,7 @@ class ActionJudge:
                 results = {fact.path: fact for fact in root.fields}
                 for asked in self._ledger.arguments[source]:
                     got = results.get(asked.path)
-                    if got and _is_said(asked, terms) and isinstance(got.name, frozenset) and not _is_said(got, terms):
+                    if got and asked.is_said(terms) and isinstance(got.name, frozenset) and not got.is_said(terms):
                         message = (
                             f"The sources conflict: {call.name} asked for “{asked.text}”, "
                             f"but its result says “{got.passage.text.rstrip('.')}”."
@@ -193,7 +200,3 @@ def _is_about_another(call: Call, codes: set[str]) -> bool:
         return False
     asked = {squeezed(token) for token in TOKEN.findall(call.arguments) if _is_code(token)}
     return any(len(code) == len(other) and code.isdecimal() == other.isdecimal() for code in codes for other in asked)
-
-
-def _is_said(fact: Fact, terms: set[str]) -> bool:
-    return isinstance(fact.name, frozenset) and fact.name <= terms

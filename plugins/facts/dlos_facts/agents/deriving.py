@@ -15,6 +15,7 @@ from dlos_facts.agents.scope import Scopes
 from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
 
+SMALL_COUNT = 12
 _RECENT_TURNS = 2
 _NEAREST = 6
 _DAY_MINUTES, _DAY_SECONDS = 24 * 60, 86_400
@@ -50,7 +51,9 @@ class Deriver:
         known = [*self._relations.of_named(lookup), *([] if has_rival else self._worked_out[lookup.sort])]
         if same := next((term for term in known if equals(value, term.amount)), None):
             return self._shown(lookup, same)
-        return self._searched(lookup, has_rival=has_rival)
+        # Nearly any small number can be reached from others.
+        is_small = lookup.sort == NUMBER and value.amount <= SMALL_COUNT and not says("total", lookup.clause.text)
+        return None if is_small else self._searched(lookup, has_rival=has_rival)
 
     def _searched(self, lookup: Lookup, *, has_rival: bool) -> Outcome | None:
         value, text = lookup.value, lookup.clause.text

@@ -19,6 +19,7 @@ _INDEX = re.compile(r"\[\d+\]")
 _LAST_STEP = re.compile(r"(?:\[\d+\]|\.?[^.\[]*)$")
 _CODE = re.compile(r"#?(?:(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[A-Za-z0-9][\w-]{2,}|[A-Z]{5,10})")
 _MONEY_STEMS = {stem.removesuffix("e") for stem in WORDS["money"]}
+_IDENTIFIER_KEYS = [[word] for word in WORDS["identifier"]]
 _BARE = re.compile(r"\s*\W?-?\d[\d,.]*\s*")
 _EPOCH = re.compile(r"[1-3]\d{9}(?:\d{3})?")
 _MAX_NAME_WORDS = 4
@@ -37,6 +38,8 @@ class Record:
     fields: list["Fact"] = field(default_factory=list)
     asked: dict[str, Hashable] = field(default_factory=dict)
     """For a whole result: the names among its call's arguments."""
+    asked_codes: dict[str, str] = field(default_factory=dict)
+    """Likewise the identifiers, which count if it has none of its own."""
     tool: Sequence[str] = ()
     """For a whole result: the words of its tool's name."""
 
@@ -70,7 +73,7 @@ class Record:
     def codes(self) -> dict[str, str]:
         """By key, the identifiers that it and the records above it have."""
         own = {fact.key: fact.code for fact in self.fields if fact.code and not fact.path.endswith("]")}
-        return (self.parent.codes if self.parent else {}) | own
+        return (self.parent.codes if self.parent else {} if own else self.asked_codes) | own
 
     @cached_property
     def names(self) -> dict[str, Hashable]:
@@ -154,6 +157,9 @@ class Fact:
         )
         return MONEY if is_money and own[-1:] not in (["count"], ["quantiti"]) else NUMBER
 
+    def is_said(self, terms: set[str]) -> bool:
+        return isinstance(self.name, frozenset) and self.name <= terms
+
     def values_of(self, sort: str) -> list[pb.Value]:
         return [value for value in self.values if self.sort_of(value) == sort]
 
@@ -179,7 +185,8 @@ class Ledger:
             for p in call.analysis.arguments
             if len(p.terms) <= 4 * _MAX_NAME_WORDS and not self.call_of[p.source].failed
         ]
-        worded = {passage.source for passage in asked if not passage.values}
+        # What a calculator gives is about nothing in particular.
+        worded = {p.source for p in asked if not p.values or words_of(p.field.path)[-1:] in _IDENTIFIER_KEYS}
         for passage in call.analysis.passages:
             self._first_passages.setdefault(passage.source, passage)
             is_result = passage.origin in (pb.ORIGIN_TOOL, pb.ORIGIN_EVIDENCE)
@@ -197,7 +204,8 @@ class Ledger:
                 root.asked = {
                     fact.key: fact.name for fact in self.arguments[source] if fact.name and not fact.record.path
                 }
-                root.tool = words_of(each.name)[1:]
+                root.asked_codes = {f.key: f.code for f in self.arguments[source] if f.code and not f.record.path}
+                root.tool = [word for word in words_of(each.name) if word not in WORDS["reading"]]
         self.roots = dict(sorted(self.roots.items(), key=lambda pair: self._turn_of(pair[0])))
 
     @cached_property
@@ -216,6 +224,7 @@ class Ledger:
     def near(self, value: pb.Value) -> list[tuple[Fact, pb.Value]]:
         """The values that could agree with it. In a long list, only those with its amount or code."""
         sorts = dict.fromkeys((sort_of(value), NUMBER, *[MONEY] * (value.kind != pb.VALUE_KIND_DATE), IDENTIFIER))
+        sorts |= dict.fromkeys(self._by_sort) if value.kind == pb.VALUE_KIND_NUMBER else {}
         found = [pair for sort in sorts for pair in self.of_sort(sort)[-_SCANNED_VALUES:]]
         if any(len(self.of_sort(sort)) > _SCANNED_VALUES for sort in sorts):
             found = [pair for key in keys(value) for pair in self._by_key.get(key, [])[-_SCANNED_VALUES:]] + found
@@ -239,7 +248,7 @@ class Ledger:
         for fact in facts:
             root = self.roots.get(fact.passage.source) if fact.is_argument and not fact.record.path else None
             found += [fact.record] * (not fact.path.endswith("]")) + (
-                [root] if root and root.fields and not root.codes else []
+                [root] if root and root.fields and root.codes == root.asked_codes else []
             )
         return list(dict.fromkeys(found))
 

@@ -173,10 +173,10 @@ class Lookup:
 
     def _rival_of(self, fact: Fact) -> Stated | None:
         rival = self._of_other_key(fact) or self._of_neighbour(fact) or self._of_named(fact)
-        if not rival and not self.is_past:
-            later = self._ledger.successor(fact)
+        if not rival:
+            later = None if self.is_past else self._ledger.successor(fact)
             self.is_superseded |= bool(later)
-            if outcome := self._outcome_of(fact):
+            if not says("asked", self.clause.text[: self.value.start]) and (outcome := self._outcome_of(fact)):
                 later, self.is_disputed = outcome, True
             rival = Stated(later.passage, later.values[0], later) if later and later.values else None
         return rival
@@ -189,8 +189,8 @@ class Lookup:
     def _outcome_of(self, argument: Fact) -> Fact | None:
         """What the call's own result has under the argument's key, if that differs."""
         root = self._ledger.roots.get(argument.passage.source) if argument.is_argument else None
-        same = [fact for fact in root.fields if fact.path == argument.path] if root else []
-        return next((fact for fact in same if not any(map(self._fits, fact.values))), None)
+        same = [fact for fact in root.fields if _is_akin_key(fact, argument)] if root else []
+        return None if any(self._fits(value) for fact in same for value in fact.values) else next(iter(same), None)
 
     def _of_other_key(self, fact: Fact) -> Stated | None:
         """The departure is not borne out by the arrival's time, nor the small size's price by the extra small one's."""
@@ -304,13 +304,21 @@ class Lookup:
     @cached_property
     def _near(self) -> frozenset[str]:
         pause = _PAUSE.search(self.clause.text, self.value.end)
-        return self._before | _terms_between(
-            self.clause, self.value.end, pause.start() if pause else len(self.clause.text)
-        )
+        end = pause.start() if pause else len(self.clause.text)
+        return self._before | _terms_between(self.clause, self.value.start, end)
 
 
 def _akin(keys: frozenset[str], terms: frozenset[str]) -> frozenset[str]:
     return frozenset(key for key in keys if key in terms or any(are_akin(key, term) for term in terms))
+
+
+def _is_akin_key(fact: Fact, argument: Fact) -> bool:
+    """A refund's `amount` may come back as `refunded_amount`, and its result's `total_amount` is something else."""
+    own = set(fact.passage.field.key_terms) - set(argument.passage.field.key_terms)
+    is_qualified = fact.key.endswith(argument.key) and all(
+        any(are_akin(term, word) for word in fact.record.tool) for term in own
+    )
+    return not argument.record.path and is_qualified
 
 
 def _is_same_limit(claimed: pb.Value, stated: pb.Value) -> bool:

@@ -162,10 +162,12 @@ def _lists(record: Record) -> Iterator[tuple[list[Fact], Sequence[str]]]:
 
 
 def _quantity(fact: Fact) -> float:
+    """How many there are of what it is the price of: a count in its record, or what it is a price "per"."""
+    own = set(fact.passage.field.key_terms)
+    counted = _QUANTITIES | (own if "per" in own else set())
+    fields = (f for f in fact.record.fields if f is not fact and f.values)
     counts = (
-        f.values[0].amount
-        for f in fact.record.fields
-        if f is not fact and f.values and _QUANTITIES & set(f.passage.field.key_terms[-1:])
+        f.values[0].written or f.values[0].amount for f in fields if counted & set(f.passage.field.key_terms[-1:])
     )
     return next(counts, 1)
 

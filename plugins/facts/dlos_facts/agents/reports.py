@@ -4,7 +4,7 @@ import json
 import re
 from functools import cached_property
 
-from dlos_facts.agents.cues import says
+from dlos_facts.agents.cues import WORDS, are_akin, says, words_of
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted
 from dlos_sdk.calls import Call
@@ -13,6 +13,7 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 _NOTHING = re.compile(r"\W*(?:none|null|no \w+(?: \w+)?)?\W*", re.IGNORECASE)
 _LONGEST_EMPTY = 200
 _MAX_QUOTE = 100
+_EXCLAMATION_WORDS = 4
 
 
 class ReportJudge:
@@ -34,12 +35,26 @@ class ReportJudge:
             if says("success", text) or (is_news and knows_nothing and not says("reason", text)):
                 message = f"The output says “{text.rstrip('.')}”, but the call {call.name} failed: “{result}”."
                 return contradicted(message, passages, "action-failed")
+        if not call.failed and len(clause.words) <= _EXCLAMATION_WORDS and says("success", text):
+            return Outcome(passages=passages)
         if self._found_nothing(call):
             if denies:
                 return Outcome(passages=passages, working=f"{call.name} found nothing")
-            if says("presence", text) and all(map(self._found_nothing, self._latest)) and not clause.values:
+            if says("presence", text) and all(map(self._found_nothing, self._latest)):
                 return contradicted(f"The output says “{text.rstrip('.')}”, but {call.name} found nothing.", passages)
+        elif says("none", text) and not call.failed and self._denies_results(clause, call):
+            return contradicted(f"The output says “{text.rstrip('.')}”, but {call.name} found some.", passages)
         return None
+
+    def _denies_results(self, clause: pb.Claim, call: Call) -> bool:
+        """Whether it denies just what the call asked for. With one more condition, it may be right."""
+        source = f"history[{call.result_turn}]"
+        root, name = self._ledger.roots.get(source), words_of(call.name)
+        asked = [*name, *(term for fact in self._ledger.arguments[source] for term in fact.passage.terms)]
+        terms = {word.term for word in clause.words if word.content} - WORDS["service"]
+        is_list = bool(root and root.children and not root.fields and not self._ledger.is_write(call))
+        is_on_it = any(are_akin(term, word) for term in terms for word in name)
+        return is_list and is_on_it and all(any(are_akin(term, word) for word in asked) for term in terms)
 
     @cached_property
     def _latest(self) -> list[Call]:

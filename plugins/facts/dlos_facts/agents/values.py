@@ -7,7 +7,7 @@ from functools import cached_property
 
 from dlos_facts.agents import derivation
 from dlos_facts.agents.cues import says, squeezed
-from dlos_facts.agents.deriving import Deriver
+from dlos_facts.agents.deriving import SMALL_COUNT, Deriver
 from dlos_facts.agents.ledger import IDENTIFIER, MONEY, NUMBER, Ledger
 from dlos_facts.agents.lookup import Lookup, Stated, agrees
 from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
@@ -21,7 +21,6 @@ _LETTER_CODE = re.compile(r"(?<![\w-])[A-Z]{5,10}(?![\w-])")
 _FACTOR = re.compile(r"(?:\bfor|\bover|\btimes|[×x])(?: your| the| all)? \Z", re.IGNORECASE)
 _DENIED = re.compile(r"\b(?:not|rather than|instead of)(?: on| at)? \Z|不是\Z", re.IGNORECASE)
 _LABELLED = re.compile(r"[:：] ?\Z")
-_SMALL_COUNT = 12
 _UNCHECKED = (pb.VALUE_KIND_ORDINAL, pb.VALUE_KIND_WEEKDAY)
 
 
@@ -88,7 +87,7 @@ class ValueJudge:
             # "For 12 months" only says what a total is of.
             return None
         is_field = lookup.keyed and (rival or (lookup.named and _LABELLED.search(clause.text, 0, value.start)))
-        if is_count and lookup.sort == NUMBER and value.amount <= _SMALL_COUNT and not (is_field or overruled):
+        if is_count and lookup.sort == NUMBER and value.amount <= SMALL_COUNT and not (is_field or overruled):
             # A small number is often the writer's own: "option 2".
             return None
         return self._fault(lookup, rival, is_code=is_code)

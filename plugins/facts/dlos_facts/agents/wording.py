@@ -51,8 +51,12 @@ class WordJudge:
         named = next(filter(None, map(self._ledger.records_of, codes)), [])
         records = named or list(self._ledger.roots.values())[-1:]
         fields = [f for record in records for f in (record.below[:_MAX_FIELDS] if named else record.fields)]
+        outdated = [later for fact in fields if fact.is_said(terms) and (later := self._ledger.successor(fact))]
         fields = [fact for fact in fields if not fact.is_argument and not self._ledger.successor(fact)]
         clashing = [fact for fact in fields if _rules_out(fact, clause, fields)]
+        if "not" not in terms and not says("other", context):
+            clashing += [later for later in outdated if not later.is_said(terms) and not later.record.path]
+            clashing += self._crossed(levels[0].terms) if not named else []
         if len(named) == 1 and not says("other", context) and "not" not in terms:
             clashing += [fact for fact in fields if self._is_mixed_up(fact, levels[0].terms, fields)]
         for fact in [] if clashing else [f for f in fields if _is_spoken_of(f, terms, fields)][-2:]:
@@ -62,6 +66,15 @@ class WordJudge:
             said, stated = clause.text.rstrip("."), fact.passage.text.rstrip(".")
             return contradicted(f"The output says “{said}”, but the result says “{stated}”.", [fact.passage])
         return None
+
+    def _crossed(self, terms: set[str]) -> list[Fact]:
+        """The clause names one record, and gives it a neighbour's word under another key."""
+        for root in list(self._ledger.roots.values())[-1:]:
+            listed = (fact for fact in root.below[:_MAX_FIELDS] if fact.record.path.endswith("]"))
+            said = [fact for fact in listed if fact.is_said(terms) and fact.name not in root.names.values()]
+            if len(said) == 2 and said[0].key != said[1].key and said[0].record.parent is said[1].record.parent:
+                return [fact for fact in said[0].record.fields if fact.key == said[1].key and not fact.is_said(terms)]
+        return []
 
     def _is_mixed_up(self, fact: Fact, terms: set[str], own: Sequence[Fact]) -> bool:
         """Whether the clause has a neighbour's word for this field, and not its own."""
@@ -77,6 +90,9 @@ class WordJudge:
         is_verdict = any(call.result.strip().lower() in ("true", "false") for call in self._ledger.calls[-1:])
         if (self.has_documents or is_verdict) and not has_values:
             return True
+        if has_values and not self.has_documents and clause.language != "en":
+            # Keys are mostly English, so every word of another language is new.
+            return False
         if self.has_documents or self._is_small:
             named = any(word.name and word.term in new for word in clause.words)
             return len(new) >= (_INVENTED_WORDS if has_values else 1) or named
