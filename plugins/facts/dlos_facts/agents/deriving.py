@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from dlos_facts.agents.cues import PATTERNS, says
 from dlos_facts.agents.derivation import Term, derivations, equals, plain, spelled, stated
-from dlos_facts.agents.ledger import MONEY, NUMBER, Fact, Ledger
+from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.lookup import Lookup, agrees
 from dlos_facts.agents.outcome import Outcome, contradicted
+from dlos_facts.agents.records import MONEY, NUMBER, Fact
 from dlos_facts.agents.relations import Relations
 from dlos_facts.agents.scope import Scopes
 from dlos_sdk import CheckRequest

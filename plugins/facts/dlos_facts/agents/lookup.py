@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from dlos_facts.agents.cues import WORDS, are_akin, says
-from dlos_facts.agents.ledger import IDENTIFIER, MONEY, Fact, Ledger, Record
+from dlos_facts.agents.ledger import Ledger
+from dlos_facts.agents.records import IDENTIFIER, MONEY, Fact, Record
 from dlos_facts.agents.scope import Level
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, sort_of
 
 _HEARSAY = (pb.ORIGIN_USER, pb.ORIGIN_PROMPT, pb.ORIGIN_FACT)
 _HEAD_CHARACTERS = 100
+_LONG_LIST = 100
 _PAUSE = re.compile(r"[;:()，；、]|,(?!\d)| and | or ")
 _SYNONYMS = {
-    "price": ("cost", "fare"),
+    "price": ("cost", "fare", "价"),
     "cost": ("price",),
+    "balanc": ("余",),
     "depart": ("leav",),
     "arriv": ("land",),
     "deliveri": ("arriv",),
@@ -144,9 +147,16 @@ class Lookup:
         keys = set(fact.passage.field.key_terms) - WORDS["neutral_keys"]
         return bool(self._matched(fact, self._near)) and keys <= self._matched(fact, self._near | self._labels)
 
-    def peers(self, fact: Fact) -> list[Stated]:
+    def peers(self, fact: Fact, *, named_only: bool = False) -> list[Stated]:
         """The values under its key in the other records of its result, and of other calls of its tool."""
-        facts = (other for other in self._ledger.column(fact) if other.record is not fact.record)
+        column = self._ledger.column(fact)
+        if named_only and len(column) > _LONG_LIST:
+            # Only a record that the output has a word for can be meant instead.
+            index = self._ledger.roots[fact.passage.source].by_name
+            names = sorted({name for level in self.levels for name in (*level.terms, *level.dates)}, key=str)
+            records = dict.fromkeys(record for name in names for record in index.get(name, [])[:_LONG_LIST])
+            column = [other for record in records for other in record.below if other.key == fact.key]
+        facts = (other for other in column if other.record is not fact.record)
         return [
             Stated(other.passage, value, other)
             for other in facts
@@ -221,7 +231,7 @@ class Lookup:
             peers = [e for e in self.own if e.fact.key == fact.key and e.fact.record is not fact.record]
             peers = [each for each in peers if each.passage.source == fact.passage.source]
         else:
-            peers = self.peers(fact)
+            peers = self.peers(fact, named_only=True)
         peers = [each for each in peers if not self._fits(each.value)]
         for level in (self._beside, *self.levels) if peers else ():
             mine = self._weak(fact.record, level)

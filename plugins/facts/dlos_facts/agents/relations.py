@@ -6,8 +6,9 @@ from itertools import chain, islice
 
 from dlos_facts.agents.cues import WORDS, are_akin, words_of
 from dlos_facts.agents.derivation import MAX_OPERANDS, MAX_RUN, Operands, Term, product, stated, total
-from dlos_facts.agents.ledger import NUMBER, Fact, Ledger, Record
+from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.lookup import Lookup
+from dlos_facts.agents.records import NUMBER, Fact, Record
 from dlos_facts.agents.scope import Level
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import sort_of

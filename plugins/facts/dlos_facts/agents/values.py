@@ -8,9 +8,10 @@ from functools import cached_property
 from dlos_facts.agents import derivation
 from dlos_facts.agents.cues import says, squeezed
 from dlos_facts.agents.deriving import SMALL_COUNT, Deriver
-from dlos_facts.agents.ledger import IDENTIFIER, MONEY, NUMBER, Ledger
+from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.lookup import Lookup, Stated, agrees
 from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
+from dlos_facts.agents.records import IDENTIFIER, MONEY, NUMBER
 from dlos_facts.agents.scope import TOKEN, Scopes
 from dlos_facts.corrections import respelled, span_in_output
 from dlos_sdk import CheckRequest

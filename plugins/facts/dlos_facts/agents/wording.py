@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from dlos_facts.agents.cues import STATUSES, WORDS, says, words_of
-from dlos_facts.agents.ledger import Fact, Ledger
+from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted
+from dlos_facts.agents.records import Fact
 from dlos_facts.agents.scope import Scopes
 from dlos_sdk import CheckRequest, Host, Pair, Unit
 from dlos_sdk.v1 import analysis_pb2 as pb
