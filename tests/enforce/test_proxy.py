@@ -12,6 +12,7 @@ from dlos.api.proxy.documents import split_documents
 FALLBACK = "Please ask the front desk."
 WRONG, RIGHT = "Check-in starts at 1 pm.", "Check-in starts at 3 pm."
 ASK = {"role": "user", "content": "When is check-in?"}
+LOOK_UP = {"id": "c1", "type": "function", "function": {"name": "get_hotel_info", "arguments": "{}"}}
 JSON_MODE = {"response_format": {"type": "json_object"}}
 
 
@@ -81,7 +82,7 @@ def test_the_answer_is_enforced(answer, hotel, draft, content, end, decision):
         ([{"role": "system", "content": f'Rules.\n<document id="faq">\n{RIGHT}\n</document>'}], "", RIGHT),
         ([{"role": "user", "content": [{"type": "text", "text": f"<context>{RIGHT}</context>"}]}], "", RIGHT),
         (
-            [{"role": "assistant", "content": None, "tool_calls": [refund(1)]}, {"role": "tool", "content": RIGHT}],
+            [{"role": "assistant", "content": None, "tool_calls": [LOOK_UP]}, {"role": "tool", "content": RIGHT}],
             "",
             RIGHT,
         ),

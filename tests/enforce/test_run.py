@@ -36,10 +36,12 @@ def test_what_passes_comes_back_as_it_is(hotel, brochure):
         (f"{SPA} Check-in starts at 3 pm.", "Check-in starts at 3 pm."),
         (json.dumps({"a": f"- Check-in starts at 3 pm.\n- {SPA}"}), '{"a": "- Check-in starts at 3 pm."}'),
         (
-            "1. **Timing**\n   - Check-in starts at 1 pm.\n\nBest regards,\nThe Support Team",
-            "1. **Timing**\n   - Check-in starts at 3 pm.\n\nBest regards,\nThe Support Team",
+            "1. **Check-in**\n   - Check-in starts at 1 pm.\n\nBest regards,\nThe Support Team",
+            "1. **Check-in**\n   - Check-in starts at 3 pm.\n\nBest regards,\nThe Support Team",
         ),
         ("Check-in starts at 3 pm. The Gold plan costs $99 a month.", "Check-in starts at 3 pm."),
+        # A label that the evidence lacks may name another thing, so no value is put in under it.
+        ("Check-in starts at 3 pm.\n\n1. **Gold**\n   - Breakfast costs $25 per person.", "Check-in starts at 3 pm."),
         ("The Harbor Hotel is in Lisbon and offers free helicopter rides.", "The Harbor Hotel is in Lisbon."),
         (
             f'{{"rooms": 120, "answer": "Check-in starts at 1 pm. {SPA}"}}',
