@@ -6,6 +6,7 @@ For each file, the coefficients are fitted on the others, and the file's held-ou
 import argparse
 import json
 import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +35,25 @@ def outcome(checker: FactsChecker, host: LocalHost, rule_set: RuleSet, case: Cas
     return Outcome(case.bad, verdict.decision is not Decision.PASS, verdict.scores.hri)
 
 
+def untuned_model(adapter: Path | None = None) -> Path:
+    """The folder of the fast model without the shipped adapter, which saw every file."""
+    model = replace(PINNED[FAST], adapter=adapter)
+    folder = ModelSettings().cache / model.version
+    export(model, folder, offline=False)
+    return folder
+
+
+def fits_without(
+    names: Iterable[str], cases: Mapping[str, list[Case]], host: LocalHost, grammar: Grammar
+) -> Iterator[tuple[str, str]]:
+    """Each name, and the coefficients as JSON that the other files give."""
+    fitted = {name: [case for case in cases[name] if case.part is not Part.HELD_OUT] for name in cases}
+    rows = {name: fitted[name] + edited_cases(fitted[name], grammar) for name in cases}
+    for name in names:
+        others = [case for other in cases if other != name for case in rows[other]]
+        yield name, json.dumps(fit(rows_of(others), {FAST: host}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="labelled cases with evidence")
@@ -42,18 +62,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", help="leave out only the files with these names")
     options = parser.parse_args()
 
-    model = replace(PINNED[FAST], adapter=options.adapter)
-    folder = ModelSettings().cache / model.version
-    export(model, folder, offline=False)
-    host = LocalHost(FAST, options.answers, ModelSettings(fast=folder))
+    host = LocalHost(FAST, options.answers, ModelSettings(fast=untuned_model(options.adapter)))
     grammar, rule_set = Grammar(), load_rule_sets([])["default"]
     cases = {path.stem: read_cases(path, grammar, set(Part)) for path in options.files}
-    fitted = {name: [case for case in cases[name] if case.part is not Part.HELD_OUT] for name in cases}
-    edited = {name: edited_cases(fitted[name], grammar) for name in cases}
-    for name in options.only or cases:
-        rows = rows_of([case for other in cases if other != name for case in fitted[other] + edited[other]])
+    for name, coefficients in fits_without(options.only or cases, cases, host, grammar):
         with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "fit.json").write_text(json.dumps(fit(rows, {FAST: host})), "utf-8")
+            Path(scratch, "fit.json").write_text(coefficients, "utf-8")
             checker = FactsChecker(Combiner(Path(scratch, "fit.json")))
         figures = detection([outcome(checker, host, rule_set, c) for c in cases[name] if c.part is Part.HELD_OUT])
         print(name, {key: figures[key] for key in ("cases", "f1", "false_alarms", "balanced", "auc")}, flush=True)

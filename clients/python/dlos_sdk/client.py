@@ -21,7 +21,7 @@ from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversat
 from dlos_sdk.v1.conversation_pb2_grpc import ConversationServiceStub
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, GetDecisionResponse
 from dlos_sdk.v1.decision_pb2_grpc import DecisionServiceStub
-from dlos_sdk.v1.evolve_pb2 import FeedbackResponse
+from dlos_sdk.v1.evolve_pb2 import EvolveRequest, EvolveResponse, FeedbackResponse
 from dlos_sdk.v1.evolve_pb2_grpc import EvolveServiceStub
 from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
 from dlos_sdk.v1.stream_pb2 import ValidateStreamRequest, ValidateStreamResponse
@@ -100,6 +100,12 @@ class Client:
         with _call_errors():
             return self._evolve.Feedback(feedback_request(request_id, accepted, fields), timeout=timeout)
 
+    def evolve(
+        self, rule_set: str = "", *, apply: bool = False, author: str = "", timeout: float | None = None
+    ) -> EvolveResponse:
+        with _call_errors():
+            return self._evolve.Evolve(EvolveRequest(rule_set=rule_set, apply=apply, author=author), timeout=timeout)
+
     def get_conversation(self, session_id: str, *, timeout: float | None = None) -> GetConversationResponse:
         with _call_errors():
             return self._conversations.GetConversation(GetConversationRequest(session_id=session_id), timeout=timeout)
@@ -174,6 +180,14 @@ class AsyncClient:
     ) -> FeedbackResponse:
         with _call_errors():
             return await self._evolve.Feedback(feedback_request(request_id, accepted, fields), timeout=timeout)
+
+    async def evolve(
+        self, rule_set: str = "", *, apply: bool = False, author: str = "", timeout: float | None = None
+    ) -> EvolveResponse:
+        with _call_errors():
+            return await self._evolve.Evolve(
+                EvolveRequest(rule_set=rule_set, apply=apply, author=author), timeout=timeout
+            )
 
     async def get_conversation(self, session_id: str, *, timeout: float | None = None) -> GetConversationResponse:
         with _call_errors():

@@ -46,6 +46,7 @@ class FeedbackFields(TypedDict, total=False):
     span: tuple[int, int]
     comment: str
     source: str
+    group: str
 
 
 def validate_request(output: str | ValidateRequest, fields: RequestFields) -> ValidateRequest:

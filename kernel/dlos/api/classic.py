@@ -1,4 +1,4 @@
-"""The classic routes, `POST /run` and `POST /generate`: Run under older and flatter names."""
+"""The classic routes, `POST /run`, `/generate` and `/evolve`: Run and Evolve under older and flatter names."""
 
 import difflib
 import re
@@ -13,10 +13,12 @@ from starlette.types import Send
 
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import Endpoint, caller_of, error_response
-from dlos.api.json_codec import expect, read_json, to_message
 from dlos.core.errors import BadRequestError
+from dlos.core.evolution.gate import shares_of
 from dlos.core.schema import suggestion
 from dlos.core.units import Decision
+from dlos.pipeline.json_codec import expect, read_json, to_message
+from dlos_sdk.v1.evolve_pb2 import EvolveRequest
 from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
 
 _FIELDS = {key: field.name for field in RunRequest.DESCRIPTOR.fields for key in (field.name, field.json_name)}
@@ -27,10 +29,34 @@ _NEAR_MISS = 0.85
 
 
 def classic_routes(gate: Gate) -> list[Route]:
-    return [
-        Route(path, Endpoint(partial(_handle, gate, text_key)), methods=["POST"])
-        for path, text_key in (("/run", "output"), ("/generate", "prompt"))
-    ]
+    handlers = {"/run": partial(_handle, gate, "output"), "/generate": partial(_handle, gate, "prompt")}
+    handlers["/evolve"] = partial(_evolve, gate)
+    return [Route(path, Endpoint(handler), methods=["POST"]) for path, handler in handlers.items()]
+
+
+async def _evolve(gate: Gate, request: Request, body: Callable[[], bytes], _: Send) -> Response:
+    """It needs no body, and applies what passes the gate unless told otherwise."""
+    try:
+        with gate.admit("Evolve") as kernel:
+            caller, fields = caller_of(request), read_json(body().strip() or b"{}")
+            order = to_message(fields, EvolveRequest)
+            order.apply = fields.get("apply") is not False
+            run = await kernel.evolver.evolve(caller, order)
+            active = kernel.book.get(caller.tenant, run.rule_set).rule_set
+            return JSONResponse(
+                {
+                    "status": "evolved" if run.applied else "unchanged",
+                    "message": run.reason,
+                    "rule_set": run.rule_set,
+                    "version": active.version,
+                    "weights": shares_of(active.weights),
+                    "thresholds": {"pass": active.thresholds.rewrite, "block": active.thresholds.block},
+                    "labels": run.labels,
+                    "labels_needed": run.labels_needed,
+                }
+            )
+    except CallFailedError as error:
+        return error_response(error)
 
 
 async def _handle(gate: Gate, text_key: str, request: Request, body: Callable[[], bytes], _: Send) -> Response:

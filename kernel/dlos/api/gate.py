@@ -10,7 +10,14 @@ import grpc
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
-from dlos.core.errors import BadRequestError, ConflictError, NotFoundError, OverloadedError, UnavailableError
+from dlos.core.errors import (
+    BadRequestError,
+    ConflictError,
+    NotFoundError,
+    OverloadedError,
+    RefusedError,
+    UnavailableError,
+)
 from dlos.pipeline.check_run import LATENCY_BUCKETS
 from dlos.pipeline.kernel import Kernel
 
@@ -18,6 +25,7 @@ _CODES = {
     BadRequestError: grpc.StatusCode.INVALID_ARGUMENT,
     NotFoundError: grpc.StatusCode.NOT_FOUND,
     ConflictError: grpc.StatusCode.ABORTED,
+    RefusedError: grpc.StatusCode.FAILED_PRECONDITION,
     OverloadedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }

@@ -15,10 +15,10 @@ from starlette.types import Send
 from dlos.api.classic import classic_routes
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import Endpoint, caller_of, error_response
-from dlos.api.json_codec import read_json, to_json, to_message
 from dlos.api.methods import METHODS, Method
 from dlos.api.proxy.routes import proxy_routes, refused_routes
 from dlos.api.proxy.upstream import Upstream
+from dlos.pipeline.json_codec import read_json, to_json, to_message
 from dlos_sdk.v1.run_pb2 import RunRequest
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
@@ -51,9 +51,8 @@ async def _handle(gate: Gate, method: Method, request: Request, body: Callable[[
     try:
         with gate.admit(method.name) as kernel:
             caller = caller_of(request)
-            message = to_message(
-                read_json(body()) if method.verb == "POST" else request.path_params, method.request_type
-            )
+            fields = read_json(body()) if method.verb == "POST" else {**request.query_params, **request.path_params}
+            message = to_message(fields, method.request_type)
             if isinstance(message, ValidateRequest | RunRequest):
                 message.idempotency_key = message.idempotency_key or request.headers.get("Idempotency-Key", "")
             return Response(to_json(await method.handler(kernel, caller, message)), media_type="application/json")

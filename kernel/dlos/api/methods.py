@@ -7,12 +7,16 @@ from typing import Any
 from google.protobuf.message import Message
 
 from dlos.pipeline.caller import Caller
+from dlos.pipeline.evolve.drift import drift_report
+from dlos.pipeline.evolve.review import review_queue
 from dlos.pipeline.kernel import Kernel
+from dlos.pipeline.replay import list_decisions, replay
 from dlos.pipeline.validate import validate
-from dlos_sdk.v1 import validate_service_pb2
+from dlos_sdk.v1 import validate_service_pb2, versions_pb2
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest
-from dlos_sdk.v1.decision_pb2 import GetDecisionRequest
-from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
+from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, ListDecisionsRequest, ReplayRequest
+from dlos_sdk.v1.evolve_pb2 import EvolveRequest, FeedbackRequest
+from dlos_sdk.v1.review_pb2 import GetDriftRequest, ListReviewRequest
 from dlos_sdk.v1.run_pb2 import RunRequest
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
@@ -29,6 +33,7 @@ class Method:
 
 # Reflection knows a service only if its descriptor has been imported.
 VALIDATE_SERVICE: str = validate_service_pb2.DESCRIPTOR.services_by_name["ValidateService"].full_name
+_DECISIONS, _EVOLVE = "dlos.v1.DecisionService", "dlos.v1.EvolveService"
 _CONVERSATION = "/v1/conversations/{session_id:path}"
 METHODS = (
     Method(
@@ -40,7 +45,7 @@ METHODS = (
         lambda kernel, caller, request: kernel.runner.run(caller, request),
     ),
     Method(
-        *("dlos.v1.DecisionService", "GetDecision", "GET", "/v1/decisions/{request_id}", GetDecisionRequest),
+        *(_DECISIONS, "GetDecision", "GET", "/v1/decisions/{request_id}", GetDecisionRequest),
         lambda kernel, caller, request: kernel.decisions.get(caller.tenant, request.request_id),
     ),
     Method(
@@ -52,7 +57,55 @@ METHODS = (
         lambda kernel, caller, request: kernel.conversations.delete(caller.tenant, request.session_id),
     ),
     Method(
-        *("dlos.v1.EvolveService", "Feedback", "POST", "/v1/feedback", FeedbackRequest),
+        *(_EVOLVE, "Feedback", "POST", "/v1/feedback", FeedbackRequest),
         lambda kernel, caller, request: kernel.feedback.record(caller, request),
+    ),
+    Method(
+        *(_DECISIONS, "ListDecisions", "GET", "/v1/decisions", ListDecisionsRequest),
+        lambda kernel, caller, request: list_decisions(kernel.exchanges, caller, request),
+    ),
+    Method(
+        *(_DECISIONS, "Replay", "POST", "/v1/replay", ReplayRequest),
+        lambda kernel, caller, request: replay(kernel.exchanges, caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "ListReview", "GET", "/v1/review", ListReviewRequest),
+        lambda kernel, caller, request: review_queue(kernel.exchanges, caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "GetDrift", "GET", "/v1/drift", GetDriftRequest),
+        lambda kernel, caller, request: drift_report(kernel.book, kernel.database, caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "Evolve", "POST", "/v1/evolve", EvolveRequest),
+        lambda kernel, caller, request: kernel.evolver.evolve(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "ListVersions", "GET", "/v1/versions", versions_pb2.ListVersionsRequest),
+        lambda kernel, caller, request: kernel.versions.list(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "ExportVersion", "GET", "/v1/versions/export", versions_pb2.ExportVersionRequest),
+        lambda kernel, caller, request: kernel.versions.export(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "CompareVersions", "GET", "/v1/versions/compare", versions_pb2.CompareVersionsRequest),
+        lambda kernel, caller, request: kernel.versions.compare(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "ActivateVersion", "POST", "/v1/versions/activate", versions_pb2.ActivateVersionRequest),
+        lambda kernel, caller, request: kernel.versions.activate(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "RollBack", "POST", "/v1/versions/rollback", versions_pb2.RollBackRequest),
+        lambda kernel, caller, request: kernel.versions.roll_back(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "DismissProposal", "POST", "/v1/versions/dismiss", versions_pb2.DismissProposalRequest),
+        lambda kernel, caller, request: kernel.versions.dismiss(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "SetShadow", "POST", "/v1/versions/shadow", versions_pb2.SetShadowRequest),
+        lambda kernel, caller, request: kernel.versions.shadow(caller, request),
     ),
 )

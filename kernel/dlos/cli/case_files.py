@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dlos.api.json_codec import DECODER, to_message
 from dlos.core.errors import BadRequestError, SetupError
+from dlos.pipeline.json_codec import DECODER, to_message
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 _SPACE = re.compile(r"\s*")
@@ -26,15 +26,26 @@ class Case:
     task: str = ""
     spans: tuple[tuple[int, int], ...] = ()
     """Where its errors are, if it says so."""
+    group: str = ""
+
+
+def read_file(name: str) -> tuple[str, bytes]:
+    """What to call it, and its content."""
+    shown = "standard input" if name == "-" else name
+    try:
+        return shown, sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise SetupError(f"{shown}: {error.strerror}") from None
 
 
 def read_cases(name: str, *, labelled: bool) -> list[Case]:
+    return cases_in(*read_file(name), labelled=labelled)
+
+
+def cases_in(shown: str, content: bytes, *, labelled: bool) -> list[Case]:
     """A bare request and a case with a `request` are both read. Only `labelled` reads labels."""
-    shown = "standard input" if name == "-" else name
     try:
-        text = (sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()).decode("utf-8-sig")
-    except OSError as error:
-        raise SetupError(f"{shown}: {error.strerror}") from None
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise SetupError(f"{shown}, line {line}: is not UTF-8 text; save the file as UTF-8") from None
@@ -89,7 +100,8 @@ def _case(place: str, value: Any, *, labelled: bool) -> Case:
     if label not in _LABELS:
         raise SetupError(f'{place}: label: must be "ok" or "bad", not {json.dumps(value.get("label"))[:40]}')
     spans = _spans(place, value.get("spans") or [], len(request.output))
-    return Case(place, request, _LABELS[label], str(value.get("task") or "").strip().lower(), spans)
+    task, group = ("" if value.get(key) is None else str(value[key]).strip() for key in ("task", "group"))
+    return Case(place, request, _LABELS[label], task.lower(), spans, group)
 
 
 def _spans(place: str, spans: Any, length: int) -> tuple[tuple[int, int], ...]:

@@ -1,21 +1,19 @@
 """`dlos check`: each output with its findings marked."""
 
-import re
 from argparse import Namespace
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from dlos.api.json_codec import to_json
 from dlos.cli.case_files import Case, read_cases
 from dlos.cli.judge import open_judge
+from dlos.cli.terminal import decision_name, printable
 from dlos.config import Config
+from dlos.pipeline.json_codec import to_json
 from dlos_sdk import CheckStatus, Decision, ValidateResponse
 
 _COLOURS = {Decision.DECISION_PASS: "green", Decision.DECISION_REWRITE: "yellow", Decision.DECISION_BLOCK: "red"}
-# An output must not be able to steer the terminal that shows it.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 async def run(options: Namespace, config: Config) -> int:
@@ -34,7 +32,7 @@ async def run(options: Namespace, config: Config) -> int:
 
 
 def _show(console: Console, case: Case, response: ValidateResponse) -> None:
-    decision = Decision.Name(response.decision).removeprefix("DECISION_")
+    decision = decision_name(response.decision)
     scores = (
         f"HRI {response.hri:.2f} (facts {response.fcs:.2f}, reasoning {response.rcs:.2f}, state {response.sas:.2f})"
     )
@@ -70,7 +68,3 @@ def _marked(output: str, response: ValidateResponse) -> Text:
     for piece, (_, _, number) in zip(pieces, spans, strict=False):
         marked.append_text(piece).append(f"[{number}]", "bold red")
     return marked.append_text(pieces[-1])
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(" ", text)

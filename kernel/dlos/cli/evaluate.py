@@ -7,15 +7,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
-from rich.text import Text
-
 from dlos.cli.case_files import Case, read_cases
 from dlos.cli.delivery import Delivered, delivered, delivery
 from dlos.cli.detection import Outcome, detection
 from dlos.cli.judge import Judge, open_judge
+from dlos.cli.terminal import print_table, progress_bar
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos_sdk import CheckStatus, Decision
@@ -31,10 +27,8 @@ async def run(options: Namespace, config: Config) -> int:
     files = {name: read_cases(name, labelled=True)[: options.limit] for name in options.files}
     rows: list[dict[str, Any]] = []
     failures = []
-    errors = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     async with open_judge(options, config) as judge:
-        with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        with progress_bar() as progress:
             bar = progress.add_task("Judging", total=sum(map(len, files.values())))
             for name, cases in files.items():
                 outcomes: list[Any] = []
@@ -81,11 +75,7 @@ def _rows(
 
 def _show(rows: list[dict[str, Any]]) -> None:
     figures = [key for key in rows[0] if key not in ("file", "task")]
-    table = Table("", box=None, pad_edge=False, collapse_padding=True)
-    for key in figures:
-        table.add_column(_HEADINGS.get(key, key.replace("_", "\n")), justify="right")
-    for row in rows:
-        name = Text(f"  {row['task']}" if row["task"] else Path(row["file"]).stem)
-        table.add_row(name, *("-" if row[key] is None else str(row[key]) for key in figures))
-    # Wide enough that no figure is ever cut to fit.
-    Console(width=200, highlight=False).print(table)
+    print_table(
+        ["", *(_HEADINGS.get(key, key.replace("_", "\n")) for key in figures)],
+        ([f"  {row['task']}" if row["task"] else Path(row["file"]).stem, *map(row.get, figures)] for row in rows),
+    )

@@ -2,14 +2,16 @@
 
 from argparse import Namespace
 
-from dlos.cli.check import printable
-from dlos.cli.judge import Judge, own_judge
-from dlos.cli.rule_tests import RuleTest, read_tests
+from dlos.cli.connection import own_kernel, patiently
+from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.core.merging import RuleFile
 from dlos.core.rule_set import RuleSet
+from dlos.pipeline.caller import DEFAULT_TENANT
+from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.rule_files import merge_files, read_rule_file, toml_files
+from dlos.pipeline.rule_tests import RuleTest, read_tests, run_tests
 
 
 async def run(options: Namespace, config: Config) -> int:
@@ -21,14 +23,14 @@ async def run(options: Namespace, config: Config) -> int:
     files = {path: read_rule_file(path) for path in paths}
     rule_sets = merge_files(files.values())
     own = [(files[path], rule_sets[files[path].document["name"]]) for path in checked if path in files]
-    tests = [read_tests(file.source, rule_set) for file, rule_set in own]
+    tests = [read_tests(file.source, rule_set.name, rule_set.test) for file, rule_set in own]
     # A kernel also checks that the checkers exist, and their settings.
-    async with own_judge(config.model_copy(update={"rules": paths})) as judge:
-        faults = [await _check(*each, its_tests, judge) for each, its_tests in zip(own, tests, strict=True)]
+    async with own_kernel(config.model_copy(update={"rules": paths, "llm": None}), None) as kernel:
+        faults = [await _check(*each, its_tests, kernel) for each, its_tests in zip(own, tests, strict=True)]
     return int(any(faults))
 
 
-async def _check(file: RuleFile, rule_set: RuleSet, tests: list[RuleTest], judge: Judge) -> int:
+async def _check(file: RuleFile, rule_set: RuleSet, tests: list[RuleTest], kernel: Kernel) -> int:
     unreachable = rule_set.flow.unreachable() if rule_set.flow else []
     for state in unreachable:
         print(
@@ -36,12 +38,12 @@ async def _check(file: RuleFile, rule_set: RuleSet, tests: list[RuleTest], judge
         )
     fired: set[str] = set()
     failed = 0
-    for test in tests:
-        response, _ = await judge.judge(test.case)
+    version = kernel.book.get(DEFAULT_TENANT, rule_set.name)
+    for test, response, fault in await patiently(lambda: run_tests(kernel.exchanges, DEFAULT_TENANT, version, tests)):
         fired |= {finding.rule_id for finding in response.findings}
-        if fault := test.fault(response, rule_set):
+        if fault:
             failed += 1
-            print(printable(f"{test.case.place}: failed: {fault}"))
+            print(printable(f"{test.source}: {test.name}: failed: {fault}"))
             for finding in response.findings:
                 print(printable(f"    {finding.rule_id}: {finding.message} {finding.quote}".rstrip()))
     if unfired := [rule["id"] for rule in file.document.get("policy", []) if rule["id"] not in fired]:

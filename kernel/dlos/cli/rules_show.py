@@ -3,9 +3,6 @@
 import re
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
-
-import tomli_w
 
 from dlos.config import Config
 from dlos.core.errors import SetupError
@@ -13,6 +10,7 @@ from dlos.core.policy import Flow
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
 from dlos.pipeline.rule_files import merge_files, read_rule_file, toml_files
+from dlos.pipeline.rule_toml import as_toml
 
 _PLAIN_NAME = re.compile(
     r"(?!(?i:state|note|end|class|classDef|style|direction|default|click|scale|s\d+)$)[A-Za-z]\w*", re.ASCII
@@ -25,11 +23,7 @@ async def run(options: Namespace, config: Config) -> int:
     if options.only == "mermaid" and not rule_set.flow:
         raise SetupError(f"the rule set {rule_set.name} has no flow")
     if options.only != "mermaid":
-        checkers = {name: rule.model_dump(exclude_defaults=True) for name, rule in rule_set.checkers.items()}
-        document = {"name": rule_set.name, "extends": []} | _without_blanks(
-            rule_set.model_dump() | {"checkers": checkers}
-        )
-        print(f"# Version {rule_set.version}\n{tomli_w.dumps(document)}")
+        print(f"# Version {rule_set.version}\n{as_toml(rule_set)}")
     if options.only != "toml" and rule_set.flow:
         print(mermaid(rule_set.flow))
     return 0
@@ -62,13 +56,3 @@ def _chosen(name: str | None, config: Config) -> RuleSet:
     if name not in rule_sets:
         raise SetupError(f"there is no rule set {name!r}; {suggestion(name, rule_sets)}")
     return rule_sets[name]
-
-
-def _without_blanks(value: Any) -> Any:
-    """TOML has no null, and an empty list of examples is noise. A checker's settings stay as they are."""
-    if isinstance(value, list):
-        return list(map(_without_blanks, value))
-    if not isinstance(value, dict):
-        return value
-    kept = {key: item for key, item in value.items() if item not in (None, "", []) or key == "languages"}
-    return {key: item if key == "settings" else _without_blanks(item) for key, item in kept.items()}

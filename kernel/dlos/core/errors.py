@@ -21,6 +21,10 @@ class ConflictError(DlosError):
     """Another call changed the same thing meanwhile. Sending it again can help."""
 
 
+class RefusedError(DlosError):
+    """The call is sound, but things do not stand as it needs them to."""
+
+
 class OverloadedError(DlosError):
     """A queue is full. Sending it again later can help."""
 

@@ -14,10 +14,13 @@ def _with_a_word(text: str) -> str:
     return text
 
 
+MOST_TEXTS = 500
 Expression = Annotated[str, Field(min_length=1, max_length=10_000)]
 Text = Annotated[str, Field(max_length=2000), AfterValidator(_with_a_word)]
 Texts = Annotated[
-    list[Text], Field(max_length=500), BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    list[Text],
+    Field(max_length=MOST_TEXTS),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 
 

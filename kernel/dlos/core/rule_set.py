@@ -13,6 +13,7 @@ from dlos.core.schema import Name, Table
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
+Price = Annotated[float, Field(gt=0, le=1e6)]
 FailurePolicy = Literal["block", "rewrite", "pass"]
 
 STATE_CHECKER = "state"
@@ -107,6 +108,34 @@ class ProxyRules(Table):
     starts_in_thinking: bool = False
 
 
+class Costs(Table):
+    miss: Price = 2
+    false_alarm: Price = 1
+    false_block: Weight = 1
+    """On top of the false alarm."""
+    missed_block: Weight = 0
+    """For a rejected output that was only rewritten."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.missed_block > self.miss:
+            raise ValueError("missed_block must not be above miss")
+        return self
+
+
+class EvolveRules(Table):
+    method: Literal["fit", "steps"] = "fit"
+    baseline: Share = 0.5
+    costs: Costs = Costs()
+    least_labels: Annotated[int, Field(ge=40, le=10_000)] = 100
+    source_cap: Annotated[int, Field(gt=0)] = 100
+    most_rejected: Annotated[float, Field(gt=0, le=1)] = 0.5
+    split_by_document: bool = True
+    every_hours: Annotated[float, Field(gt=0, le=8784)] | None = None
+    after_labels: Annotated[int, Field(gt=0)] | None = None
+    apply: bool = False
+
+
 class RuleSet(Table):
     name: Name
     # Empty once merged. It is a field so that a misspelling of it is recognised.
@@ -124,6 +153,7 @@ class RuleSet(Table):
     rewriter: Literal["llm", "repair"] = "llm"
     repair: RepairRules = RepairRules()
     proxy: ProxyRules = ProxyRules()
+    evolve: EvolveRules = EvolveRules()
     weights: AxisWeights = AxisWeights()
     thresholds: Thresholds = Thresholds()
     aggregation: Aggregation = Aggregation()
@@ -137,9 +167,13 @@ class RuleSet(Table):
     def _checks_something(self) -> Self:
         if not self.active_checkers:
             raise ValueError("no checker is enabled, so every output would pass unchecked")
-        if self.policy and STATE_CHECKER not in self.active_checkers:
+        if self.policy and not self.checks_state:
             raise ValueError(f"the checker {STATE_CHECKER} is disabled, so the policy would not be checked")
         return self
+
+    @property
+    def checks_state(self) -> bool:
+        return STATE_CHECKER in self.active_checkers
 
     def fallback_in(self, language: str) -> str:
         texts = self.fallback

@@ -11,9 +11,9 @@ from dlos.core.rule_set import AxisWeights, Calibration, RuleSet
 from dlos.core.units import Axis, Label, Unit
 
 CLASSIC_CLAIM_RISKS = {Label.SUPPORTED: 0.0, Label.UNSUPPORTED: 0.5, Label.CONTRADICTED: 1.0}
+SUREST = 1 - 1e-6
 
 _IDENTITY = Calibration()
-_SURE = 1e-6
 _NEGLIGIBLE = 1e-12
 
 
@@ -26,9 +26,10 @@ class Scores:
 
 
 def calibrate(risk: float, features: Mapping[str, float], calibration: Calibration) -> float:
-    if calibration == _IDENTITY:
+    """A unit with no risk names no fault, so no calibration can make a finding of it."""
+    if not risk or calibration == _IDENTITY:
         return risk
-    risk = min(max(risk, _SURE), 1 - _SURE)
+    risk = min(max(risk, 1 - SUREST), SUREST)
     logit = calibration.bias + calibration.slope * math.log(risk / (1 - risk))
     logit += sum(weight * features.get(name, 0) for name, weight in calibration.features.items())
     return (1 + math.tanh(logit / 2)) / 2

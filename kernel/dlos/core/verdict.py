@@ -26,6 +26,8 @@ class Verdict:
     failures: Sequence[Report]
     """The failed checks that the failure policy does not let pass."""
     propositions: int
+    by_rules: Decision
+    """What the matched rules ask for, whatever the scores."""
 
 
 def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
@@ -44,7 +46,7 @@ def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
     failures = [report for report in reports if _failure_decision(rule_set, report) is not Decision.PASS]
     decision = max(band, by_rules, *(_failure_decision(rule_set, report) for report in failures))
     reason = _reason(rule_set, scores, band, by_rules, findings, reports)
-    return Verdict(decision, scores, reason, units, findings, failures, propositions)
+    return Verdict(decision, scores, reason, units, findings, failures, propositions, by_rules)
 
 
 def _calibrated(rule_set: RuleSet, unit: Unit) -> Unit:

@@ -10,6 +10,7 @@ from dlos.core import units as core
 from dlos.core.rule_set import CheckerRule
 from dlos.inference.host import HostService
 from dlos.inference.scheduler import Grant, Recall
+from dlos.pipeline.reports import report_of
 from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.vetting import CheckFailedError
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
@@ -36,23 +37,7 @@ class CheckRun:
         return self.result.status in (CHECK_STATUS_ERROR, CHECK_STATUS_PARTIAL)
 
     def report(self) -> core.Report:
-        units = [
-            core.Unit(
-                self.checker,
-                index,
-                core.Axis(unit.axis),
-                unit.risk,
-                unit.start,
-                unit.end,
-                unit.part,
-                core.Label(unit.label),
-                core.Action(unit.action),
-                unit.features,
-            )
-            for index, unit in enumerate(self.result.units)
-        ]
-        result = self.result
-        return core.Report(self.checker, core.Status(result.status), result.reason, units, result.proposition_count)
+        return report_of(self.checker, self.result)
 
 
 def failed_run(pool: CheckerPool, reason: str) -> CheckRun:

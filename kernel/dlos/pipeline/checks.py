@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -56,9 +56,12 @@ class Checkers:
     room: asyncio.Semaphore
     """Streams are admitted in greater numbers than can be checked at once, so their checks wait here."""
 
-    async def check(self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool) -> Checked:
-        """Judges the output from the offset `since`."""
-        rules = {self.supervisor.pools[name]: rule for name, rule in setting.active.rule_set.active_checkers.items()}
+    async def check(
+        self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool, only: Collection[str] = ()
+    ) -> Checked:
+        """Judges the output from the offset `since`, by all the rule set's checkers unless `only` names some."""
+        checkers = setting.active.rule_set.active_checkers
+        rules = {self.supervisor.pools[name]: checkers[name] for name in only or checkers}
         async with self.room:
             runs, analysis = await self._run(setting, request, rules, since, unfinished=unfinished)
         models = {role: version for run in runs for role, version in run.model_versions.items()}

@@ -49,6 +49,7 @@ class Exchanges:
     conversations: ConversationStore
     serving: bool
     """A BLOCK is a security event only where someone was waiting for the text."""
+    on_logged: Callable[[Sequence[GetDecisionResponse]], None]
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
@@ -163,6 +164,7 @@ class Exchange:
         # A refusal for a failed check is not kept for retries, which may fare better. Nor is a text that is lost.
         keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and self.masker.obstacle)
         await self._exchanges.decisions.append(records, retry_key(self.request) if keeps_key else None, change)
+        self._exchanges.on_logged(records)
 
     def _report(self, judged: Sequence[Judged], delivery: Delivery | None) -> None:
         caller, name, shadow = self.setting.caller, self.rule_set.name, self.rule_set.shadow

@@ -2,18 +2,24 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from dlos.config import Config
+from dlos.core.errors import DlosError
 from dlos.inference.host import HostService
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Scheduler
 from dlos.llm.providers import open_chat
 from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.checks import Checkers
+from dlos.pipeline.evolve.rejudging import Rejudge
+from dlos.pipeline.evolve.run import Evolver
+from dlos.pipeline.evolve.shadow import Shadows
+from dlos.pipeline.evolve.triggers import watch_triggers
+from dlos.pipeline.evolve.versions import Versions
 from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.feedback import FeedbackDesk
 from dlos.pipeline.rejections import RejectionIndex
@@ -29,6 +35,7 @@ from dlos.text.analysis import Analyser
 from dlos.text.grammar import Grammar
 
 T = TypeVar("T")
+_FOLLOW_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -39,11 +46,14 @@ class Kernel:
     feedback: FeedbackDesk
     decisions: DecisionLog
     conversations: ConversationStore
+    database: Database
+    evolver: Evolver
+    versions: Versions
 
 
 @asynccontextmanager
 async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kernel]:
-    """A serving kernel gets its rule sets' models first, reloads their files, and deletes expired conversations."""
+    """A serving kernel gets its rule sets' models first, reloads their files, and does what is due by the clock."""
     async with AsyncExitStack() as stack:
 
         def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -62,8 +72,8 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
         host = HostService(scheduler)
         stack.push_async_callback((await host.listen(supervisor.host_address)).stop, None)
 
-        book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler)
-        rule_files = RuleWatch(config.rules, book, DEFAULT_TENANT, config.default_rule_set, prepare=serving)
+        book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
+        rule_files = RuleWatch(config.rules, book, DEFAULT_TENANT)
         _, grammar, chat = await asyncio.gather(
             start(rule_files.load()),
             start(asyncio.to_thread(Grammar, config.models.spacy)),
@@ -75,13 +85,18 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
         conversations = ConversationStore(database, timedelta(days=config.conversation_days))
         rejections = RejectionIndex(feedback, models, scheduler)
         await rejections.catch_up()
-        if serving:
-            start(rule_files.watch())
-            start(conversations.sweep())
 
         analyser = Analyser(grammar)
         checkers = Checkers(analyser, supervisor, host, rejections, asyncio.Semaphore(config.concurrent_requests))
-        exchanges = Exchanges(book, checkers, decisions, conversations, serving)
+        shadows = Shadows(Rejudge(book, checkers), database)
+        exchanges = Exchanges(book, checkers, decisions, conversations, serving, shadows.offer)
+        evolver = Evolver(exchanges, database, scheduler)
+        start(shadows.follow())
+        if serving:
+            start(rule_files.watch())
+            start(conversations.sweep())
+            start(_follow_others(book, rejections))
+            start(watch_triggers(evolver, DEFAULT_TENANT))
         yield Kernel(
             book,
             exchanges,
@@ -89,4 +104,16 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
             FeedbackDesk(book, checkers, analyser, decisions, rejections),
             decisions,
             conversations,
+            database,
+            evolver,
+            Versions(book, database, evolver),
         )
+
+
+async def _follow_others(book: RuleBook, rejections: RejectionIndex) -> None:
+    """Another kernel, or a command, may write to the same database."""
+    while True:
+        await asyncio.sleep(_FOLLOW_SECONDS)
+        with suppress(DlosError):
+            await book.follow(DEFAULT_TENANT)
+            await rejections.catch_up()

@@ -32,7 +32,7 @@ _MAX_STRUCT_BYTES = 256 * 2**10
 _MAX_ID_CHARACTERS = 512
 _MAX_CONSTRAINTS = 100
 _MAX_CONVERSATION_BYTES = 8 * 2**20
-_FEEDBACK_CHARACTERS = {"request_id": 64, "comment": 10_000, "source": 256}
+_FEEDBACK_CHARACTERS = {"request_id": 64, "comment": 10_000, "source": 256, "group": 256}
 
 
 def check_limits(request: ValidateRequest) -> None:
@@ -68,6 +68,11 @@ def check_feedback(feedback: FeedbackRequest) -> None:
         raise BadRequestError("axis", f"must be one of {', '.join(Axis.keys())}")
     for name, limit in _FEEDBACK_CHARACTERS.items():
         at_most(name, len(getattr(feedback, name)), limit, "characters")
+
+
+def check_signature(author: str, reason: str = "") -> None:
+    at_most("author", len(author), 256, "characters")
+    at_most("reason", len(reason), 2000, "characters")
 
 
 def default_timeout(request: ValidateRequest, conversation: Conversation) -> float:

@@ -24,6 +24,7 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
         kernel_version=KERNEL_VERSION,
         feedback_revision=setting.feedback_revision,
         delivery=delivery,
+        exhaustive=setting.exhaustive,
     )
     if delivery:
         masker.mask(record.delivery)
@@ -41,5 +42,7 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
             record.not_replayable_reason = "text was masked"
         elif failed := [run.checker for run in checked.runs if run.failed]:
             record.not_replayable_reason = f"the checker {failed[0]} failed"
+        elif delivery and delivery.broke_off:
+            record.not_replayable_reason = "the stream broke off"
     record.replayable = not record.not_replayable_reason
     return record

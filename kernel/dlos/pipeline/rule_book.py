@@ -2,30 +2,40 @@
 
 import asyncio
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Self
 
+import sqlalchemy as sa
+from cachetools import LRUCache
 from google.protobuf.json_format import MessageToDict
 
-from dlos.core.errors import BadRequestError, SetupError
-from dlos.core.rule_set import STATE_CHECKER, RuleSet
+from dlos.core.errors import BadRequestError, NotFoundError, SetupError
+from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
 from dlos.inference.catalog import EMBEDDING, MEANING, roles_for
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.pipeline.rules import examples_of, rules_of
 from dlos.store.database import Database
-from dlos.store.rule_sets import feed_rule_sets
+from dlos.store.rule_sets import Shelf, feed, pointers
 from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1.rules_pb2 import Rules
+
+_CACHED_VERSIONS = 256
 
 
 @dataclass(frozen=True)
 class ActiveRuleSet:
     rule_set: RuleSet
     rules: Rules
+
+    @classmethod
+    def of(cls, rule_set: RuleSet) -> Self:
+        return cls(rule_set, rules_of(rule_set))
 
 
 def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
@@ -34,20 +44,32 @@ def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
         role
         for rule_set in rule_sets
         for role in roles_for(rule_set.profile, rule_set.languages)
-        | ({EMBEDDING, MEANING} if STATE_CHECKER in rule_set.active_checkers else set())
+        | ({EMBEDDING, MEANING} if rule_set.checks_state else set())
     }
 
 
 class RuleBook:
     def __init__(
-        self, default: str, database: Database, supervisor: Supervisor, models: Models, scheduler: Scheduler
+        self,
+        default: str,
+        database: Database,
+        supervisor: Supervisor,
+        models: Models,
+        scheduler: Scheduler,
+        *,
+        serving: bool,
     ) -> None:
+        self._serving = serving
         self._default = default
         self._database = database
         self._supervisor = supervisor
         self._models = models
         self._scheduler = scheduler
         self._active: dict[str, dict[str, ActiveRuleSet]] = {}
+        self._shadows: dict[str, dict[str, ActiveRuleSet]] = {}
+        self._served: dict[str, set[str]] = {}
+        self._versions: LRUCache[tuple[str, str], ActiveRuleSet] = LRUCache(_CACHED_VERSIONS)
+        self._following = asyncio.Lock()
 
     def get(self, tenant: str, name: str) -> ActiveRuleSet:
         active, name = self._active[tenant], name or self._default
@@ -55,20 +77,82 @@ class RuleBook:
             raise BadRequestError("rule_set", f"there is no rule set {name!r}; {suggestion(name, active)}")
         return active[name]
 
-    async def activate(self, tenant: str, from_files: Mapping[str, RuleSet], prepared: Iterable[str] = ()) -> None:
-        """Replace the tenant's rule sets, or raise and change nothing. The `prepared` ones get their models first."""
+    def shelf(self, tenant: str, name: str) -> Shelf:
+        return Shelf(tenant, self.get(tenant, name).rule_set.name)
+
+    def shadow(self, tenant: str, name: str) -> ActiveRuleSet | None:
+        return self._shadows[tenant].get(name)
+
+    def rule_sets(self, tenant: str) -> list[RuleSet]:
+        return [each.rule_set for each in self._active[tenant].values()]
+
+    async def version(self, tenant: str, name: str, version: str) -> ActiveRuleSet:
+        if not (found := self._versions.get((tenant, version))):
+            stored = await self._database.read(lambda connection: Shelf(tenant, name).version(connection, version))
+            found = self._versions[tenant, version] = ActiveRuleSet.of(stored)
+        return found
+
+    async def find(self, tenant: str, name: str, wanted: str, field: str = "version") -> ActiveRuleSet:
+        """By its first characters, or as `active`, `shadow` or `file`."""
+        shelf, wanted = Shelf(tenant, name), wanted.strip().lower()
+        if wanted in ("active", "shadow", "file"):
+            found = list(filter(None, [getattr(await self._database.read(shelf.head), f"{wanted}_version")]))
+        elif re.fullmatch("[0-9a-f]{6,64}", wanted):
+            found = await self._database.read(lambda connection: shelf.starting_with(connection, wanted))
+        else:
+            raise BadRequestError(field, "must be six or more characters of a version, or active, shadow or file")
+        if not found:
+            raise NotFoundError(f"{field}: the rule set {name} has no version {wanted}")
+        if len(found) > 1:
+            raise BadRequestError(field, f"several versions start with {wanted}")
+        return await self.version(tenant, name, found[0])
+
+    async def activate(self, tenant: str, from_files: Mapping[str, RuleSet], named: Collection[str]) -> None:
+        """Replace the tenant's rule sets, or raise and change nothing. `named` are those of the operator's files.
+
+        A command that opens a server's data finds that server's rule sets, and replaces only those that it is given.
+        """
         if self._default not in from_files:
             raise SetupError(f"there is no rule set {self._default!r}; {suggestion(self._default, from_files)}")
-        preparing = asyncio.create_task(self._prepare(tenant, [from_files[name] for name in prepared]))
+        await self.make_ready(tenant, list(from_files.values()), {self._default, *named})
+        self._served[tenant] = set(from_files)
+        if_new = () if self._serving else from_files.keys() - set(named)
+        await self.change(tenant, lambda connection: feed(connection, tenant, from_files.values(), if_new))
+
+    async def make_ready(self, tenant: str, rule_sets: list[RuleSet], used: Collection[str] | None = None) -> None:
+        """Starts their checkers. A server also gets the models of those that are `used`, by default all."""
+        prepared = [each for each in rule_sets if self._serving and (used is None or each.name in used)]
+        preparing = asyncio.create_task(self._prepare(tenant, prepared))
         try:
-            await self._supervisor.start(name for each in from_files.values() for name in each.active_checkers)
-            for rule_set in from_files.values():
+            await self._supervisor.start(name for each in rule_sets for name in each.active_checkers)
+            for rule_set in rule_sets:
                 _check_settings(rule_set, self._supervisor.pools)
             await preparing
         finally:
             preparing.cancel()
-        stored = await feed_rule_sets(self._database, tenant, from_files.values())
-        self._active[tenant] = {name: ActiveRuleSet(each, rules_of(each)) for name, each in stored.items()}
+
+    async def change(self, tenant: str, work: Callable[[sa.Connection], None]) -> None:
+        """What `work` does to the pointers is in force when this returns."""
+        await self._database.transact(work)
+        await self.follow(tenant)
+
+    async def follow(self, tenant: str) -> None:
+        """Takes over the database's pointers, which another kernel or a command may have moved."""
+        async with self._following:
+            stored = await self._database.transact(lambda connection: pointers(connection, tenant))
+            stored = {name: pair for name, pair in stored.items() if not self._serving or name in self._served[tenant]}
+            active, shadows = [
+                {
+                    name: await self.version(tenant, name, version)
+                    for name, pair in stored.items()
+                    if (version := pair[n])
+                }
+                for n in range(2)
+            ]
+            needed = {name for each in (*active.values(), *shadows.values()) for name in each.rule_set.active_checkers}
+            if not needed <= self._supervisor.pools.keys():
+                await self._supervisor.start(needed)
+            self._active[tenant], self._shadows[tenant] = active, shadows
 
     async def _prepare(self, tenant: str, rule_sets: list[RuleSet]) -> None:
         await self._models.pull(needed_models(rule_sets))
@@ -76,7 +160,7 @@ class RuleBook:
             if rule_set.name == self._default:
                 for role in roles_for(rule_set.profile, rule_set.languages[:1]):
                     await self._models.get(role)
-            examples = examples_of(rules_of(rule_set)) if STATE_CHECKER in rule_set.active_checkers else []
+            examples = examples_of(rules_of(rule_set)) if rule_set.checks_state else []
             for start in range(0, len(examples), MAX_ITEMS_PER_CALL):
                 batch = examples[start : start + MAX_ITEMS_PER_CALL]
                 await self._scheduler.embed(Grant(tenant, rule_set.profile, math.inf), batch)

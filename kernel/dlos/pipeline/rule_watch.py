@@ -23,12 +23,10 @@ log = structlog.get_logger()
 
 
 class RuleWatch:
-    def __init__(self, paths: Sequence[Path], book: RuleBook, tenant: str, default: str, *, prepare: bool) -> None:
+    def __init__(self, paths: Sequence[Path], book: RuleBook, tenant: str) -> None:
         self._paths = paths
         self._book = book
         self._tenant = tenant
-        self._default = default
-        self._prepare = prepare
         self._good: dict[Path, RuleFile] = {}
 
     async def load(self) -> None:
@@ -91,6 +89,6 @@ class RuleWatch:
         return None
 
     async def _activate(self, files: Mapping[Path, RuleFile]) -> None:
-        in_use = {self._default, *(file.document["name"] for file in files.values())}
-        await self._book.activate(self._tenant, merge_files(files.values()), in_use if self._prepare else ())
+        named = {file.document["name"] for file in files.values()}
+        await self._book.activate(self._tenant, merge_files(files.values()), named)
         self._good = dict(files)

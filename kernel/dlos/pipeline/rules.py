@@ -53,7 +53,7 @@ def vet_request(request: ValidateRequest, rule_set: RuleSet) -> None:
             raise BadRequestError(f"tools[{index}]", "must have a name, or a function with one")
     if not request.constraints:
         return
-    if STATE_CHECKER not in rule_set.active_checkers:
+    if not rule_set.checks_state:
         raise BadRequestError(
             "constraints", f"they need the checker {STATE_CHECKER}, which {rule_set.name} does not run"
         )

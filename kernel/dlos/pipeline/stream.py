@@ -36,9 +36,7 @@ async def open_stream(
     async with exchanges.open(caller, with_output(request, "", ()), repeatable=False) as exchange:
         stream = Stream(exchange, send, json_only=json_only)
         try:
-            calls = enumerate(request.tool_calls)
-            stream.add_calls(ToolCallChunk(index=n, name=c.name, arguments=c.arguments, id=c.id) for n, c in calls)
-            await stream.feed(request.output)
+            await stream.start(request)
             yield stream
         finally:
             await stream.abandon()
@@ -58,6 +56,11 @@ class Stream:
         self._context_bytes = exchange.request.ByteSize() + exchange.setting.conversation.ByteSize()
         self.ended = False
         """Whether its last message is on its way. Further chunks are ignored."""
+
+    async def start(self, request: pb.ValidateRequest) -> None:
+        calls = enumerate(request.tool_calls)
+        self.add_calls(ToolCallChunk(index=n, name=c.name, arguments=c.arguments, id=c.id) for n, c in calls)
+        await self.feed(request.output)
 
     async def feed(self, text: str) -> None:
         if self.ended or not text:
@@ -160,6 +163,7 @@ class Stream:
             final_output=final,
             author=AUTHOR_CALLER,
             streamed=True,
+            broke_off=not self.ended,
         )
         await self._exchange.commit([total], delivered, [delivery])
         return result

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from dlos.core.errors import ConflictError, NotFoundError, UnavailableError
-from dlos.store.database import Database
+from dlos.store.database import Database, timestamp_of
 from dlos.store.tables import conversations
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationResponse, GetConversationResponse
@@ -30,14 +30,13 @@ class ConversationStore:
         row = await self._database.transact(lambda connection: connection.execute(query).first())
         if row is None:
             return None
-        updated_at = row.updated_at.replace(tzinfo=row.updated_at.tzinfo or UTC)
         return GetConversationResponse(
             session_id=session_id,
             conversation=Conversation.FromString(row.conversation),
             version=row.version,
             request_id=row.request_id,
-            updated_at=updated_at,
-            expires_at=updated_at + self._lifetime,
+            updated_at=timestamp_of(row.updated_at),
+            expires_at=timestamp_of(row.updated_at + self._lifetime),
         )
 
     async def get(self, tenant: str, session_id: str) -> GetConversationResponse:

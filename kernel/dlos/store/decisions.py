@@ -1,19 +1,35 @@
 """The decision log."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC
+from typing import Any
 
 import sqlalchemy as sa
 
 from dlos.core.errors import ConflictError, NotFoundError
 from dlos.store.conversations import Change
-from dlos.store.database import Database
-from dlos.store.tables import decisions
-from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
+from dlos.store.database import Database, timestamp_of
+from dlos.store.tables import decisions, feedback
+from dlos_sdk.v1.decision_pb2 import DecisionSummary, GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 _INSERT = decisions.insert()
+_SUMMARY = [decisions.c[name] for name in DecisionSummary.DESCRIPTOR.fields_by_name]
+_IDS_AT_ONCE = 200
+
+
+def latest(tenant: str, rule_set: str, *columns: sa.Column[Any]) -> sa.Select[Any]:
+    query = sa.select(*columns).filter_by(tenant=tenant, rule_set=rule_set)
+    return query.order_by(decisions.c.created_at.desc(), decisions.c.request_id.desc())
+
+
+def read_records(connection: sa.Connection, tenant: str, ids: Sequence[str]) -> Iterator[GetDecisionResponse]:
+    """One at a time, in any order."""
+    query = sa.select(decisions.c.record).filter_by(tenant=tenant)
+    for start in range(0, len(ids), _IDS_AT_ONCE):
+        chosen = query.where(decisions.c.request_id.in_(ids[start : start + _IDS_AT_ONCE]))
+        yield from map(GetDecisionResponse.FromString, connection.scalars(chosen))
 
 
 def retry_key(request: ValidateRequest) -> str | None:
@@ -60,6 +76,24 @@ class DecisionLog:
 
     async def find_first_try(self, tenant: str, key: str) -> GetDecisionResponse | None:
         return await self._find(tenant=tenant, retry_key=key)
+
+    async def page(self, tenant: str, rule_set: str, limit: int, after: str) -> list[DecisionSummary]:
+        query = latest(tenant, rule_set, *_SUMMARY).limit(limit)
+        if after:
+            since = (await self.get(tenant, after)).created_at.ToDatetime(UTC)
+            query = query.where(sa.tuple_(decisions.c.created_at, decisions.c.request_id) < (since, after))
+        return await self._summaries(query)
+
+    async def unlabelled(self, tenant: str, rule_set: str, limit: int) -> list[DecisionSummary]:
+        labelled = sa.exists().where(feedback.c.tenant == tenant, feedback.c.request_id == decisions.c.request_id)
+        return await self._summaries(latest(tenant, rule_set, *_SUMMARY).where(~labelled).limit(limit))
+
+    async def _summaries(self, query: sa.Select[Any]) -> list[DecisionSummary]:
+        def read(connection: sa.Connection) -> list[DecisionSummary]:
+            rows = [row._asdict() for row in connection.execute(query)]
+            return [DecisionSummary(created_at=timestamp_of(row.pop("created_at")), **row) for row in rows]
+
+        return await self._database.read(read)
 
     async def _find(self, **columns: str) -> GetDecisionResponse | None:
         query = sa.select(decisions.c.record).filter_by(**columns)

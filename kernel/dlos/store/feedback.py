@@ -37,6 +37,24 @@ class Standing(NamedTuple):
     model: str | None
 
 
+def in_force(tenant: str, rule_set: str) -> sa.Subquery:
+    """The revisions of each source's first and latest feedback on each decision."""
+    revision = feedback.c.revision
+    query = sa.select(sa.func.min(revision).label("first"), sa.func.max(revision).label("revision"), feedback.c.source)
+    return (
+        query.filter_by(tenant=tenant, rule_set=rule_set).group_by(feedback.c.request_id, feedback.c.source).subquery()
+    )
+
+
+def read_feedback(connection: sa.Connection, tenant: str, rule_set: str, limit: int) -> list[FeedbackRequest]:
+    """The latest of each source in turn, so that none crowds out another. It is given in the order of arrival."""
+    entries = in_force(tenant, rule_set)
+    turn = sa.func.row_number().over(partition_by=entries.c.source, order_by=entries.c.revision.desc()).label("turn")
+    chosen = sa.select(entries, turn).order_by(turn, entries.c.revision.desc()).limit(limit).subquery()
+    query = sa.select(feedback.c.feedback).join(chosen, chosen.c.revision == feedback.c.revision)
+    return list(map(FeedbackRequest.FromString, connection.scalars(query.order_by(chosen.c.first))))
+
+
 class FeedbackLog:
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -83,6 +83,7 @@ def judge_state(call: CheckRequest, moved: Move, meanings: Meanings) -> Iterator
             rule_id="illegal-move",
             message=message,
             action=ACTION_REWRITE,
+            evidence=[Citation(id=f"flow.{moved.previous}.next", quote=allowed)],
         )
     state, output = states[moved.state], call.request.output[: call.span.end]
     # An output that only calls a tool has nothing to say yet.

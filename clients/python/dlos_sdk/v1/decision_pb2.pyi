@@ -23,6 +23,170 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class ListDecisionsRequest(_message.Message):
+    """Asks for a page of decisions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RULE_SET_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    rule_set: _builtins.str
+    """The rule set. Empty means the server's default."""
+    limit: _builtins.int
+    """How many: 100 if 0, and at most 1,000."""
+    after: _builtins.str
+    """The `request_id` with which the previous page ended."""
+    def __init__(
+        self,
+        *,
+        rule_set: _builtins.str = ...,
+        limit: _builtins.int = ...,
+        after: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "limit", b"limit", "rule_set", b"rule_set"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDecisionsRequest: _TypeAlias = ListDecisionsRequest  # noqa: Y015
+
+@_typing.final
+class ListDecisionsResponse(_message.Message):
+    """A page of decisions. One that is not full is the last."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___DecisionSummary]:
+        """The latest first."""
+
+    def __init__(
+        self,
+        *,
+        decisions: _abc.Iterable[Global___DecisionSummary] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDecisionsResponse: _TypeAlias = ListDecisionsResponse  # noqa: Y015
+
+@_typing.final
+class DecisionSummary(_message.Message):
+    """A logged decision, without its text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    RULE_SET_VERSION_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    HRI_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Its id."""
+    rule_set_version: _builtins.str
+    """The version that made it."""
+    decision: _validate_pb2.Decision.ValueType
+    """What was decided."""
+    hri: _builtins.float
+    """Its overall risk."""
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp:
+        """When it was made."""
+
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
+        rule_set_version: _builtins.str = ...,
+        decision: _validate_pb2.Decision.ValueType = ...,
+        hri: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "decision", b"decision", "hri", b"hri", "request_id", b"request_id", "rule_set_version", b"rule_set_version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecisionSummary: _TypeAlias = DecisionSummary  # noqa: Y015
+
+@_typing.final
+class ReplayRequest(_message.Message):
+    """Names a decision, and the version to judge it by."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """The `request_id` of a ValidateResponse."""
+    version: _builtins.str
+    """A version of its rule set, the start of one, or `active`. Empty means the decision's own."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        version: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReplayRequest: _TypeAlias = ReplayRequest  # noqa: Y015
+
+@_typing.final
+class ReplayResponse(_message.Message):
+    """A decision, then and now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOGGED_FIELD_NUMBER: _builtins.int
+    REPLAYED_FIELD_NUMBER: _builtins.int
+    NOT_REPLAYABLE_REASON_FIELD_NUMBER: _builtins.int
+    SAME_FIELD_NUMBER: _builtins.int
+    DIFFERENCES_FIELD_NUMBER: _builtins.int
+    not_replayable_reason: _builtins.str
+    """Why not."""
+    same: _builtins.bool
+    """Whether both have the same decision, scores and findings."""
+    @_builtins.property
+    def logged(self) -> _validate_pb2.ValidateResponse:
+        """The answer that was logged."""
+
+    @_builtins.property
+    def replayed(self) -> _validate_pb2.ValidateResponse:
+        """The answer now. Absent if the decision cannot be replayed."""
+
+    @_builtins.property
+    def differences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The plugins and models whose versions are not the logged ones."""
+
+    def __init__(
+        self,
+        *,
+        logged: _validate_pb2.ValidateResponse | None = ...,
+        replayed: _validate_pb2.ValidateResponse | None = ...,
+        not_replayable_reason: _builtins.str = ...,
+        same: _builtins.bool = ...,
+        differences: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["logged", b"logged", "replayed", b"replayed"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["differences", b"differences", "logged", b"logged", "not_replayable_reason", b"not_replayable_reason", "replayed", b"replayed", "same", b"same"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReplayResponse: _TypeAlias = ReplayResponse  # noqa: Y015
+
+@_typing.final
 class GetDecisionRequest(_message.Message):
     """Names a decision."""
 
@@ -83,6 +247,7 @@ class GetDecisionResponse(_message.Message):
     NOT_REPLAYABLE_REASON_FIELD_NUMBER: _builtins.int
     FEEDBACK_REVISION_FIELD_NUMBER: _builtins.int
     DELIVERY_FIELD_NUMBER: _builtins.int
+    EXHAUSTIVE_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -95,6 +260,8 @@ class GetDecisionResponse(_message.Message):
     """Why not."""
     feedback_revision: _builtins.int
     """The checkers saw the rejections up to this revision of feedback."""
+    exhaustive: _builtins.bool
+    """Whether the checkers were asked to find every fault, as before a repair."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -139,10 +306,11 @@ class GetDecisionResponse(_message.Message):
         not_replayable_reason: _builtins.str = ...,
         feedback_revision: _builtins.int = ...,
         delivery: Global___Delivery | None = ...,
+        exhaustive: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -161,6 +329,7 @@ class Delivery(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     STREAMED_FIELD_NUMBER: _builtins.int
+    BROKE_OFF_FIELD_NUMBER: _builtins.int
     decision: _validate_pb2.Decision.ValueType
     """The decision of the call as a whole."""
     reason: _builtins.str
@@ -172,7 +341,9 @@ class Delivery(_message.Message):
     note: _builtins.str
     """For a repair: why the configured LLM did not rewrite instead."""
     streamed: _builtins.bool
-    """Whether the text was judged piece by piece. To replay it, send the request as a stream."""
+    """Whether the text was judged piece by piece."""
+    broke_off: _builtins.bool
+    """Whether the stream ended before its text did."""
     @_builtins.property
     def request_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The decisions of the call, this one among them, the draft's first."""
@@ -187,10 +358,11 @@ class Delivery(_message.Message):
         author: _run_pb2.Author.ValueType = ...,
         note: _builtins.str = ...,
         streamed: _builtins.bool = ...,
+        broke_off: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "decision", b"decision", "final_output", b"final_output", "note", b"note", "reason", b"reason", "request_ids", b"request_ids", "streamed", b"streamed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "broke_off", b"broke_off", "decision", b"decision", "final_output", b"final_output", "note", b"note", "reason", b"reason", "request_ids", b"request_ids", "streamed", b"streamed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,6 +40,16 @@ class DecisionServiceStub:
                 request_serializer=dlos_dot_v1_dot_decision__pb2.GetDecisionRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_decision__pb2.GetDecisionResponse.FromString,
                 _registered_method=True)
+        self.ListDecisions = channel.unary_unary(
+                '/dlos.v1.DecisionService/ListDecisions',
+                request_serializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsResponse.FromString,
+                _registered_method=True)
+        self.Replay = channel.unary_unary(
+                '/dlos.v1.DecisionService/Replay',
+                request_serializer=dlos_dot_v1_dot_decision__pb2.ReplayRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_decision__pb2.ReplayResponse.FromString,
+                _registered_method=True)
 
 
 class DecisionServiceServicer:
@@ -54,6 +64,22 @@ class DecisionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDecisions(self, request, context):
+        """Lists a rule set's decisions, the latest first.
+        Over HTTP: GET /v1/decisions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Replay(self, request, context):
+        """Judges a logged decision again, and changes nothing.
+        Over HTTP: POST /v1/replay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DecisionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -61,6 +87,16 @@ def add_DecisionServiceServicer_to_server(servicer, server):
                     servicer.GetDecision,
                     request_deserializer=dlos_dot_v1_dot_decision__pb2.GetDecisionRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_decision__pb2.GetDecisionResponse.SerializeToString,
+            ),
+            'ListDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDecisions,
+                    request_deserializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsResponse.SerializeToString,
+            ),
+            'Replay': grpc.unary_unary_rpc_method_handler(
+                    servicer.Replay,
+                    request_deserializer=dlos_dot_v1_dot_decision__pb2.ReplayRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_decision__pb2.ReplayResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -91,6 +127,60 @@ class DecisionService:
             '/dlos.v1.DecisionService/GetDecision',
             dlos_dot_v1_dot_decision__pb2.GetDecisionRequest.SerializeToString,
             dlos_dot_v1_dot_decision__pb2.GetDecisionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.DecisionService/ListDecisions',
+            dlos_dot_v1_dot_decision__pb2.ListDecisionsRequest.SerializeToString,
+            dlos_dot_v1_dot_decision__pb2.ListDecisionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Replay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.DecisionService/Replay',
+            dlos_dot_v1_dot_decision__pb2.ReplayRequest.SerializeToString,
+            dlos_dot_v1_dot_decision__pb2.ReplayResponse.FromString,
             options,
             channel_credentials,
             insecure,

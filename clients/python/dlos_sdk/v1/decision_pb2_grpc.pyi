@@ -37,6 +37,14 @@ class DecisionServiceStub:
     """Reads one decision, or fails with NOT_FOUND (404).
     Over HTTP: GET /v1/decisions/{request_id}.
     """
+    ListDecisions: _grpc.UnaryUnaryMultiCallable[_decision_pb2.ListDecisionsRequest, _decision_pb2.ListDecisionsResponse]
+    """Lists a rule set's decisions, the latest first.
+    Over HTTP: GET /v1/decisions.
+    """
+    Replay: _grpc.UnaryUnaryMultiCallable[_decision_pb2.ReplayRequest, _decision_pb2.ReplayResponse]
+    """Judges a logged decision again, and changes nothing.
+    Over HTTP: POST /v1/replay.
+    """
 
 @_typing.type_check_only
 class DecisionServiceAsyncStub(DecisionServiceStub):
@@ -46,6 +54,14 @@ class DecisionServiceAsyncStub(DecisionServiceStub):
     GetDecision: _aio.UnaryUnaryMultiCallable[_decision_pb2.GetDecisionRequest, _decision_pb2.GetDecisionResponse]  # type: ignore[assignment]
     """Reads one decision, or fails with NOT_FOUND (404).
     Over HTTP: GET /v1/decisions/{request_id}.
+    """
+    ListDecisions: _aio.UnaryUnaryMultiCallable[_decision_pb2.ListDecisionsRequest, _decision_pb2.ListDecisionsResponse]  # type: ignore[assignment]
+    """Lists a rule set's decisions, the latest first.
+    Over HTTP: GET /v1/decisions.
+    """
+    Replay: _aio.UnaryUnaryMultiCallable[_decision_pb2.ReplayRequest, _decision_pb2.ReplayResponse]  # type: ignore[assignment]
+    """Judges a logged decision again, and changes nothing.
+    Over HTTP: POST /v1/replay.
     """
 
 class DecisionServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -59,6 +75,26 @@ class DecisionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_decision_pb2.GetDecisionResponse, _abc.Awaitable[_decision_pb2.GetDecisionResponse]]:
         """Reads one decision, or fails with NOT_FOUND (404).
         Over HTTP: GET /v1/decisions/{request_id}.
+        """
+
+    @_abc_1.abstractmethod
+    def ListDecisions(
+        self,
+        request: _decision_pb2.ListDecisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_decision_pb2.ListDecisionsResponse, _abc.Awaitable[_decision_pb2.ListDecisionsResponse]]:
+        """Lists a rule set's decisions, the latest first.
+        Over HTTP: GET /v1/decisions.
+        """
+
+    @_abc_1.abstractmethod
+    def Replay(
+        self,
+        request: _decision_pb2.ReplayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_decision_pb2.ReplayResponse, _abc.Awaitable[_decision_pb2.ReplayResponse]]:
+        """Judges a logged decision again, and changes nothing.
+        Over HTTP: POST /v1/replay.
         """
 
 def add_DecisionServiceServicer_to_server(servicer: DecisionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

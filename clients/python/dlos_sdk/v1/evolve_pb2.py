@@ -23,20 +23,26 @@ _sym_db = _symbol_database.Default()
 
 
 from dlos_sdk.v1 import checker_pb2 as dlos_dot_v1_dot_checker__pb2
+from dlos_sdk.v1 import review_pb2 as dlos_dot_v1_dot_review__pb2
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
+from dlos_sdk.v1 import versions_pb2 as dlos_dot_v1_dot_versions__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64los/v1/evolve.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x16\x64los/v1/validate.proto\"\xa4\x01\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x15\n\x08\x61\x63\x63\x65pted\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x04\x61xis\x18\x03 \x01(\x0e\x32\r.dlos.v1.Axis\x12\x1b\n\x04span\x18\x04 \x01(\x0b\x32\r.dlos.v1.Span\x12\x0f\n\x07\x63omment\x18\x05 \x01(\t\x12\x0e\n\x06source\x18\x06 \x01(\tB\x0b\n\t_accepted\"6\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12\x10\n\x08revision\x18\x01 \x01(\r\x12\x10\n\x08rejected\x18\x02 \x03(\t2P\n\rEvolveService\x12?\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x18.dlos.v1.FeedbackRequest\x1a\x19.dlos.v1.FeedbackResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64los/v1/evolve.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x14\x64los/v1/review.proto\x1a\x16\x64los/v1/validate.proto\x1a\x16\x64los/v1/versions.proto\"\xb3\x01\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x15\n\x08\x61\x63\x63\x65pted\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x04\x61xis\x18\x03 \x01(\x0e\x32\r.dlos.v1.Axis\x12\x1b\n\x04span\x18\x04 \x01(\x0b\x32\r.dlos.v1.Span\x12\x0f\n\x07\x63omment\x18\x05 \x01(\t\x12\x0e\n\x06source\x18\x06 \x01(\t\x12\r\n\x05group\x18\x07 \x01(\tB\x0b\n\t_accepted\"6\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12\x10\n\x08revision\x18\x01 \x01(\r\x12\x10\n\x08rejected\x18\x02 \x03(\t\"@\n\rEvolveRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\r\n\x05\x61pply\x18\x02 \x01(\x08\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\"\xd0\x01\n\x0e\x45volveResponse\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x63tive_version\x18\x02 \x01(\t\x12\x0f\n\x07\x61pplied\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12$\n\tproposals\x18\x05 \x03(\x0b\x32\x11.dlos.v1.Proposal\x12\x0e\n\x06labels\x18\x06 \x01(\r\x12\x17\n\x0fheld_out_labels\x18\x07 \x01(\r\x12\x15\n\rlabels_needed\x18\x08 \x01(\r\x12\r\n\x05split\x18\t \x01(\t2\xb7\x06\n\rEvolveService\x12?\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x18.dlos.v1.FeedbackRequest\x1a\x19.dlos.v1.FeedbackResponse\x12\x45\n\nListReview\x12\x1a.dlos.v1.ListReviewRequest\x1a\x1b.dlos.v1.ListReviewResponse\x12?\n\x08GetDrift\x12\x18.dlos.v1.GetDriftRequest\x1a\x19.dlos.v1.GetDriftResponse\x12\x39\n\x06\x45volve\x12\x16.dlos.v1.EvolveRequest\x1a\x17.dlos.v1.EvolveResponse\x12K\n\x0cListVersions\x12\x1c.dlos.v1.ListVersionsRequest\x1a\x1d.dlos.v1.ListVersionsResponse\x12N\n\rExportVersion\x12\x1d.dlos.v1.ExportVersionRequest\x1a\x1e.dlos.v1.ExportVersionResponse\x12T\n\x0f\x43ompareVersions\x12\x1f.dlos.v1.CompareVersionsRequest\x1a .dlos.v1.CompareVersionsResponse\x12T\n\x0f\x41\x63tivateVersion\x12\x1f.dlos.v1.ActivateVersionRequest\x1a .dlos.v1.ActivateVersionResponse\x12?\n\x08RollBack\x12\x18.dlos.v1.RollBackRequest\x1a\x19.dlos.v1.RollBackResponse\x12T\n\x0f\x44ismissProposal\x12\x1f.dlos.v1.DismissProposalRequest\x1a .dlos.v1.DismissProposalResponse\x12\x42\n\tSetShadow\x12\x19.dlos.v1.SetShadowRequest\x1a\x1a.dlos.v1.SetShadowResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.evolve_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FEEDBACKREQUEST']._serialized_start=81
-  _globals['_FEEDBACKREQUEST']._serialized_end=245
-  _globals['_FEEDBACKRESPONSE']._serialized_start=247
-  _globals['_FEEDBACKRESPONSE']._serialized_end=301
-  _globals['_EVOLVESERVICE']._serialized_start=303
-  _globals['_EVOLVESERVICE']._serialized_end=383
+  _globals['_FEEDBACKREQUEST']._serialized_start=127
+  _globals['_FEEDBACKREQUEST']._serialized_end=306
+  _globals['_FEEDBACKRESPONSE']._serialized_start=308
+  _globals['_FEEDBACKRESPONSE']._serialized_end=362
+  _globals['_EVOLVEREQUEST']._serialized_start=364
+  _globals['_EVOLVEREQUEST']._serialized_end=428
+  _globals['_EVOLVERESPONSE']._serialized_start=431
+  _globals['_EVOLVERESPONSE']._serialized_end=639
+  _globals['_EVOLVESERVICE']._serialized_start=642
+  _globals['_EVOLVESERVICE']._serialized_end=1465
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from dlos_sdk.v1 import checker_pb2 as _checker_pb2
 from dlos_sdk.v1 import validate_pb2 as _validate_pb2
+from dlos_sdk.v1 import versions_pb2 as _versions_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -32,6 +33,7 @@ class FeedbackRequest(_message.Message):
     SPAN_FIELD_NUMBER: _builtins.int
     COMMENT_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The `request_id` of a ValidateResponse. Required."""
     accepted: _builtins.bool
@@ -42,6 +44,10 @@ class FeedbackRequest(_message.Message):
     """Why. Findings that cite the rejection show it."""
     source: _builtins.str
     """Who says so: a person or a system."""
+    group: _builtins.str
+    """Names the document or case that the output is about. Evolve never fits on one output of a
+    group and measures on another.
+    """
     @_builtins.property
     def span(self) -> _checker_pb2.Span:
         """The words at fault. Without it, only a repeat of the whole output is a finding."""
@@ -55,10 +61,11 @@ class FeedbackRequest(_message.Message):
         span: _checker_pb2.Span | None = ...,
         comment: _builtins.str = ...,
         source: _builtins.str = ...,
+        group: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_accepted", b"_accepted", "accepted", b"accepted", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accepted", b"_accepted", "accepted", b"accepted", "axis", b"axis", "comment", b"comment", "request_id", b"request_id", "source", b"source", "span", b"span"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accepted", b"_accepted", "accepted", b"accepted", "axis", b"axis", "comment", b"comment", "group", b"group", "request_id", b"request_id", "source", b"source", "span", b"span"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__accepted: _TypeAlias = _typing.Literal["accepted"]  # noqa: Y015
     _WhichOneofArgType__accepted: _TypeAlias = _typing.Literal["_accepted", b"_accepted"]  # noqa: Y015
@@ -95,3 +102,89 @@ class FeedbackResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FeedbackResponse: _TypeAlias = FeedbackResponse  # noqa: Y015
+
+@_typing.final
+class EvolveRequest(_message.Message):
+    """Asks for a run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RULE_SET_FIELD_NUMBER: _builtins.int
+    APPLY_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    rule_set: _builtins.str
+    """The rule set."""
+    apply: _builtins.bool
+    """Whether to activate the proposal that changes only numbers, if it passes the gate."""
+    author: _builtins.str
+    """Who asks, for the history."""
+    def __init__(
+        self,
+        *,
+        rule_set: _builtins.str = ...,
+        apply: _builtins.bool = ...,
+        author: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apply", b"apply", "author", b"author", "rule_set", b"rule_set"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EvolveRequest: _TypeAlias = EvolveRequest  # noqa: Y015
+
+@_typing.final
+class EvolveResponse(_message.Message):
+    """What a run came to."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RULE_SET_FIELD_NUMBER: _builtins.int
+    ACTIVE_VERSION_FIELD_NUMBER: _builtins.int
+    APPLIED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    PROPOSALS_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    HELD_OUT_LABELS_FIELD_NUMBER: _builtins.int
+    LABELS_NEEDED_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
+    rule_set: _builtins.str
+    """The rule set."""
+    active_version: _builtins.str
+    """Its active version after the run."""
+    applied: _builtins.bool
+    """Whether a proposal was activated."""
+    reason: _builtins.str
+    """The outcome in a sentence or two."""
+    labels: _builtins.int
+    """The labelled decisions that it used."""
+    held_out_labels: _builtins.int
+    """How many of them were kept from the fit, to measure on."""
+    labels_needed: _builtins.int
+    """About how many more it needs before any proposal can pass."""
+    split: _builtins.str
+    """How the labels were split."""
+    @_builtins.property
+    def proposals(self) -> _containers.RepeatedCompositeFieldContainer[_versions_pb2.Proposal]:
+        """The one for the numbers, if they would change, and one for each change to a rule or a state."""
+
+    def __init__(
+        self,
+        *,
+        rule_set: _builtins.str = ...,
+        active_version: _builtins.str = ...,
+        applied: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+        proposals: _abc.Iterable[_versions_pb2.Proposal] | None = ...,
+        labels: _builtins.int = ...,
+        held_out_labels: _builtins.int = ...,
+        labels_needed: _builtins.int = ...,
+        split: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_version", b"active_version", "applied", b"applied", "held_out_labels", b"held_out_labels", "labels", b"labels", "labels_needed", b"labels_needed", "proposals", b"proposals", "reason", b"reason", "rule_set", b"rule_set", "split", b"split"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EvolveResponse: _TypeAlias = EvolveResponse  # noqa: Y015

@@ -4,6 +4,8 @@ import grpc
 import warnings
 
 from dlos_sdk.v1 import evolve_pb2 as dlos_dot_v1_dot_evolve__pb2
+from dlos_sdk.v1 import review_pb2 as dlos_dot_v1_dot_review__pb2
+from dlos_sdk.v1 import versions_pb2 as dlos_dot_v1_dot_versions__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -26,7 +28,8 @@ if _version_not_supported:
 
 
 class EvolveServiceStub:
-    """The outer loop: what people and downstream systems think of the outputs.
+    """The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
+    In every request, an empty `rule_set` means the server's default.
     """
 
     def __init__(self, channel):
@@ -40,16 +43,148 @@ class EvolveServiceStub:
                 request_serializer=dlos_dot_v1_dot_evolve__pb2.FeedbackRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_evolve__pb2.FeedbackResponse.FromString,
                 _registered_method=True)
+        self.ListReview = channel.unary_unary(
+                '/dlos.v1.EvolveService/ListReview',
+                request_serializer=dlos_dot_v1_dot_review__pb2.ListReviewRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_review__pb2.ListReviewResponse.FromString,
+                _registered_method=True)
+        self.GetDrift = channel.unary_unary(
+                '/dlos.v1.EvolveService/GetDrift',
+                request_serializer=dlos_dot_v1_dot_review__pb2.GetDriftRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_review__pb2.GetDriftResponse.FromString,
+                _registered_method=True)
+        self.Evolve = channel.unary_unary(
+                '/dlos.v1.EvolveService/Evolve',
+                request_serializer=dlos_dot_v1_dot_evolve__pb2.EvolveRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_evolve__pb2.EvolveResponse.FromString,
+                _registered_method=True)
+        self.ListVersions = channel.unary_unary(
+                '/dlos.v1.EvolveService/ListVersions',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.ListVersionsRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.ListVersionsResponse.FromString,
+                _registered_method=True)
+        self.ExportVersion = channel.unary_unary(
+                '/dlos.v1.EvolveService/ExportVersion',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.ExportVersionRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.ExportVersionResponse.FromString,
+                _registered_method=True)
+        self.CompareVersions = channel.unary_unary(
+                '/dlos.v1.EvolveService/CompareVersions',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsResponse.FromString,
+                _registered_method=True)
+        self.ActivateVersion = channel.unary_unary(
+                '/dlos.v1.EvolveService/ActivateVersion',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.ActivateVersionRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.ActivateVersionResponse.FromString,
+                _registered_method=True)
+        self.RollBack = channel.unary_unary(
+                '/dlos.v1.EvolveService/RollBack',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.RollBackRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.RollBackResponse.FromString,
+                _registered_method=True)
+        self.DismissProposal = channel.unary_unary(
+                '/dlos.v1.EvolveService/DismissProposal',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.DismissProposalRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.DismissProposalResponse.FromString,
+                _registered_method=True)
+        self.SetShadow = channel.unary_unary(
+                '/dlos.v1.EvolveService/SetShadow',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.SetShadowRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.SetShadowResponse.FromString,
+                _registered_method=True)
 
 
 class EvolveServiceServicer:
-    """The outer loop: what people and downstream systems think of the outputs.
+    """The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
+    In every request, an empty `rule_set` means the server's default.
     """
 
     def Feedback(self, request, context):
         """Records whether an output was acceptable. It replaces the same source's earlier feedback on it.
         A later output that says the same as a rejected one gets a finding.
         Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReview(self, request, context):
+        """Lists the decisions whose labels would teach most.
+        Over HTTP: GET /v1/review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDrift(self, request, context):
+        """Shows how flag rates and feedback move over time.
+        Over HTTP: GET /v1/drift.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Evolve(self, request, context):
+        """Learns from the feedback, and makes proposals. They replace the rule set's open ones.
+        Over HTTP: POST /v1/evolve. Fails with ABORTED (409) while another run is on the rule set.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListVersions(self, request, context):
+        """Lists a rule set's history and open proposals.
+        Over HTTP: GET /v1/versions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportVersion(self, request, context):
+        """Gives a version as TOML.
+        Over HTTP: GET /v1/versions/export.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareVersions(self, request, context):
+        """Gives the difference between two versions.
+        Over HTTP: GET /v1/versions/compare.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ActivateVersion(self, request, context):
+        """Makes a version active: one that has been before, or a proposal, which this approves.
+        A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
+        Over HTTP: POST /v1/versions/activate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RollBack(self, request, context):
+        """Goes back to the version before the active one. Each call goes one further.
+        Over HTTP: POST /v1/versions/rollback. Fails with FAILED_PRECONDITION (412) if there is none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissProposal(self, request, context):
+        """Closes a proposal. What it would add to the rules is not proposed again.
+        Over HTTP: POST /v1/versions/dismiss.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetShadow(self, request, context):
+        """Has a version judge each new decision beside the active one, with no effect on the answer.
+        Over HTTP: POST /v1/versions/shadow.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -63,6 +198,56 @@ def add_EvolveServiceServicer_to_server(servicer, server):
                     request_deserializer=dlos_dot_v1_dot_evolve__pb2.FeedbackRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_evolve__pb2.FeedbackResponse.SerializeToString,
             ),
+            'ListReview': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReview,
+                    request_deserializer=dlos_dot_v1_dot_review__pb2.ListReviewRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_review__pb2.ListReviewResponse.SerializeToString,
+            ),
+            'GetDrift': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDrift,
+                    request_deserializer=dlos_dot_v1_dot_review__pb2.GetDriftRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_review__pb2.GetDriftResponse.SerializeToString,
+            ),
+            'Evolve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Evolve,
+                    request_deserializer=dlos_dot_v1_dot_evolve__pb2.EvolveRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_evolve__pb2.EvolveResponse.SerializeToString,
+            ),
+            'ListVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListVersions,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.ListVersionsRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.ListVersionsResponse.SerializeToString,
+            ),
+            'ExportVersion': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportVersion,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.ExportVersionRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.ExportVersionResponse.SerializeToString,
+            ),
+            'CompareVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareVersions,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsResponse.SerializeToString,
+            ),
+            'ActivateVersion': grpc.unary_unary_rpc_method_handler(
+                    servicer.ActivateVersion,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.ActivateVersionRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.ActivateVersionResponse.SerializeToString,
+            ),
+            'RollBack': grpc.unary_unary_rpc_method_handler(
+                    servicer.RollBack,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.RollBackRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.RollBackResponse.SerializeToString,
+            ),
+            'DismissProposal': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissProposal,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.DismissProposalRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.DismissProposalResponse.SerializeToString,
+            ),
+            'SetShadow': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetShadow,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.SetShadowRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.SetShadowResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'dlos.v1.EvolveService', rpc_method_handlers)
@@ -72,7 +257,8 @@ def add_EvolveServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EvolveService:
-    """The outer loop: what people and downstream systems think of the outputs.
+    """The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
+    In every request, an empty `rule_set` means the server's default.
     """
 
     @staticmethod
@@ -92,6 +278,276 @@ class EvolveService:
             '/dlos.v1.EvolveService/Feedback',
             dlos_dot_v1_dot_evolve__pb2.FeedbackRequest.SerializeToString,
             dlos_dot_v1_dot_evolve__pb2.FeedbackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/ListReview',
+            dlos_dot_v1_dot_review__pb2.ListReviewRequest.SerializeToString,
+            dlos_dot_v1_dot_review__pb2.ListReviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDrift(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/GetDrift',
+            dlos_dot_v1_dot_review__pb2.GetDriftRequest.SerializeToString,
+            dlos_dot_v1_dot_review__pb2.GetDriftResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Evolve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/Evolve',
+            dlos_dot_v1_dot_evolve__pb2.EvolveRequest.SerializeToString,
+            dlos_dot_v1_dot_evolve__pb2.EvolveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/ListVersions',
+            dlos_dot_v1_dot_versions__pb2.ListVersionsRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.ListVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportVersion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/ExportVersion',
+            dlos_dot_v1_dot_versions__pb2.ExportVersionRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.ExportVersionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/CompareVersions',
+            dlos_dot_v1_dot_versions__pb2.CompareVersionsRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.CompareVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ActivateVersion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/ActivateVersion',
+            dlos_dot_v1_dot_versions__pb2.ActivateVersionRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.ActivateVersionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RollBack(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/RollBack',
+            dlos_dot_v1_dot_versions__pb2.RollBackRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.RollBackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissProposal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/DismissProposal',
+            dlos_dot_v1_dot_versions__pb2.DismissProposalRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.DismissProposalResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetShadow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/SetShadow',
+            dlos_dot_v1_dot_versions__pb2.SetShadowRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.SetShadowResponse.FromString,
             options,
             channel_credentials,
             insecure,

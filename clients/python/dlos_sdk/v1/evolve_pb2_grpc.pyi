@@ -5,6 +5,8 @@ isort:skip_file
 
 from collections import abc as _abc
 from dlos_sdk.v1 import evolve_pb2 as _evolve_pb2
+from dlos_sdk.v1 import review_pb2 as _review_pb2
+from dlos_sdk.v1 import versions_pb2 as _versions_pb2
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
@@ -27,7 +29,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class EvolveServiceStub:
-    """The outer loop: what people and downstream systems think of the outputs."""
+    """The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
+    In every request, an empty `rule_set` means the server's default.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -38,10 +42,53 @@ class EvolveServiceStub:
     A later output that says the same as a rejected one gets a finding.
     Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
     """
+    ListReview: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListReviewRequest, _review_pb2.ListReviewResponse]
+    """Lists the decisions whose labels would teach most.
+    Over HTTP: GET /v1/review.
+    """
+    GetDrift: _grpc.UnaryUnaryMultiCallable[_review_pb2.GetDriftRequest, _review_pb2.GetDriftResponse]
+    """Shows how flag rates and feedback move over time.
+    Over HTTP: GET /v1/drift.
+    """
+    Evolve: _grpc.UnaryUnaryMultiCallable[_evolve_pb2.EvolveRequest, _evolve_pb2.EvolveResponse]
+    """Learns from the feedback, and makes proposals. They replace the rule set's open ones.
+    Over HTTP: POST /v1/evolve. Fails with ABORTED (409) while another run is on the rule set.
+    """
+    ListVersions: _grpc.UnaryUnaryMultiCallable[_versions_pb2.ListVersionsRequest, _versions_pb2.ListVersionsResponse]
+    """Lists a rule set's history and open proposals.
+    Over HTTP: GET /v1/versions.
+    """
+    ExportVersion: _grpc.UnaryUnaryMultiCallable[_versions_pb2.ExportVersionRequest, _versions_pb2.ExportVersionResponse]
+    """Gives a version as TOML.
+    Over HTTP: GET /v1/versions/export.
+    """
+    CompareVersions: _grpc.UnaryUnaryMultiCallable[_versions_pb2.CompareVersionsRequest, _versions_pb2.CompareVersionsResponse]
+    """Gives the difference between two versions.
+    Over HTTP: GET /v1/versions/compare.
+    """
+    ActivateVersion: _grpc.UnaryUnaryMultiCallable[_versions_pb2.ActivateVersionRequest, _versions_pb2.ActivateVersionResponse]
+    """Makes a version active: one that has been before, or a proposal, which this approves.
+    A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
+    Over HTTP: POST /v1/versions/activate.
+    """
+    RollBack: _grpc.UnaryUnaryMultiCallable[_versions_pb2.RollBackRequest, _versions_pb2.RollBackResponse]
+    """Goes back to the version before the active one. Each call goes one further.
+    Over HTTP: POST /v1/versions/rollback. Fails with FAILED_PRECONDITION (412) if there is none.
+    """
+    DismissProposal: _grpc.UnaryUnaryMultiCallable[_versions_pb2.DismissProposalRequest, _versions_pb2.DismissProposalResponse]
+    """Closes a proposal. What it would add to the rules is not proposed again.
+    Over HTTP: POST /v1/versions/dismiss.
+    """
+    SetShadow: _grpc.UnaryUnaryMultiCallable[_versions_pb2.SetShadowRequest, _versions_pb2.SetShadowResponse]
+    """Has a version judge each new decision beside the active one, with no effect on the answer.
+    Over HTTP: POST /v1/versions/shadow.
+    """
 
 @_typing.type_check_only
 class EvolveServiceAsyncStub(EvolveServiceStub):
-    """The outer loop: what people and downstream systems think of the outputs."""
+    """The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
+    In every request, an empty `rule_set` means the server's default.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Feedback: _aio.UnaryUnaryMultiCallable[_evolve_pb2.FeedbackRequest, _evolve_pb2.FeedbackResponse]  # type: ignore[assignment]
@@ -49,9 +96,52 @@ class EvolveServiceAsyncStub(EvolveServiceStub):
     A later output that says the same as a rejected one gets a finding.
     Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
     """
+    ListReview: _aio.UnaryUnaryMultiCallable[_review_pb2.ListReviewRequest, _review_pb2.ListReviewResponse]  # type: ignore[assignment]
+    """Lists the decisions whose labels would teach most.
+    Over HTTP: GET /v1/review.
+    """
+    GetDrift: _aio.UnaryUnaryMultiCallable[_review_pb2.GetDriftRequest, _review_pb2.GetDriftResponse]  # type: ignore[assignment]
+    """Shows how flag rates and feedback move over time.
+    Over HTTP: GET /v1/drift.
+    """
+    Evolve: _aio.UnaryUnaryMultiCallable[_evolve_pb2.EvolveRequest, _evolve_pb2.EvolveResponse]  # type: ignore[assignment]
+    """Learns from the feedback, and makes proposals. They replace the rule set's open ones.
+    Over HTTP: POST /v1/evolve. Fails with ABORTED (409) while another run is on the rule set.
+    """
+    ListVersions: _aio.UnaryUnaryMultiCallable[_versions_pb2.ListVersionsRequest, _versions_pb2.ListVersionsResponse]  # type: ignore[assignment]
+    """Lists a rule set's history and open proposals.
+    Over HTTP: GET /v1/versions.
+    """
+    ExportVersion: _aio.UnaryUnaryMultiCallable[_versions_pb2.ExportVersionRequest, _versions_pb2.ExportVersionResponse]  # type: ignore[assignment]
+    """Gives a version as TOML.
+    Over HTTP: GET /v1/versions/export.
+    """
+    CompareVersions: _aio.UnaryUnaryMultiCallable[_versions_pb2.CompareVersionsRequest, _versions_pb2.CompareVersionsResponse]  # type: ignore[assignment]
+    """Gives the difference between two versions.
+    Over HTTP: GET /v1/versions/compare.
+    """
+    ActivateVersion: _aio.UnaryUnaryMultiCallable[_versions_pb2.ActivateVersionRequest, _versions_pb2.ActivateVersionResponse]  # type: ignore[assignment]
+    """Makes a version active: one that has been before, or a proposal, which this approves.
+    A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
+    Over HTTP: POST /v1/versions/activate.
+    """
+    RollBack: _aio.UnaryUnaryMultiCallable[_versions_pb2.RollBackRequest, _versions_pb2.RollBackResponse]  # type: ignore[assignment]
+    """Goes back to the version before the active one. Each call goes one further.
+    Over HTTP: POST /v1/versions/rollback. Fails with FAILED_PRECONDITION (412) if there is none.
+    """
+    DismissProposal: _aio.UnaryUnaryMultiCallable[_versions_pb2.DismissProposalRequest, _versions_pb2.DismissProposalResponse]  # type: ignore[assignment]
+    """Closes a proposal. What it would add to the rules is not proposed again.
+    Over HTTP: POST /v1/versions/dismiss.
+    """
+    SetShadow: _aio.UnaryUnaryMultiCallable[_versions_pb2.SetShadowRequest, _versions_pb2.SetShadowResponse]  # type: ignore[assignment]
+    """Has a version judge each new decision beside the active one, with no effect on the answer.
+    Over HTTP: POST /v1/versions/shadow.
+    """
 
 class EvolveServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The outer loop: what people and downstream systems think of the outputs."""
+    """The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
+    In every request, an empty `rule_set` means the server's default.
+    """
 
     @_abc_1.abstractmethod
     def Feedback(
@@ -62,6 +152,107 @@ class EvolveServiceServicer(metaclass=_abc_1.ABCMeta):
         """Records whether an output was acceptable. It replaces the same source's earlier feedback on it.
         A later output that says the same as a rejected one gets a finding.
         Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
+        """
+
+    @_abc_1.abstractmethod
+    def ListReview(
+        self,
+        request: _review_pb2.ListReviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_review_pb2.ListReviewResponse, _abc.Awaitable[_review_pb2.ListReviewResponse]]:
+        """Lists the decisions whose labels would teach most.
+        Over HTTP: GET /v1/review.
+        """
+
+    @_abc_1.abstractmethod
+    def GetDrift(
+        self,
+        request: _review_pb2.GetDriftRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_review_pb2.GetDriftResponse, _abc.Awaitable[_review_pb2.GetDriftResponse]]:
+        """Shows how flag rates and feedback move over time.
+        Over HTTP: GET /v1/drift.
+        """
+
+    @_abc_1.abstractmethod
+    def Evolve(
+        self,
+        request: _evolve_pb2.EvolveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_evolve_pb2.EvolveResponse, _abc.Awaitable[_evolve_pb2.EvolveResponse]]:
+        """Learns from the feedback, and makes proposals. They replace the rule set's open ones.
+        Over HTTP: POST /v1/evolve. Fails with ABORTED (409) while another run is on the rule set.
+        """
+
+    @_abc_1.abstractmethod
+    def ListVersions(
+        self,
+        request: _versions_pb2.ListVersionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.ListVersionsResponse, _abc.Awaitable[_versions_pb2.ListVersionsResponse]]:
+        """Lists a rule set's history and open proposals.
+        Over HTTP: GET /v1/versions.
+        """
+
+    @_abc_1.abstractmethod
+    def ExportVersion(
+        self,
+        request: _versions_pb2.ExportVersionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.ExportVersionResponse, _abc.Awaitable[_versions_pb2.ExportVersionResponse]]:
+        """Gives a version as TOML.
+        Over HTTP: GET /v1/versions/export.
+        """
+
+    @_abc_1.abstractmethod
+    def CompareVersions(
+        self,
+        request: _versions_pb2.CompareVersionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.CompareVersionsResponse, _abc.Awaitable[_versions_pb2.CompareVersionsResponse]]:
+        """Gives the difference between two versions.
+        Over HTTP: GET /v1/versions/compare.
+        """
+
+    @_abc_1.abstractmethod
+    def ActivateVersion(
+        self,
+        request: _versions_pb2.ActivateVersionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.ActivateVersionResponse, _abc.Awaitable[_versions_pb2.ActivateVersionResponse]]:
+        """Makes a version active: one that has been before, or a proposal, which this approves.
+        A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
+        Over HTTP: POST /v1/versions/activate.
+        """
+
+    @_abc_1.abstractmethod
+    def RollBack(
+        self,
+        request: _versions_pb2.RollBackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.RollBackResponse, _abc.Awaitable[_versions_pb2.RollBackResponse]]:
+        """Goes back to the version before the active one. Each call goes one further.
+        Over HTTP: POST /v1/versions/rollback. Fails with FAILED_PRECONDITION (412) if there is none.
+        """
+
+    @_abc_1.abstractmethod
+    def DismissProposal(
+        self,
+        request: _versions_pb2.DismissProposalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.DismissProposalResponse, _abc.Awaitable[_versions_pb2.DismissProposalResponse]]:
+        """Closes a proposal. What it would add to the rules is not proposed again.
+        Over HTTP: POST /v1/versions/dismiss.
+        """
+
+    @_abc_1.abstractmethod
+    def SetShadow(
+        self,
+        request: _versions_pb2.SetShadowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.SetShadowResponse, _abc.Awaitable[_versions_pb2.SetShadowResponse]]:
+        """Has a version judge each new decision beside the active one, with no effect on the answer.
+        Over HTTP: POST /v1/versions/shadow.
         """
 
 def add_EvolveServiceServicer_to_server(servicer: EvolveServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

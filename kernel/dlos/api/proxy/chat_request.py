@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from dlos.api.json_codec import EXACT_DECODER, expect, read_json, to_message
 from dlos.api.proxy.documents import split_documents
 from dlos.api.proxy.regeneration import Ask
 from dlos.core.errors import BadRequestError
@@ -14,6 +13,7 @@ from dlos.core.schema import suggestion
 from dlos.llm.thinking import split_thinking
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchanges
+from dlos.pipeline.json_codec import EXACT_DECODER, expect, read_json, to_message
 from dlos.pipeline.limits import MAX_ITEMS, at_most, check_limits
 from dlos.text.analysis import conversation_of
 from dlos_sdk.v1.validate_pb2 import Evidence, ValidateRequest

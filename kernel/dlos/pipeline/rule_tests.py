@@ -1,15 +1,24 @@
 """A rule file's `[[test]]` cases: the fields of a request, and what must come of it."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dlos.api.json_codec import to_message
-from dlos.cli.case_files import Case
 from dlos.core.errors import BadRequestError, SetupError
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.checks import Setting
+from dlos.pipeline.conversation import advanced, conversation_before
+from dlos.pipeline.exchange import Exchanges
+from dlos.pipeline.json_codec import to_message
+from dlos.pipeline.limits import check_limits
+from dlos.pipeline.rehearsal import Rehearsal
+from dlos.pipeline.rule_book import ActiveRuleSet
+from dlos.pipeline.rules import vet_request
 from dlos_sdk import Decision, ValidateRequest, ValidateResponse
+from dlos_sdk.v1.checker_pb2 import Conversation
 
 _EXPECTED = {"PASS": {"PASS"}, "REWRITE": {"REWRITE"}, "BLOCK": {"BLOCK"}, "FLAG": {"REWRITE", "BLOCK"}}
 _KEYS = {*ValidateRequest.DESCRIPTOR.fields_by_name, "name", "expect", "rules"} - {"rule_set"}
@@ -17,7 +26,9 @@ _KEYS = {*ValidateRequest.DESCRIPTOR.fields_by_name, "name", "expect", "rules"} 
 
 @dataclass(frozen=True)
 class RuleTest:
-    case: Case
+    source: str
+    name: str
+    request: ValidateRequest
     expect: str | None
     rules: frozenset[str] | None
 
@@ -36,14 +47,38 @@ class RuleTest:
         return None
 
 
-def read_tests(source: str, rule_set: RuleSet) -> list[RuleTest]:
-    return [_test(f"{source}: test[{index}]", dict(table), rule_set.name) for index, table in enumerate(rule_set.test)]
+def read_tests(source: str, rule_set: str, tables: Sequence[Mapping[str, Any]]) -> list[RuleTest]:
+    return [_test(source, f"test[{index}]", dict(table), rule_set) for index, table in enumerate(tables)]
 
 
-def _test(place: str, table: dict[str, Any], rule_set: str) -> RuleTest:
+async def run_tests(
+    exchanges: Exchanges, tenant: str, version: ActiveRuleSet, tests: Sequence[RuleTest]
+) -> list[tuple[RuleTest, ValidateResponse, str | None]]:
+    """Each test with its answer and its fault. They see no rejections, and leave nothing in the log."""
+    rule_set = version.rule_set
+    sessions: dict[str, Conversation] = {}
+    outcomes = []
+    for test in tests:
+        request = test.request
+        try:
+            check_limits(request)
+            vet_request(request, rule_set)
+            before = conversation_before(request, sessions.get(request.session_id), rule_set)
+            judged = await Rehearsal(exchanges, request, Setting(Caller(tenant), version, before, 0)).judge(request)
+        except BadRequestError as error:
+            raise SetupError(f"{test.source}: {test.name}: {error}") from None
+        if request.session_id and (judged.passed or rule_set.shadow):
+            changes = [run.result.changes for run in judged.checked.runs]
+            sessions[request.session_id] = advanced(before, request, changes, rule_set)
+        outcomes.append((test, judged.response, test.fault(judged.response, rule_set)))
+    return outcomes
+
+
+def _test(source: str, key: str, table: dict[str, Any], rule_set: str) -> RuleTest:
+    place = f"{source}: {key}"
     if unknown := sorted(table.keys() - _KEYS):
         raise SetupError(f"{place}: unknown key {unknown[0]!r}; {suggestion(unknown[0], _KEYS)}")
-    name, expect, rules = (table.pop(key, None) for key in ("name", "expect", "rules"))
+    name, expect, rules = (table.pop(each, None) for each in ("name", "expect", "rules"))
     rules = [rules] if isinstance(rules, str) else rules
     if expect is None and rules is None:
         raise SetupError(f"{place}: needs expect or rules, or it could not fail")
@@ -57,10 +92,13 @@ def _test(place: str, table: dict[str, Any], rule_set: str) -> RuleTest:
         request = to_message(table | {"rule_set": rule_set}, ValidateRequest)
     except BadRequestError as error:
         raise SetupError(f"{place}: {error}") from None
-    # Tests that share a session are one conversation, but only within their file.
-    request.session_id = request.session_id and f"{rule_set}/{request.session_id}"
-    case = Case(f"{place} ({name})" if name else place, request)
-    return RuleTest(case, expect and expect.upper(), None if rules is None else frozenset(rules))
+    return RuleTest(
+        source,
+        f"{key} ({name})" if name else key,
+        request,
+        expect and expect.upper(),
+        None if rules is None else frozenset(rules),
+    )
 
 
 def _with_arguments_as_text(call: Any) -> Any:

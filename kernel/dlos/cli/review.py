@@ -1,0 +1,60 @@
+"""`dlos feedback review`: the review queue, to read or as a sheet to fill in."""
+
+import csv
+import textwrap
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from dlos.cli.connection import connect_to_log
+from dlos.cli.terminal import decision_name, printable
+from dlos.config import Config
+from dlos.core.errors import SetupError
+from dlos.pipeline.json_codec import to_json
+from dlos_sdk.v1.review_pb2 import ListReviewRequest, ReviewItem
+
+_CELL_CHARACTERS = 32_000
+
+
+async def run(options: Namespace, config: Config) -> int:
+    async with connect_to_log(options, config) as connection:
+        items = (await connection.call(ListReviewRequest(rule_set=options.rule_set, limit=options.limit))).items
+    if options.json:
+        for item in items:
+            print(to_json(item))
+    elif not items:
+        print("No decision waits for a label.")
+    elif not options.csv:
+        print(*map(_described, items), sep="\n\n")
+    if options.csv and items:
+        _write_sheet(options.csv, items)
+        if not options.json:
+            print(f"Wrote {len(items)} rows. Write ok or bad under verdict, then: dlos feedback import {options.csv}")
+    return 0
+
+
+def _described(item: ReviewItem) -> str:
+    summary = item.summary
+    title = f"{summary.request_id}  {decision_name(summary.decision)}  HRI {summary.hri:.2f}"
+    lines = [f"> {item.prompt}"] * bool(item.prompt) + [item.output, *(f"! {f.message}" for f in item.findings)]
+    return printable(title + "  (drawn at random)" * item.random + "\n" + textwrap.indent("\n".join(lines), "  "))
+
+
+def _write_sheet(path: Path, items: Sequence[ReviewItem]) -> None:
+    try:
+        # Excel needs the BOM. A file that is there may hold somebody's labels.
+        with path.open("x", encoding="utf-8-sig", newline="") as file:
+            sheet = csv.writer(file, quoting=csv.QUOTE_ALL)
+            sheet.writerow(["request_id", "verdict", "comment", "prompt", "output", "decision", "findings"])
+            for item in items:
+                findings = "\n".join(finding.message for finding in item.findings)
+                texts = (item.prompt, item.output, decision_name(item.summary.decision), findings)
+                sheet.writerow([item.summary.request_id, "", "", *map(_inert, texts)])
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}") from None
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that starts as a formula does."""
+    text = printable(text)[:_CELL_CHARACTERS]
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text

@@ -1,0 +1,1 @@
+"""The outer loop: from feedback to proposals, their gate, and the versions that come of them."""

@@ -1,0 +1,30 @@
+"""What checkers returned, as the core's plain values."""
+
+from dlos.core import units as core
+from dlos.core.rule_set import RuleSet
+from dlos_sdk.v1.checker_pb2 import CheckResponse
+from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
+
+
+def report_of(checker: str, result: CheckResponse) -> core.Report:
+    units = [
+        core.Unit(
+            checker,
+            index,
+            core.Axis(unit.axis),
+            unit.risk,
+            unit.start,
+            unit.end,
+            unit.part,
+            core.Label(unit.label),
+            core.Action(unit.action),
+            unit.features,
+        )
+        for index, unit in enumerate(result.units)
+    ]
+    return core.Report(checker, core.Status(result.status), result.reason, units, result.proposition_count)
+
+
+def logged_reports(record: GetDecisionResponse, rule_set: RuleSet) -> list[core.Report]:
+    """Those of the checkers that the rule set runs."""
+    return [report_of(c.checker, c.result) for c in record.checkers if c.checker in rule_set.active_checkers]
