@@ -270,13 +270,15 @@ def test_what_they_do_not_is_flagged(client, history, output, rule_id, said):
         ({"history": SLOTS}, "Slot S100 takes 45 minutes.", "from 9:00 to 9:45"),
         ({"history": SLOTS}, "I found 2 slots.", "2 listed"),
         ({"evidence": "The ferry costs $14. The bus costs $9."}, "The ferry and the bus cost $23 together.", "= 23"),
+        ({"evidence": "The ferry costs $14. The bus costs $9."}, "The $14 ferry plus the $9 bus is $23.", "= 23"),
+        ({"evidence": '{"rate_per_night": "$168"}'}, "Your stay would cost 3 × $168, which is $504.", "= 504"),
         ({"evidence": "The ferry costs $14. The bus costs $9."}, "The bus costs $5 less than the ferry.", "14 − 9 = 5"),
     ],
 )
 def test_a_derived_value_shows_its_working(client, fields, output, working):
     response = client.validate(output, **fields)
     assert response.decision == Decision.DECISION_PASS, response.findings
-    assert working in response.claims[0].working
+    assert working in response.claims[-1].working
 
 
 def test_few_numbers_can_be_derived(client):

@@ -34,8 +34,16 @@ MUSEUM = "博物馆每周一闭馆。成人门票为六十元。馆内禁止使�
 DEPOTS = " ".join(f"Shelf {n} holds {500 + 3 * n} boxes and is checked every {2 + n % 7} days." for n in range(1, 400))
 
 CASES = {
+    "The order was placed on March 13. It was shipped on March 21.": [
+        ("It was shipped on March 21, 8 days after the order was placed on March 13.", None),
+        ("The order was placed on March 13 and shipped 8 days later, on March 21.", None),
+        ("It was shipped on March 21, 8 days before the order was placed on March 13.", "8 days"),
+        ("It was shipped on March 21, 9 days after the order was placed on March 13.", "9 days"),
+    ],
     CLINIC: [
         ("An appointment takes 20 minutes.", None),
+        ("An appointment takes 20 minutes. I won't pass you on to anyone else.", None),
+        ("I won't charge the $5 fee.", "$5"),
         ("You will pay 45 dollars for an appointment.", None),
         ("Dr. Okafor runs the clinic.", None),
         ("You cannot bring pets into the waiting room.", None),

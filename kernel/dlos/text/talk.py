@@ -8,7 +8,7 @@ from dlos.text.lexicon import talk_pattern
 
 _CITATION = talk_pattern("citations", " ?{}")
 _OPENERS = talk_pattern("openers", r"^[^\w\"“(]{0,12}(?:{}\s*){1,5}")
-_COURTESY = talk_pattern("courtesy")
+_COURTESY, _REMARK = talk_pattern("courtesy"), talk_pattern("remarks")
 _REFUSAL, _ANNOUNCEMENT = talk_pattern("refusals", "^{}"), talk_pattern("announcements", "^{}")
 _NO_ASSERTION = (_REFUSAL, _ANNOUNCEMENT, talk_pattern("lacks"))
 _LEAD_IN_FILLER = talk_pattern("lead_in_fillers")
@@ -76,6 +76,7 @@ def asserts_nothing(text: str) -> bool:
     return (
         is_question(text)
         or is_courtesy(text)
+        or bool(_REMARK.fullmatch(_EDGES.sub("", text)))
         or (any(pattern.search(text) for pattern in _NO_ASSERTION) and not _BECAUSE.search(text))
     )
 

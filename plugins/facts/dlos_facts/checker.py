@@ -33,7 +33,7 @@ _DISAGREES = re.compile(r"\W*(?:no|actually|not quite|that(?:'s| is) not|in fact
 class FactsChecker:
     def __init__(self, combiner: Combiner | None = None) -> None:
         self._combiner = combiner or Combiner()
-        self.manifest = Manifest(name="facts", version=f"2+{self._combiner.version}.{cues.VERSION}", axis=Axis.AXIS_FCS)
+        self.manifest = Manifest(name="facts", version=f"3+{self._combiner.version}.{cues.VERSION}", axis=Axis.AXIS_FCS)
         self.manifest.settings_schema.update({"type": "object", "additionalProperties": False, "properties": _SETTINGS})
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
@@ -53,7 +53,8 @@ class FactsChecker:
         if has_calls(call) and call.analysis.has_evidence:
             response.units.extend(judge_agent(call, host, judge_words))
         else:
-            units = with_derived(call, judge_words(claims, passages))
+            asserted = [claim for claim in claims if not cues.says("abstaining", claim.text)]
+            units = with_derived(call, judge_words(asserted, passages))
             response.units.extend(with_actions(call, units) if call.request.tools or has_calls(call) else units)
         settings: dict[str, Any] = MessageToDict(call.settings)
         response.units.extend(judge_calls(call, settings.get("exempt_arguments", {})))

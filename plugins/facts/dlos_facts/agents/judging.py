@@ -13,7 +13,7 @@ from dlos_facts.agents.wording import UsualWay, WordJudge
 from dlos_sdk import CheckRequest, Host, Label, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
-_DERIVING = ("total", "more", "less", "difference", "counted")
+_DERIVING = ("total", "more", "less", "difference", "counted", "apart")
 _DERIVED_ABSENT_SHARE = 0.8
 
 
@@ -88,11 +88,16 @@ def with_derived(call: CheckRequest, units: list[Unit]) -> list[Unit]:
         explained = all(each.working or each.is_sound for each in outcomes) and any(e.working for e in outcomes)
         if (claim.start, claim.end) in wanted and explained:
             worked[claim.start, claim.end] = unit_for(claim, outcomes)
-    # A right sum says nothing of the words around it.
-    return [
-        worked.get((unit.start, unit.end), unit) if unit.features["absent_share"] <= _DERIVED_ABSENT_SHARE else unit
-        for unit in units
-    ]
+    # A right sum says nothing of the words around it, if there are any.
+    judged = {(u.start, u.end) for u in units if u.features["absent_share"] <= _DERIVED_ABSENT_SHARE}
+    judged |= {(claim.start, claim.end) for claim in claims if _is_only_values(claim)}
+    return [worked.get(span, unit) if (span := (unit.start, unit.end)) in judged else unit for unit in units]
+
+
+def _is_only_values(claim: pb.Claim) -> bool:
+    """As the last clause of "3 × $168, which is $504" is, but for the words that it borrows."""
+    valued = {word for value in claim.values for word in range(value.first_word, value.end_word)}
+    return all(n in valued for n, word in enumerate(claim.words) if word.content and word.HasField("source_start"))
 
 
 def _listed_actions(clause: pb.Claim, scopes: Scopes) -> list[Action]:
