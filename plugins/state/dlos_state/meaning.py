@@ -18,6 +18,8 @@ Candidate = tuple[str, Features]
 _NEAR = 0.25
 _EXAMPLES_WEIGHED, _EXAMPLES_ASKED = 6, 5
 _SAYS, _SURE = 0.5, 0.9
+# Examples come nearest first, so after such an answer the others hardly ever match. Skipping them halves the work.
+_HOPELESS = 0.01
 # A counter-example counts against a match once it is almost as near as the nearest example.
 _UNLESS_MARGIN = 0.25
 # From here on a piece restates a counter-example, and the author has the last word.
@@ -75,7 +77,7 @@ class Meanings:
             for example, features in self.ask(piece, worth_asking(candidates, COEFFICIENTS["doubt"]), examples.unless):
                 match = Match(piece, example, probability(COEFFICIENTS["meaning"], features), features)
                 best = match if not best or match.probability > best.probability else best
-                if best.holds:
+                if best.holds or best.probability < _HOPELESS:
                     break
             if best:
                 matches.append(best)
