@@ -43,7 +43,7 @@ class FeedbackFields(TypedDict, total=False):
     """The optional fields of FeedbackRequest. A span is its start and end."""
 
     axis: Axis.ValueType
-    span: tuple[int, int]
+    span: tuple[int, int] | None
     comment: str
     source: str
     group: str
