@@ -1,0 +1,1 @@
+"""How much Evolve gains on a kind of text that nothing was fitted on."""

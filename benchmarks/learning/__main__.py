@@ -1,0 +1,101 @@
+"""The learning curve, and what random and flipped labels do. Each file is judged by a checker fitted without it."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from random import Random
+from statistics import fmean, quantiles
+
+from google.protobuf.json_format import ParseDict
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from benchmarks.learning.recording import RULES, Recorded, fit_without_each, left_out_server, recorded
+from benchmarks.learning.trials import Outcome, divided, mean_cost, trial
+from dlos.core.rule_set import RuleSet
+from dlos.core.units import Decision
+from dlos.pipeline.rule_files import load_rule_sets
+from dlos_sdk import ValidateRequest
+
+LABELS, CURVE = 300, (0, 100, 150, 200, 300, 450, 600)
+RUNS, RANDOM_RUNS = 30, 100
+
+Curve = dict[int, list[Outcome]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, help="labelled cases with evidence and groups")
+    parser.add_argument("--work", type=Path, required=True, help="a folder in which to keep the fits and decisions")
+    parser.add_argument("--plot", type=Path, help="draw the curves into this SVG file")
+    parser.add_argument("--live", action="store_true", help="also take one run of each through a server, end to end")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    (options.work / "default.toml").write_text(RULES)
+    rule_set = load_rule_sets([options.work / "default.toml"])["default"]
+    fit_without_each(options.files, options.work)
+    curves = {}
+    for path in options.files:
+        cases = recorded(path, options.work)
+        sizes = [size for size in CURVE if 2 * size <= len(cases) or size == LABELS]
+        curves[path.stem] = {size: [trial(cases, rule_set, size, seed) for seed in range(RUNS)] for size in sizes}
+        noisy = [trial(cases, rule_set, LABELS, seed, flipped=0.2) for seed in range(RUNS)]
+        random = [trial(cases, rule_set, LABELS, seed, flipped=0.5) for seed in range(RANDOM_RUNS)]
+        for name, outcomes in (("true", curves[path.stem][LABELS]), ("20% flipped", noisy), ("random", random)):
+            print(f"{path.stem}, {name}: {_summary(outcomes)}", flush=True)
+        if options.live:
+            print(f"{path.stem}, live: {_live(path.stem, options.work, cases, rule_set)}", flush=True)
+    if options.plot:
+        _plot(curves, options.plot)
+
+
+def _summary(outcomes: Sequence[Outcome]) -> str:
+    before, after = fmean(o.before for o in outcomes), fmean(o.after for o in outcomes)
+    return (
+        f"{sum(o.passed for o in outcomes)} of {len(outcomes)} pass the gate, "
+        f"{sum(o.after > o.before for o in outcomes)} end worse; "
+        f"cost {before:.3f} to {after:.3f} ({after / before - 1:+.1%}); flagging all costs "
+        f"{fmean(o.flagging_all for o in outcomes):.3f}, and none {fmean(o.flagging_none for o in outcomes):.3f}"
+    )
+
+
+def _live(name: str, work: Path, cases: Sequence[Recorded], rule_set: RuleSet) -> str:
+    """The first seed's run, as a user would make it. Here the memory of rejected outputs acts too."""
+    fed, others = divided(cases, LABELS, Random(0))
+    with left_out_server(name, work) as server, tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        print(*(json.dumps(each.case) for each in fed), sep="\n", file=file, flush=True)
+        command = [sys.executable, "-m", "dlos", "feedback", "import", file.name, "--server", server.grpc]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        run = server.client.evolve(apply=True)
+        answers = [server.client.validate(ParseDict(each.case["request"], ValidateRequest())) for each in others]
+    before, after = (
+        mean_cost(rule_set, [Decision(response.decision) for response in responses], [each.bad for each in others])
+        for responses in ([each.record.response for each in others], answers)
+    )
+    return f"{'applied' if run.applied else 'refused'}; cost {before:.3f} to {after:.3f} ({after / before - 1:+.1%})"
+
+
+def _plot(curves: Mapping[str, Curve], path: Path) -> None:
+    figure = Figure(figsize=(2.6 * len(curves), 3), layout="constrained")
+    panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
+    for panel, (name, curve) in zip(panels, curves.items(), strict=True):
+        costs = [[outcome.after for outcome in outcomes] for outcomes in curve.values()]
+        lows, _, highs = zip(*map(quantiles, costs), strict=True)
+        panel.plot(list(curve), list(map(fmean, costs)), marker="o", label="mean")
+        panel.fill_between(list(curve), lows, highs, alpha=0.2, label="middle half of the runs")
+        panel.axhline(
+            fmean(o.flagging_all for o in curve[0]), color="grey", linestyle="--", label="flagging everything"
+        )
+        panel.set(title=name, xlabel="labels")
+    panels[0].set(ylabel="cost on other groups", ylim=0)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dlos"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""One seeded run: labels from half of a file's groups go through Evolve's study and gate, and the rest are judged."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from benchmarks.learning.recording import Recorded
+from dlos.core.evolution.gate import cost_of, measure, obstacles, shortfall
+from dlos.core.evolution.labels import Vote
+from dlos.core.rule_set import RuleSet
+from dlos.core.units import Decision
+from dlos.core.verdict import decide
+from dlos.pipeline.evolve.study import study
+from dlos.pipeline.reports import logged_reports
+
+
+@dataclass(frozen=True)
+class Outcome:
+    passed: bool
+    before: float
+    after: float
+    """The same as before, unless the proposal passed the gate."""
+    flagging_all: float
+    flagging_none: float
+
+
+def divided(cases: Sequence[Recorded], labels: int, draw: Random) -> tuple[list[Recorded], list[Recorded]]:
+    """The cases to label, and those of the other half of the groups."""
+    groups = sorted({each.case["group"] for each in cases})
+    fed = set(draw.sample(groups, len(groups) // 2))
+    pool = [each for each in cases if each.case["group"] in fed]
+    return draw.sample(pool, min(labels, len(pool))), [each for each in cases if each.case["group"] not in fed]
+
+
+def trial(cases: Sequence[Recorded], rule_set: RuleSet, labels: int, seed: int, flipped: float = 0) -> Outcome:
+    """With half of the labels flipped, they are a coin's."""
+    draw = Random(seed)
+    fed, others = divided(cases, labels, draw)
+    votes = [_vote(each, flip=draw.random() < flipped) for each in fed]
+    result = study(votes, [each.record for each in fed], rule_set, rule_set)
+    lacking, _ = shortfall([(n.bad, n.group, n.held_out) for n in result.labelled], rule_set.evolve.least_labels)
+    measured = measure([note.trial() for note in result.labelled if note.held_out], rule_set.evolve.costs)
+    passed = not lacking and not any(obstacles(measured, rule_set, result.numbers))
+
+    def cost(decisions: Sequence[Decision]) -> float:
+        return mean_cost(rule_set, decisions, [each.bad for each in others])
+
+    reports = [logged_reports(each.record, rule_set) for each in others]
+    before = cost([decide(rule_set, each).decision for each in reports])
+    after = cost([decide(result.numbers, each).decision for each in reports]) if passed else before
+    return Outcome(passed, before, after, cost([Decision.REWRITE] * len(others)), cost([Decision.PASS] * len(others)))
+
+
+def mean_cost(rule_set: RuleSet, decisions: Sequence[Decision], bad: Sequence[bool]) -> float:
+    return statistics.fmean(cost_of(rule_set.evolve.costs, d, bad=b) for d, b in zip(decisions, bad, strict=True))
+
+
+def _vote(each: Recorded, *, flip: bool) -> Vote:
+    spans = [(span["start"], span["end"]) for span in each.case.get("spans") or ()] if each.bad and not flip else []
+    span = (min(spans)[0], max(end for _, end in spans)) if spans else None
+    return Vote(each.record.request_id, "", each.bad != flip, span=span, group=str(each.case["group"]))

@@ -1,0 +1,1 @@
+"""Support conversations with one seeded error or none. The sentences are model-written."""
