@@ -23,7 +23,7 @@ _OFF = ("facts", "logic", "state", "evolution")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--outputs", type=int, default=1000)
-    parser.add_argument("--labels", type=int, default=300, help="on other scenarios and other errors")
+    parser.add_argument("--labels", type=int, default=1000, help="on other scenarios and other errors")
     parser.add_argument("--off", nargs="*", choices=["nothing", *_OFF], default=["nothing", *_OFF])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

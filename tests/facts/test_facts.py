@@ -252,3 +252,11 @@ def test_a_wrong_value_is_blamed_rather_than_the_number_that_names_its_owner(cli
     evidence = [" ".join(f"Barn {n} holds {200 + 9 * n} bales." for n in range(11, 41))]
     (finding,) = client.validate("Barn 32 holds 17 bales.", evidence=evidence).findings
     assert "The output says “17”, but the evidence says “488”." in finding.message
+
+
+@pytest.mark.parametrize(
+    ("output", "sound"), [("You are travelling on your own.", True), ("You are travelling with your family.", False)]
+)
+def test_the_users_i_is_the_outputs_you(client, output, sound):
+    response = client.validate(output, evidence=[CLINIC], prompt="When are you open? I'm coming alone, by myself.")
+    assert (response.decision == Decision.DECISION_PASS) is sound

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dlos_facts.alignment import PREMISE_WORDS
 from dlos_facts.combiner import Combiner, model_features, with_second_opinion
 from dlos_facts.conflicts import PLAIN
+from dlos_facts.persons import person_features, self_reports
 from dlos_facts.reading import EvidenceReader, Reading
 from dlos_sdk import Entailment, Host, Pair
 from dlos_sdk.v1.analysis_pb2 import Claim
@@ -78,7 +79,7 @@ class Judge:
 
     def _by_words(self, claim: Claim) -> Judgement:
         reading = self._reader.read(claim)
-        features = reading.features | {"word_weight": self._combiner.word_weight(reading)}
+        features = reading.features | {"word_weight": self._combiner.word_weight(reading)} | person_features(claim)
         risk = self._combiner.doubt(features) if self._index.passages else 1
         return Judgement(reading, features, risk, reading.alignment.chosen)
 
@@ -110,6 +111,17 @@ class Judge:
         judgement.passages = judgement.passages or reading.alignment.read
         if denied or unfounded or (reading.conflict and reading.conflict.strength >= PLAIN):
             judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
+        if judgement.risk >= FLAGGED and not reading.conflict and result.contradiction < FLAGGED:
+            self._as_an_echo(judgement)
+
+    def _as_an_echo(self, judgement: Judgement) -> None:
+        """The model does not know that the user's "I" is the output's "you", and they may share no other word."""
+        claim = judgement.reading.claim
+        for number, premise in self_reports(claim, self._index) if claim.language == ENGLISH else ():
+            (result,) = self._host.entail([Pair(premise=premise, hypothesis=claim.text, language=ENGLISH)])
+            if result.entailment >= _SURE_ENTAILMENT:
+                judgement.risk, judgement.passages = 1 - result.entailment, [number]
+                return
 
     def _across_languages(self, judgement: Judgement, result: Entailment) -> Entailment:
         """Words cannot find a claim's passage in another language, so the model reads them all, window by window."""
