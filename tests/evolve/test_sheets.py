@@ -34,12 +34,19 @@ def test_a_sheet_reads_the_same_however_it_was_saved(content):
     assert read(content) == [(A, True, ""), (B, False, "Café was shut")]
 
 
+@pytest.mark.parametrize(
+    ("comment", "encoding"), [("Zoë Sôtö-Façgârô", "utf-8"), ("价格不对，应该是三十元", "gb18030")]
+)
+def test_a_comment_keeps_its_letters(comment, encoding):
+    assert read(f"id,verdict,comment\n{A},bad,{comment}".encode(encoding)) == [(A, False, comment)]
+
+
 def test_two_bare_columns_need_no_header():
     assert read(f"{A};ok\n{B};bad") == [(A, True, ""), (B, False, "")]
 
 
 def test_the_other_columns_and_rows_that_were_not_filled_in():
-    text = f'id,verdict,axis,start,end,source,group,output\n{A},,,,,,,"two\nlines"\n{B},bad,Logic,2,9,qa,g,x'
+    text = f'id,verdict,axis,start,end,source,group,output\n{A},,,,,,,"two\nlines"\n{B},bad,Logic,2,9.0,qa,g,x'
     sheet = read_sheet("labels.csv", text.encode())
     ((place, feedback),) = sheet.verdicts
     assert (place, sheet.unfilled) == ("labels.csv, line 4", 1)

@@ -44,7 +44,9 @@ class Sheet:
 
 
 def read_sheet(name: str, content: bytes) -> Sheet:
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1)
+    # Text is hardly ever valid UTF-8 by chance.
+    decoded = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if decoded is None or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise SetupError(f"{name}: is not a text file; save it as CSV in UTF-8")
     separator, header = _layout(name, str(decoded))
@@ -107,9 +109,9 @@ def _feedback(place: str, values: dict[str, str], heading: str) -> FeedbackReque
             raise SetupError(f"{place}: axis: must be facts, logic or state, not {values['axis'][:40]!r}")
         feedback.axis = _AXES[axis]
     if values["start"] or values["end"]:
-        if not all(re.fullmatch("[0-9]{1,9}", values[key]) for key in ("start", "end")):
+        if not all(re.fullmatch(r"\d{1,9}(?:[.,]0+)?", values[key]) for key in ("start", "end")):
             raise SetupError(f"{place}: start and end: must both be whole numbers, or both be empty")
-        feedback.span.start, feedback.span.end = int(values["start"]), int(values["end"])
+        feedback.span.start, feedback.span.end = (int(re.split("[.,]", values[key])[0]) for key in ("start", "end"))
     return feedback
 
 

@@ -15,16 +15,13 @@ _LONG_CLAIM = 120
 _MAX_CITATIONS = 3
 _MAX_QUOTE = 160
 _CLEAR_CONFLICT = 0.2
-# NLI models call unrelated sentences contradictory, so a contradiction also needs a passage on the claim's topic.
-_MOST_ABSENT_ON_TOPIC = 0.6
 
 
 def is_contradicted(judgement: Judgement) -> bool:
     conflict = judgement.reading.conflict
     if conflict and conflict.strength >= _CLEAR_CONFLICT:
         return conflict.denies
-    on_topic = judgement.features["absent_share"] <= _MOST_ABSENT_ON_TOPIC
-    return on_topic and judgement.contradiction >= FLAGGED
+    return judgement.is_denied
 
 
 def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:

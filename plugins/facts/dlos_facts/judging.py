@@ -24,6 +24,7 @@ _SURE_CONTRADICTION = 0.85
 _MOST_WORDS_ELSEWHERE = 0.25
 # The tuned model is lenient towards a claim that the evidence has no words for, so there it must be sure.
 _UNHEARD_OF, _SURE_ENTAILMENT = 0.9, 0.9
+_MOST_ABSENT_ON_TOPIC = 0.6
 _WINDOW_WORDS = 2 * PREMISE_WORDS
 _MAX_WINDOWS = 24
 
@@ -45,6 +46,11 @@ class Judgement:
     """Those that decided it, the weightiest first."""
     contradiction: float = 0
     unjudged: str = ""
+
+    @property
+    def is_denied(self) -> bool:
+        """NLI models call unrelated sentences contradictory, so it also takes a passage on the claim's topic."""
+        return self.contradiction >= FLAGGED and self.features["absent_share"] <= _MOST_ABSENT_ON_TOPIC
 
 
 class Judge:
@@ -111,7 +117,7 @@ class Judge:
         judgement.passages = judgement.passages or reading.alignment.read
         if denied or unfounded or (reading.conflict and reading.conflict.strength >= PLAIN):
             judgement.risk = max(judgement.risk, _PLAIN_CONFLICT_RISK)
-        if judgement.risk >= FLAGGED and not reading.conflict and result.contradiction < FLAGGED:
+        if judgement.risk >= FLAGGED and not reading.conflict and not judgement.is_denied:
             self._as_an_echo(judgement)
 
     def _as_an_echo(self, judgement: Judgement) -> None:
