@@ -185,6 +185,7 @@ class CheckRequest(_message.Message):
     HAS_REJECTIONS_FIELD_NUMBER: _builtins.int
     UNFINISHED_FIELD_NUMBER: _builtins.int
     EXHAUSTIVE_FIELD_NUMBER: _builtins.int
+    HOST_ADDRESS_FIELD_NUMBER: _builtins.int
     host_token: _builtins.str
     """Opens the Host service until this call ends."""
     timeout_ms: _builtins.int
@@ -201,6 +202,10 @@ class CheckRequest(_message.Message):
     """
     exhaustive: _builtins.bool
     """Whether the output is repaired if it is flagged. Then one fault is not enough: find them all."""
+    host_address: _builtins.str
+    """Where the Host service listens: `unix:PATH` with no TLS, or else HOST:PORT with TLS.
+    Empty for a remote plugin, unless the operator has opened the service to those.
+    """
     @_builtins.property
     def request(self) -> _validate_pb2.ValidateRequest:
         """The caller's request. `require_evidence` is also set if the rule set asks for it."""
@@ -241,10 +246,11 @@ class CheckRequest(_message.Message):
         has_rejections: _builtins.bool = ...,
         unfinished: _builtins.bool = ...,
         exhaustive: _builtins.bool = ...,
+        host_address: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "exhaustive", b"exhaustive", "has_rejections", b"has_rejections", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms", "unfinished", b"unfinished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["analysis", b"analysis", "conversation", b"conversation", "exhaustive", b"exhaustive", "has_rejections", b"has_rejections", "host_address", b"host_address", "host_token", b"host_token", "profile", b"profile", "request", b"request", "rules", b"rules", "settings", b"settings", "span", b"span", "tenant", b"tenant", "timeout_ms", b"timeout_ms", "unfinished", b"unfinished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

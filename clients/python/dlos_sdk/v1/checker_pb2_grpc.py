@@ -27,6 +27,9 @@ if _version_not_supported:
 
 class CheckerServiceStub:
     """What a plugin serves. A checker keeps no state, and neither decides nor stores.
+
+    A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+    It should take messages of any size, and answer several calls at once.
     """
 
     def __init__(self, channel):
@@ -49,6 +52,9 @@ class CheckerServiceStub:
 
 class CheckerServiceServicer:
     """What a plugin serves. A checker keeps no state, and neither decides nor stores.
+
+    A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+    It should take messages of any size, and answer several calls at once.
     """
 
     def Describe(self, request, context):
@@ -88,6 +94,9 @@ def add_CheckerServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class CheckerService:
     """What a plugin serves. A checker keeps no state, and neither decides nor stores.
+
+    A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+    It should take messages of any size, and answer several calls at once.
     """
 
     @staticmethod

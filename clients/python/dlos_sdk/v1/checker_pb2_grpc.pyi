@@ -27,7 +27,11 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class CheckerServiceStub:
-    """What a plugin serves. A checker keeps no state, and neither decides nor stores."""
+    """What a plugin serves. A checker keeps no state, and neither decides nor stores.
+
+    A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+    It should take messages of any size, and answer several calls at once.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,7 +44,11 @@ class CheckerServiceStub:
 
 @_typing.type_check_only
 class CheckerServiceAsyncStub(CheckerServiceStub):
-    """What a plugin serves. A checker keeps no state, and neither decides nor stores."""
+    """What a plugin serves. A checker keeps no state, and neither decides nor stores.
+
+    A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+    It should take messages of any size, and answer several calls at once.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Describe: _aio.UnaryUnaryMultiCallable[_checker_pb2.DescribeRequest, _checker_pb2.DescribeResponse]  # type: ignore[assignment]
@@ -49,7 +57,11 @@ class CheckerServiceAsyncStub(CheckerServiceStub):
     """Judges one output. The same request must always give the same response."""
 
 class CheckerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """What a plugin serves. A checker keeps no state, and neither decides nor stores."""
+    """What a plugin serves. A checker keeps no state, and neither decides nor stores.
+
+    A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+    It should take messages of any size, and answer several calls at once.
+    """
 
     @_abc_1.abstractmethod
     def Describe(
