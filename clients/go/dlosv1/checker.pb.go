@@ -341,7 +341,10 @@ type CheckRequest struct {
 	// A stream's last call has its tool calls, and an empty span at the output's end.
 	Unfinished bool `protobuf:"varint,12,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	// Whether the output is repaired if it is flagged. Then one fault is not enough: find them all.
-	Exhaustive    bool `protobuf:"varint,13,opt,name=exhaustive,proto3" json:"exhaustive,omitempty"`
+	Exhaustive bool `protobuf:"varint,13,opt,name=exhaustive,proto3" json:"exhaustive,omitempty"`
+	// Where the Host service listens: `unix:PATH` with no TLS, or else HOST:PORT with TLS.
+	// Empty for a remote plugin, unless the operator has opened the service to those.
+	HostAddress   string `protobuf:"bytes,14,opt,name=host_address,json=hostAddress,proto3" json:"host_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -465,6 +468,13 @@ func (x *CheckRequest) GetExhaustive() bool {
 		return x.Exhaustive
 	}
 	return false
+}
+
+func (x *CheckRequest) GetHostAddress() string {
+	if x != nil {
+		return x.HostAddress
+	}
+	return ""
 }
 
 // A snapshot of a conversation.
@@ -1022,7 +1032,7 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\x0fsettings_schema\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x0esettingsSchema\".\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
-	"\x03end\x18\x02 \x01(\rR\x03end\"\x81\x04\n" +
+	"\x03end\x18\x02 \x01(\rR\x03end\"\xa4\x04\n" +
 	"\fCheckRequest\x122\n" +
 	"\arequest\x18\x01 \x01(\v2\x18.dlos.v1.ValidateRequestR\arequest\x12-\n" +
 	"\banalysis\x18\x02 \x01(\v2\x11.dlos.v1.AnalysisR\banalysis\x12!\n" +
@@ -1043,7 +1053,8 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"unfinished\x12\x1e\n" +
 	"\n" +
 	"exhaustive\x18\r \x01(\bR\n" +
-	"exhaustive\"\x94\x01\n" +
+	"exhaustive\x12!\n" +
+	"\fhost_address\x18\x0e \x01(\tR\vhostAddress\"\x94\x01\n" +
 	"\fConversation\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12-\n" +
 	"\x05facts\x18\x02 \x01(\v2\x17.google.protobuf.StructR\x05facts\x12\x1a\n" +

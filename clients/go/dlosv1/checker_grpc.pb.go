@@ -28,6 +28,9 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // What a plugin serves. A checker keeps no state, and neither decides nor stores.
+//
+// A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+// It should take messages of any size, and answer several calls at once.
 type CheckerServiceClient interface {
 	// Says what the checker is. The kernel asks before it sends any text.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
@@ -68,6 +71,9 @@ func (c *checkerServiceClient) Check(ctx context.Context, in *CheckRequest, opts
 // for forward compatibility.
 //
 // What a plugin serves. A checker keeps no state, and neither decides nor stores.
+//
+// A plugin that the kernel starts listens on the `unix:PATH` in its environment's DLOS_PLUGIN_ADDRESS.
+// It should take messages of any size, and answer several calls at once.
 type CheckerServiceServer interface {
 	// Says what the checker is. The kernel asks before it sends any text.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)

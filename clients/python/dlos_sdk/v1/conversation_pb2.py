@@ -26,13 +26,14 @@ from dlos_sdk.v1 import checker_pb2 as dlos_dot_v1_dot_checker__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x64los/v1/conversation.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x1fgoogle/protobuf/timestamp.proto\",\n\x16GetConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\xdf\x01\n\x17GetConversationResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12+\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"/\n\x19\x44\x65leteConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x1c\n\x1a\x44\x65leteConversationResponse2\xca\x01\n\x13\x43onversationService\x12T\n\x0fGetConversation\x12\x1f.dlos.v1.GetConversationRequest\x1a .dlos.v1.GetConversationResponse\x12]\n\x12\x44\x65leteConversation\x12\".dlos.v1.DeleteConversationRequest\x1a#.dlos.v1.DeleteConversationResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x64los/v1/conversation.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x1fgoogle/protobuf/timestamp.proto\",\n\x16GetConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\xdf\x01\n\x17GetConversationResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12+\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"/\n\x19\x44\x65leteConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x1c\n\x1a\x44\x65leteConversationResponse2\xca\x01\n\x13\x43onversationService\x12T\n\x0fGetConversation\x12\x1f.dlos.v1.GetConversationRequest\x1a .dlos.v1.GetConversationResponse\x12]\n\x12\x44\x65leteConversation\x12\".dlos.v1.DeleteConversationRequest\x1a#.dlos.v1.DeleteConversationResponseB\x15\x42\x11\x43onversationProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.conversation_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'B\021ConversationProtoP\001'
   _globals['_GETCONVERSATIONREQUEST']._serialized_start=95
   _globals['_GETCONVERSATIONREQUEST']._serialized_end=139
   _globals['_GETCONVERSATIONRESPONSE']._serialized_start=142

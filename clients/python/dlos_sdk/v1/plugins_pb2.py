@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from dlos_sdk.v1 import checker_pb2 as dlos_dot_v1_dot_checker__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x64los/v1/plugins.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\"\x14\n\x12ListPluginsRequest\"7\n\x13ListPluginsResponse\x12 \n\x07plugins\x18\x01 \x03(\x0b\x32\x0f.dlos.v1.Plugin\"#\n\x13ReloadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"7\n\x14ReloadPluginResponse\x12\x1f\n\x06plugin\x18\x01 \x01(\x0b\x32\x0f.dlos.v1.Plugin\"\x94\x01\n\x06Plugin\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12%\n\x06health\x18\x03 \x01(\x0e\x32\x15.dlos.v1.PluginHealth\x12\r\n\x05\x63\x61use\x18\x04 \x01(\t\x12#\n\x08manifest\x18\x05 \x01(\x0b\x32\x11.dlos.v1.Manifest\x12\x11\n\trule_sets\x18\x06 \x03(\t*\xae\x01\n\x0cPluginHealth\x12\x1d\n\x19PLUGIN_HEALTH_UNSPECIFIED\x10\x00\x12\x17\n\x13PLUGIN_HEALTH_READY\x10\x01\x12\x15\n\x11PLUGIN_HEALTH_OFF\x10\x02\x12\x1a\n\x16PLUGIN_HEALTH_STARTING\x10\x03\x12\x18\n\x14PLUGIN_HEALTH_FAILED\x10\x04\x12\x19\n\x15PLUGIN_HEALTH_CUT_OFF\x10\x05\x32\xa6\x01\n\rPluginService\x12H\n\x0bListPlugins\x12\x1b.dlos.v1.ListPluginsRequest\x1a\x1c.dlos.v1.ListPluginsResponse\x12K\n\x0cReloadPlugin\x12\x1c.dlos.v1.ReloadPluginRequest\x1a\x1d.dlos.v1.ReloadPluginResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x64los/v1/plugins.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\"\x14\n\x12ListPluginsRequest\"7\n\x13ListPluginsResponse\x12 \n\x07plugins\x18\x01 \x03(\x0b\x32\x0f.dlos.v1.Plugin\"#\n\x13ReloadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"7\n\x14ReloadPluginResponse\x12\x1f\n\x06plugin\x18\x01 \x01(\x0b\x32\x0f.dlos.v1.Plugin\"\x94\x01\n\x06Plugin\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12%\n\x06health\x18\x03 \x01(\x0e\x32\x15.dlos.v1.PluginHealth\x12\r\n\x05\x63\x61use\x18\x04 \x01(\t\x12#\n\x08manifest\x18\x05 \x01(\x0b\x32\x11.dlos.v1.Manifest\x12\x11\n\trule_sets\x18\x06 \x03(\t*\xae\x01\n\x0cPluginHealth\x12\x1d\n\x19PLUGIN_HEALTH_UNSPECIFIED\x10\x00\x12\x17\n\x13PLUGIN_HEALTH_READY\x10\x01\x12\x15\n\x11PLUGIN_HEALTH_OFF\x10\x02\x12\x1a\n\x16PLUGIN_HEALTH_STARTING\x10\x03\x12\x18\n\x14PLUGIN_HEALTH_FAILED\x10\x04\x12\x19\n\x15PLUGIN_HEALTH_CUT_OFF\x10\x05\x32\xa6\x01\n\rPluginService\x12H\n\x0bListPlugins\x12\x1b.dlos.v1.ListPluginsRequest\x1a\x1c.dlos.v1.ListPluginsResponse\x12K\n\x0cReloadPlugin\x12\x1c.dlos.v1.ReloadPluginRequest\x1a\x1d.dlos.v1.ReloadPluginResponseB\x10\x42\x0cPluginsProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.plugins_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'B\014PluginsProtoP\001'
   _globals['_PLUGINHEALTH']._serialized_start=382
   _globals['_PLUGINHEALTH']._serialized_end=556
   _globals['_LISTPLUGINSREQUEST']._serialized_start=57

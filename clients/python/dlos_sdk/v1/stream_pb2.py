@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64los/v1/stream.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/validate.proto\"|\n\x15ValidateStreamRequest\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12\x0c\n\x04text\x18\x02 \x01(\t\x12*\n\ntool_calls\x18\x03 \x03(\x0b\x32\x16.dlos.v1.ToolCallChunk\"K\n\rToolCallChunk\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\x12\n\n\x02id\x18\x04 \x01(\t\"\xc1\x01\n\x16ValidateStreamResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\"\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x10.dlos.v1.Finding\x12%\n\ntool_calls\x18\x04 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12)\n\x06result\x18\x05 \x01(\x0b\x32\x19.dlos.v1.ValidateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64los/v1/stream.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/validate.proto\"|\n\x15ValidateStreamRequest\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12\x0c\n\x04text\x18\x02 \x01(\t\x12*\n\ntool_calls\x18\x03 \x03(\x0b\x32\x16.dlos.v1.ToolCallChunk\"K\n\rToolCallChunk\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\x12\n\n\x02id\x18\x04 \x01(\t\"\xc1\x01\n\x16ValidateStreamResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\"\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x10.dlos.v1.Finding\x12%\n\ntool_calls\x18\x04 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12)\n\x06result\x18\x05 \x01(\x0b\x32\x19.dlos.v1.ValidateResponseB\x0f\x42\x0bStreamProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.stream_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'B\013StreamProtoP\001'
   _globals['_VALIDATESTREAMREQUEST']._serialized_start=57
   _globals['_VALIDATESTREAMREQUEST']._serialized_end=181
   _globals['_TOOLCALLCHUNK']._serialized_start=183

@@ -27,13 +27,14 @@ from dlos_sdk.v1 import stream_pb2 as dlos_dot_v1_dot_stream__pb2
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x64los/v1/validate_service.proto\x12\x07\x64los.v1\x1a\x11\x64los/v1/run.proto\x1a\x14\x64los/v1/stream.proto\x1a\x16\x64los/v1/validate.proto2\xdb\x01\n\x0fValidateService\x12?\n\x08Validate\x12\x18.dlos.v1.ValidateRequest\x1a\x19.dlos.v1.ValidateResponse\x12\x30\n\x03Run\x12\x13.dlos.v1.RunRequest\x1a\x14.dlos.v1.RunResponse\x12U\n\x0eValidateStream\x12\x1e.dlos.v1.ValidateStreamRequest\x1a\x1f.dlos.v1.ValidateStreamResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x64los/v1/validate_service.proto\x12\x07\x64los.v1\x1a\x11\x64los/v1/run.proto\x1a\x14\x64los/v1/stream.proto\x1a\x16\x64los/v1/validate.proto2\xdb\x01\n\x0fValidateService\x12?\n\x08Validate\x12\x18.dlos.v1.ValidateRequest\x1a\x19.dlos.v1.ValidateResponse\x12\x30\n\x03Run\x12\x13.dlos.v1.RunRequest\x1a\x14.dlos.v1.RunResponse\x12U\n\x0eValidateStream\x12\x1e.dlos.v1.ValidateStreamRequest\x1a\x1f.dlos.v1.ValidateStreamResponse(\x01\x30\x01\x42\x18\x42\x14ValidateServiceProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.validate_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'B\024ValidateServiceProtoP\001'
   _globals['_VALIDATESERVICE']._serialized_start=109
   _globals['_VALIDATESERVICE']._serialized_end=328
 # @@protoc_insertion_point(module_scope)
