@@ -48,7 +48,7 @@ class Server:
         self.start_seconds = time.perf_counter() - began
         self.grpc: str = ready[0]["grpc"]
         self.url: str = ready[0]["http"]
-        self.client = Client(self.grpc)
+        self.client = Client(self.grpc, retries=0)
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
 
     @property

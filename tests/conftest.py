@@ -1,5 +1,6 @@
 """The tests run the real server with the real models. The first run downloads them."""
 
+import os
 import time
 from pathlib import Path
 
@@ -46,6 +47,19 @@ def start_server(tmp_path_factory, plugin_env):
         return Server(folder, config=config, rules=rules, env=plugin_env | dict(env))
 
     return start
+
+
+@pytest.fixture(scope="session")
+def built():
+    """Finds a program that `.ci/clients` has built."""
+
+    def find(name):
+        program = Path(__file__).parent.parent / ".ci/work/clients" / name
+        if not program.exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not built; run .ci/clients")
+        return program
+
+    return find
 
 
 @pytest.fixture(scope="session")

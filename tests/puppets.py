@@ -1,5 +1,6 @@
 """Plugins that misbehave on request. A request's `metadata.do` says how."""
 
+import json
 import os
 import re
 import subprocess
@@ -32,6 +33,8 @@ class Puppet:
                 os._exit(3)
             case "hang":
                 time.sleep(3600)
+            case "nap":
+                time.sleep(0.05)
             case "spin":
                 subprocess.Popen([sys.executable, "-c", "import time; time.sleep(3600)"])
                 Path(orders["signal"], "spinning").touch()
@@ -55,9 +58,14 @@ class Puppet:
                     units=[Unit(features={"entailment": r.entailment}, message=r.unjudged) for r in results]
                 )
             case "echo":
-                return CheckResponse(
-                    units=[Unit(risk=call.settings["risk"], end=call.span.end, message=call.host_token)]
-                )
+                message = f"{call.host_address} {call.host_token}"
+                return CheckResponse(units=[Unit(risk=call.settings["risk"], end=call.span.end, message=message)])
+            case "environment":
+                return CheckResponse(units=[Unit(risk=1, message=json.dumps(dict(os.environ)))])
+            case "allocate":
+                bytearray(int(orders["megabytes"]) * 2**20)
+            case "tell":
+                Path(orders["file"]).write_text(str(call))
         return CheckResponse()
 
 

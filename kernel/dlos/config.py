@@ -1,16 +1,17 @@
 """The operator's settings: one TOML file, under the command line's flags."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
 import tomli
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, PrivateAttr, model_validator
 
 from dlos.core.errors import SetupError
-from dlos.core.schema import Table, parse_table
+from dlos.core.schema import Name, Table, parse_table
 
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -24,7 +25,18 @@ def _checked_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _checked_address(address: str) -> str:
+    if not (match := re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):([0-9]{1,5})", address)) or int(match[1]) > 65535:
+        raise ValueError("must be HOST:PORT, such as checker.internal:50052")
+    return address
+
+
 Url = Annotated[str, AfterValidator(_checked_url)]
+Address = Annotated[str, AfterValidator(_checked_address)]
+Processes = Annotated[int, Field(gt=0, le=64)]
+Megabytes = Annotated[int, Field(ge=64, le=2**24)]
+Variable = Annotated[str, Field(pattern=r"^\w+$")]
+Argument = Annotated[str, Field(pattern="^[^\x00]*$")]
 
 
 class ModelSettings(Table):
@@ -41,10 +53,55 @@ class ModelSettings(Table):
     cached_texts: Annotated[int, Field(ge=0)] = 10_000
 
 
+class PluginSource(Table):
+    """With neither `command` nor `address`, the plugin is an installed entry point."""
+
+    command: Annotated[list[Argument], Field(min_length=1)] | None = None
+    env: dict[Variable, Argument] = {}
+    pass_env: list[Variable] = []
+    memory_mb: Megabytes | None = None
+    processes: Processes | None = None
+    address: Address | None = None
+    ca: Place | None = None
+    cert: Place | None = None
+    key: Place | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        others = {"command", "env", "pass_env", "memory_mb", "processes"} if self.address else {"ca", "cert", "key"}
+        if odd := others & self.model_fields_set:
+            raise ValueError(f"{min(odd)} is only for a plugin {'without' if self.address else 'with'} an address")
+        if bool(self.cert) != bool(self.key):
+            raise ValueError("cert and key go together")
+        return self
+
+
+class HostSettings(Table):
+    """Opens the Host service to remote plugins."""
+
+    listen: Address
+    address: Address | None = None
+    cert: Place
+    key: Place
+
+
 class PluginSettings(Table):
-    processes: Annotated[int, Field(gt=0, le=64)] = 1
+    processes: Processes = 1
     start_seconds: Annotated[float, Field(gt=0)] = 30
     log_output: bool = False
+    memory_mb: Megabytes = 4096
+    cut_off_after: Count = 8
+    sources: dict[Name, PluginSource] = {}
+    host: HostSettings | None = None
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def folder(self) -> Path:
+        """Where its paths count from."""
+        return self._file.parent if self._file else Path()
+
+    def read_again(self) -> "PluginSettings":
+        return load_config(self._file).plugins if self._file and self._file.is_file() else self
 
 
 class LlmSettings(Table):
@@ -75,7 +132,7 @@ class Config(Table):
     drain_seconds: Annotated[float, Field(ge=0)] = 25
     conversation_days: Annotated[float, Field(gt=0, le=36_500)] = 30
     models: ModelSettings = Field(default_factory=ModelSettings)
-    plugins: PluginSettings = PluginSettings()
+    plugins: PluginSettings = Field(default_factory=PluginSettings)
     llm: LlmSettings | None = None
     proxy: ProxySettings = ProxySettings()
 
@@ -104,6 +161,7 @@ def load_config(path: Path | None, upstream: str | None = None, **flags: Any) ->
     config = Config()
     if path:
         config = parse_table(Config, read_toml(path), str(path))
+        config.plugins._file = path.absolute()
         models = config.models.model_copy(update=_anchored(config.models, path.parent))
         config = config.model_copy(update=_anchored(config, path.parent) | {"models": models})
     if upstream is not None:

@@ -21,7 +21,7 @@ def stage(start_server):
         name: f"extends = []\n[checkers.{name}]" for name in ("broken_import", "old_protocol", "misspelt_hook", "pupet")
     }
     with start_server(
-        config='default_rule_set = "one"',
+        config='default_rule_set = "one"\n[plugins]\ncut_off_after = 100',
         one=PUPPET + "settings = { risk = 0.9 }",
         hasty=PUPPET + "timeout_ms = 300",
         lenient=PUPPET + 'on_failure = "pass"',
@@ -65,9 +65,9 @@ def test_a_third_party_gets_its_settings_and_span_and_raises_a_finding(stage):
 
 
 def test_a_host_token_ends_with_its_call(stage):
-    token = order(stage, "echo").findings[0].message
+    address, token = order(stage, "echo").findings[0].message.split()
     with (
-        grpc.insecure_channel(psutil.Process(puppet_pid(stage)).cmdline()[-1]) as channel,
+        grpc.insecure_channel(address) as channel,
         pytest.raises(grpc.RpcError) as error,
     ):
         HostServiceStub(channel).Entail(EntailRequest(host_token=token))

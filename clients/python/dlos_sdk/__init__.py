@@ -1,5 +1,6 @@
 """Call DLOS, or write a checker for it. All other messages of the contract are in `dlos_sdk.v1`."""
 
+from dlos_sdk.channel import Tls
 from dlos_sdk.client import AsyncClient, CallError, Client
 from dlos_sdk.plugin import Checker, Host, claims_to_judge, hookimpl, text_fields
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest, Mask, Unit
@@ -26,6 +27,7 @@ __all__ = [
     "Pair",
     "RunRequest",
     "RunResponse",
+    "Tls",
     "ToolCallChunk",
     "Unit",
     "ValidateRequest",

@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Self, Unpack
+from typing import Self, TypedDict, Unpack
 
 import grpc
 
+from dlos_sdk.channel import Metadata, Tls, channel_options, key_metadata
 from dlos_sdk.requests import (
     Chunk,
     FeedbackFields,
     RequestFields,
     RunFields,
     feedback_request,
+    repeatable,
     run_request,
     stream_request,
     validate_request,
@@ -29,8 +31,6 @@ from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
 from dlos_sdk.v1.validate_service_pb2_grpc import ValidateServiceStub
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
-# A logged decision can exceed gRPC's default of 4 MiB.
-_OPTIONS = [("grpc.max_receive_message_length", -1)]
 
 
 class CallError(Exception):
@@ -42,11 +42,41 @@ class CallError(Exception):
         self.message = message
 
 
-class Client:
-    """Safe to share between threads. `timeout` is in seconds; without one the server's default applies."""
+class _CallOptions(TypedDict):
+    timeout: float | None
+    metadata: Metadata
 
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
+
+class _Defaults:
+    def __init__(self, api_key: str | None, timeout: float | None) -> None:
+        self.metadata = key_metadata(api_key)
+        self._timeout = timeout
+
+    def __call__(self, timeout: float | None) -> _CallOptions:
+        return {"timeout": self._timeout if timeout is None else timeout, "metadata": self.metadata}
+
+
+class Client:
+    """Safe to share between threads.
+
+    `timeout` is in seconds, for a call with all its retries. Without one the server's default applies. A stream takes
+    only its own, since it lasts as long as the model writes.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        api_key: str | None = None,
+        tls: Tls | None = None,
+        timeout: float | None = None,
+        retries: int = 4,
+    ) -> None:
+        self._options = _Defaults(api_key, timeout)
+        options = channel_options(retries)
+        self._channel = (
+            grpc.secure_channel(address, tls.credentials(), options) if tls else grpc.insecure_channel(address, options)
+        )
         self._validation = ValidateServiceStub(self._channel)
         self._decisions = DecisionServiceStub(self._channel)
         self._conversations = ConversationServiceStub(self._channel)
@@ -56,14 +86,14 @@ class Client:
         self, output: str | ValidateRequest, *, timeout: float | None = None, **fields: Unpack[RequestFields]
     ) -> ValidateResponse:
         with _call_errors():
-            return self._validation.Validate(validate_request(output, fields), timeout=timeout)
+            return self._validation.Validate(repeatable(validate_request(output, fields)), **self._options(timeout))
 
     def run(
         self, output: str | RunRequest | None = None, *, timeout: float | None = None, **fields: Unpack[RunFields]
     ) -> RunResponse:
         """Deliver its `final_output`. Without `output` and `tool_calls`, the server's LLM answers `prompt`."""
         with _call_errors():
-            return self._validation.Run(run_request(output, fields), timeout=timeout)
+            return self._validation.Run(repeatable(run_request(output, fields)), **self._options(timeout))
 
     def validate_stream(
         self, chunks: Iterable[Chunk], *, timeout: float | None = None, **fields: Unpack[RequestFields]
@@ -81,7 +111,7 @@ class Client:
                 failures.append(error)
                 raise
 
-        call = self._validation.ValidateStream(requests(), timeout=timeout)
+        call = self._validation.ValidateStream(requests(), timeout=timeout, metadata=self._options.metadata)
         try:
             with _call_errors():
                 yield from call
@@ -92,27 +122,33 @@ class Client:
 
     def get_decision(self, request_id: str, *, timeout: float | None = None) -> GetDecisionResponse:
         with _call_errors():
-            return self._decisions.GetDecision(GetDecisionRequest(request_id=request_id), timeout=timeout)
+            return self._decisions.GetDecision(GetDecisionRequest(request_id=request_id), **self._options(timeout))
 
     def feedback(
         self, request_id: str, *, accepted: bool, timeout: float | None = None, **fields: Unpack[FeedbackFields]
     ) -> FeedbackResponse:
         with _call_errors():
-            return self._evolve.Feedback(feedback_request(request_id, accepted, fields), timeout=timeout)
+            return self._evolve.Feedback(feedback_request(request_id, accepted, fields), **self._options(timeout))
 
     def evolve(
         self, rule_set: str = "", *, apply: bool = False, author: str = "", timeout: float | None = None
     ) -> EvolveResponse:
         with _call_errors():
-            return self._evolve.Evolve(EvolveRequest(rule_set=rule_set, apply=apply, author=author), timeout=timeout)
+            return self._evolve.Evolve(
+                EvolveRequest(rule_set=rule_set, apply=apply, author=author), **self._options(timeout)
+            )
 
     def get_conversation(self, session_id: str, *, timeout: float | None = None) -> GetConversationResponse:
         with _call_errors():
-            return self._conversations.GetConversation(GetConversationRequest(session_id=session_id), timeout=timeout)
+            return self._conversations.GetConversation(
+                GetConversationRequest(session_id=session_id), **self._options(timeout)
+            )
 
     def delete_conversation(self, session_id: str, *, timeout: float | None = None) -> None:
         with _call_errors():
-            self._conversations.DeleteConversation(DeleteConversationRequest(session_id=session_id), timeout=timeout)
+            self._conversations.DeleteConversation(
+                DeleteConversationRequest(session_id=session_id), **self._options(timeout)
+            )
 
     def close(self) -> None:
         self._channel.close()
@@ -127,8 +163,22 @@ class Client:
 class AsyncClient:
     """`Client` for asyncio. Create it inside the event loop that uses it."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        self._channel = grpc.aio.insecure_channel(address, _OPTIONS)
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        api_key: str | None = None,
+        tls: Tls | None = None,
+        timeout: float | None = None,
+        retries: int = 4,
+    ) -> None:
+        self._options = _Defaults(api_key, timeout)
+        options = channel_options(retries)
+        self._channel = (
+            grpc.aio.secure_channel(address, tls.credentials(), options)
+            if tls
+            else grpc.aio.insecure_channel(address, options)
+        )
         self._validation = ValidateServiceStub(self._channel)
         self._decisions = DecisionServiceStub(self._channel)
         self._conversations = ConversationServiceStub(self._channel)
@@ -138,13 +188,15 @@ class AsyncClient:
         self, output: str | ValidateRequest, *, timeout: float | None = None, **fields: Unpack[RequestFields]
     ) -> ValidateResponse:
         with _call_errors():
-            return await self._validation.Validate(validate_request(output, fields), timeout=timeout)
+            return await self._validation.Validate(
+                repeatable(validate_request(output, fields)), **self._options(timeout)
+            )
 
     async def run(
         self, output: str | RunRequest | None = None, *, timeout: float | None = None, **fields: Unpack[RunFields]
     ) -> RunResponse:
         with _call_errors():
-            return await self._validation.Run(run_request(output, fields), timeout=timeout)
+            return await self._validation.Run(repeatable(run_request(output, fields)), **self._options(timeout))
 
     async def validate_stream(
         self, chunks: AsyncIterable[Chunk], *, timeout: float | None = None, **fields: Unpack[RequestFields]
@@ -161,7 +213,7 @@ class AsyncClient:
                 failures.append(error)
                 raise
 
-        call = self._validation.ValidateStream(requests(), timeout=timeout)
+        call = self._validation.ValidateStream(requests(), timeout=timeout, metadata=self._options.metadata)
         try:
             with _call_errors():
                 async for response in call:
@@ -173,32 +225,34 @@ class AsyncClient:
 
     async def get_decision(self, request_id: str, *, timeout: float | None = None) -> GetDecisionResponse:
         with _call_errors():
-            return await self._decisions.GetDecision(GetDecisionRequest(request_id=request_id), timeout=timeout)
+            return await self._decisions.GetDecision(
+                GetDecisionRequest(request_id=request_id), **self._options(timeout)
+            )
 
     async def feedback(
         self, request_id: str, *, accepted: bool, timeout: float | None = None, **fields: Unpack[FeedbackFields]
     ) -> FeedbackResponse:
         with _call_errors():
-            return await self._evolve.Feedback(feedback_request(request_id, accepted, fields), timeout=timeout)
+            return await self._evolve.Feedback(feedback_request(request_id, accepted, fields), **self._options(timeout))
 
     async def evolve(
         self, rule_set: str = "", *, apply: bool = False, author: str = "", timeout: float | None = None
     ) -> EvolveResponse:
         with _call_errors():
             return await self._evolve.Evolve(
-                EvolveRequest(rule_set=rule_set, apply=apply, author=author), timeout=timeout
+                EvolveRequest(rule_set=rule_set, apply=apply, author=author), **self._options(timeout)
             )
 
     async def get_conversation(self, session_id: str, *, timeout: float | None = None) -> GetConversationResponse:
         with _call_errors():
             return await self._conversations.GetConversation(
-                GetConversationRequest(session_id=session_id), timeout=timeout
+                GetConversationRequest(session_id=session_id), **self._options(timeout)
             )
 
     async def delete_conversation(self, session_id: str, *, timeout: float | None = None) -> None:
         with _call_errors():
             await self._conversations.DeleteConversation(
-                DeleteConversationRequest(session_id=session_id), timeout=timeout
+                DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
 
     async def close(self) -> None:

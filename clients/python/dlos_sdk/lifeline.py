@@ -9,20 +9,25 @@ import threading
 
 
 def hold_lifeline() -> None:
-    """Standard input must be a pipe from the kernel, and this process the leader of its own group."""
+    """Standard input must be a pipe from the kernel, and the process group its own."""
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # A service manager signals every process at once, but a draining kernel still needs its children.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    if sys.platform == "linux":
-        # Linux itself sends the signal when the pipe closes, so it works while native code holds the GIL.
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, fcntl.fcntl(lifeline, fcntl.F_GETFL) | os.O_ASYNC)
+    kill_group_at_close(lifeline, os.getpgrp())
     threading.Thread(target=_end_at_close, args=(lifeline,), daemon=True).start()
+
+
+def kill_group_at_close(reading_end: int, group: int) -> None:
+    """Linux itself sends the signal when the pipe closes, so it works whatever the program is, or is doing."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ProcessLookupError):
+            fcntl.fcntl(reading_end, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(reading_end, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(reading_end, fcntl.F_SETFL, fcntl.fcntl(reading_end, fcntl.F_GETFL) | os.O_ASYNC)
 
 
 def _end_at_close(lifeline: int) -> None:
     with contextlib.suppress(OSError):
         os.read(lifeline, 1)
-    os.killpg(os.getpid(), signal.SIGKILL)
+    os.killpg(os.getpgrp(), signal.SIGKILL)

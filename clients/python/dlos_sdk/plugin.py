@@ -15,6 +15,7 @@ from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 PROTOCOL_VERSION = 1
 ENTRY_POINT_GROUP = "dlos"
+ADDRESS_VARIABLE = "DLOS_PLUGIN_ADDRESS"
 MAX_ITEMS_PER_CALL = 256
 # Shorter numbers identify nobody, and longer ones have lost their digits.
 _SPELLED_NUMBERS = (1e6, 1e19)

@@ -1,5 +1,6 @@
 """Builds the contract's requests from plain Python values."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, TypeVar
 
@@ -55,6 +56,13 @@ def validate_request(output: str | ValidateRequest, fields: RequestFields) -> Va
 
 def run_request(output: str | RunRequest | None, fields: RunFields) -> RunRequest:
     return _request(RunRequest, output, fields)
+
+
+def repeatable(request: R) -> R:
+    """With a key, a retry cannot advance its conversation twice."""
+    if request.session_id and not request.idempotency_key:
+        request.idempotency_key = str(uuid.uuid4())
+    return request
 
 
 def stream_request(chunk: Chunk) -> ValidateStreamRequest:

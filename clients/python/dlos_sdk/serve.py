@@ -1,57 +1,32 @@
-"""The program that a plugin's process runs: `python -m dlos_sdk.serve NAME ADDRESS HOST_ADDRESS`."""
+"""Serves an installed plugin: to the kernel that started it, or with --listen to remote ones."""
 
+import argparse
+import os
+import signal
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 import grpc
 import pluggy
 
+from dlos_sdk.host_client import OPTIONS, Connect, KernelHost, connector
 from dlos_sdk.lifeline import hold_lifeline
-from dlos_sdk.plugin import ENTRY_POINT_GROUP, MAX_ITEMS_PER_CALL, PROTOCOL_VERSION, Checker, Hooks
+from dlos_sdk.plugin import ADDRESS_VARIABLE, ENTRY_POINT_GROUP, PROTOCOL_VERSION, Checker, Hooks
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, DescribeRequest, DescribeResponse
 from dlos_sdk.v1.checker_pb2_grpc import CheckerServiceServicer, add_CheckerServiceServicer_to_server
-from dlos_sdk.v1.host_pb2 import EmbedRequest, Entailment, EntailRequest, Pair, RecallRequest, Rejection
-from dlos_sdk.v1.host_pb2_grpc import HostServiceStub
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR
 
 # Threads start only on demand. A call that waited for one would look hung.
 _MAX_THREADS = 1024
-_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
-
-T = TypeVar("T")
-
-
-class _KernelHost:
-    def __init__(self, stub: HostServiceStub, token: str) -> None:
-        self._stub = stub
-        self._token = token
-
-    def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
-        requests = (EntailRequest(host_token=self._token, pairs=batch) for batch in _batches(pairs))
-        return [result for request in requests for result in self._stub.Entail(request).results]
-
-    def embed(self, texts: Sequence[str]) -> list[bytes]:
-        requests = (EmbedRequest(host_token=self._token, texts=batch) for batch in _batches(texts))
-        return [vector for request in requests for vector in self._stub.Embed(request).vectors]
-
-    def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
-        requests = (RecallRequest(host_token=self._token, texts=b, similarity=similarity) for b in _batches(texts))
-        found = (rejection for request in requests for rejection in self._stub.Recall(request).rejections)
-        return list({rejection.SerializeToString(): rejection for rejection in found}.values())
-
-
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + MAX_ITEMS_PER_CALL] for start in range(0, len(items), MAX_ITEMS_PER_CALL))
+_DRAIN_SECONDS = 25
 
 
 class _Service(CheckerServiceServicer):
-    def __init__(self, checker: Checker, host: HostServiceStub) -> None:
+    def __init__(self, checker: Checker, connect: Connect) -> None:
         self._checker = checker
-        self._host = host
+        self._connect = connect
         self._description = DescribeResponse(manifest=checker.manifest)
         self._description.manifest.protocol_version = checker.manifest.protocol_version or PROTOCOL_VERSION
 
@@ -60,7 +35,7 @@ class _Service(CheckerServiceServicer):
 
     def Check(self, request: CheckRequest, context: grpc.ServicerContext) -> CheckResponse:
         try:
-            response = self._checker.check(request, _KernelHost(self._host, request.host_token))
+            response = self._checker.check(request, KernelHost(self._connect, request))
         except grpc.RpcError as error:
             return CheckResponse(status=CHECK_STATUS_ERROR, reason=f"the Host service said: {error.details()}")
         except Exception as error:
@@ -78,7 +53,8 @@ class _Service(CheckerServiceServicer):
 def load_checker(name: str) -> Checker:
     plugins = pluggy.PluginManager(ENTRY_POINT_GROUP)
     plugins.add_hookspecs(Hooks)
-    plugins.load_setuptools_entrypoints(ENTRY_POINT_GROUP, name)
+    if not plugins.load_setuptools_entrypoints(ENTRY_POINT_GROUP, name):
+        raise SystemExit(f"no plugin named {name!r} is installed in {sys.prefix}")
     plugins.check_pending()
     checker: Checker | None = plugins.hook.dlos_checker()
     if checker is None:
@@ -88,13 +64,51 @@ def load_checker(name: str) -> Checker:
     return checker
 
 
+def _content(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{path}: {error.strerror}") from None
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m dlos_sdk.serve", description=__doc__)
+    parser.add_argument("name", help="its entry point")
+    parser.add_argument("--listen", metavar="HOST:PORT", help="serve there, with TLS")
+    parser.add_argument("--cert", type=_content, metavar="PEM", help="its certificate")
+    parser.add_argument("--key", type=_content, metavar="PEM", help="and private key")
+    parser.add_argument("--client-ca", type=_content, metavar="PEM", help="answer only kernels that this has signed")
+    parser.add_argument("--host-ca", type=_content, metavar="PEM", help="who signed the Host service's certificate")
+    options = parser.parse_args()
+    if options.listen and not (options.cert and options.key):
+        parser.error("--listen needs --cert and --key")
+    if not options.listen and ADDRESS_VARIABLE not in os.environ:
+        parser.error("give --listen, or let the kernel start it")
+    return options
+
+
+def _listen(server: grpc.Server, options: argparse.Namespace) -> None:
+    pairs = [(options.key, options.cert)]
+    credentials = grpc.ssl_server_credentials(pairs, options.client_ca, options.client_ca is not None)
+    try:
+        port = server.add_secure_port(options.listen, credentials)
+    except RuntimeError:
+        sys.exit(f"cannot listen on {options.listen}; is it in use, or are --cert and --key no pair of PEM files?")
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: server.stop(_DRAIN_SECONDS))
+    print(f"{options.name} listens on {options.listen.rpartition(':')[0]}:{port}", flush=True)
+
+
 def main() -> None:
-    name, address, host_address = sys.argv[1:]
-    hold_lifeline()
-    service = _Service(load_checker(name), HostServiceStub(grpc.insecure_channel(host_address, _OPTIONS)))
-    server = grpc.server(ThreadPoolExecutor(_MAX_THREADS), options=_OPTIONS)
-    add_CheckerServiceServicer_to_server(service, server)
-    server.add_insecure_port(address)
+    options = _options()
+    if not options.listen:
+        hold_lifeline()
+    server = grpc.server(ThreadPoolExecutor(_MAX_THREADS), options=[*OPTIONS, ("grpc.so_reuseport", 0)])
+    add_CheckerServiceServicer_to_server(_Service(load_checker(options.name), connector(options.host_ca)), server)
+    if options.listen:
+        _listen(server, options)
+    else:
+        server.add_insecure_port(os.environ[ADDRESS_VARIABLE])
     server.start()
     server.wait_for_termination()
 

@@ -64,7 +64,8 @@ class GrpcServer:
 async def _handle(gate: Gate, method: Method, body: bytes, context: Context) -> bytes:
     try:
         with gate.admit(method.name) as kernel:
-            caller, request = Caller(timeout=context.time_remaining()), _parse(body, method.request_type)
+            caller = Caller(timeout=context.time_remaining(), in_queue=True)
+            request = _parse(body, method.request_type)
             return (await method.handler(kernel, caller, request)).SerializeToString()
     except CallFailedError as error:
         await context.abort(error.code, str(error))

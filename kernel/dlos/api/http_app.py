@@ -16,6 +16,7 @@ from dlos.api.classic import classic_routes
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import Endpoint, caller_of, error_response
 from dlos.api.methods import METHODS, Method
+from dlos.api.openapi import openapi
 from dlos.api.proxy.routes import proxy_routes, refused_routes
 from dlos.api.proxy.upstream import Upstream
 from dlos.pipeline.json_codec import read_json, to_json, to_message
@@ -30,12 +31,16 @@ def http_app(gate: Gate, upstream: Upstream | None) -> Starlette:
     async def metrics(_: Request) -> Response:
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
+    async def description(_: Request) -> Response:
+        return JSONResponse(openapi())
+
     routes = [Route(m.path, Endpoint(partial(_handle, gate, m)), methods=[m.verb], name=m.name) for m in METHODS]
     routes += [
         *classic_routes(gate),
         *proxy_routes(gate, upstream),
         Route("/health", health),
         Route("/metrics", metrics),
+        Route("/openapi.json", description),
     ]
     known = ", ".join(f"{min(route.methods or ())} {route.path_format}" for route in routes)
 

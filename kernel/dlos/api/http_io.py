@@ -15,7 +15,7 @@ from dlos.pipeline.caller import Caller
 from dlos.pipeline.limits import MAX_MESSAGE_BYTES
 
 TIMEOUT_HEADER = "DLOS-Timeout-Ms"
-_STATUSES = {
+STATUSES = {
     grpc.StatusCode.INVALID_ARGUMENT: 400,
     grpc.StatusCode.NOT_FOUND: 404,
     grpc.StatusCode.UNIMPLEMENTED: 405,
@@ -77,14 +77,14 @@ async def _body(request: Request) -> bytes | None:
     return bytes(body)
 
 
-def caller_of(request: Request) -> Caller:
+def caller_of(request: Request, *, in_queue: bool = True) -> Caller:
     milliseconds = request.headers.get(TIMEOUT_HEADER)
     if milliseconds is not None and not re.fullmatch("[1-9][0-9]{0,7}", milliseconds):
         raise BadRequestError(TIMEOUT_HEADER, "must be a whole number of milliseconds, from 1 to 99999999")
-    return Caller(timeout=int(milliseconds) / 1000 if milliseconds else None)
+    return Caller(timeout=int(milliseconds) / 1000 if milliseconds else None, in_queue=in_queue)
 
 
 def error_response(error: CallFailedError, **more: str | None) -> Response:
-    status = _STATUSES[error.code]
+    status = STATUSES[error.code]
     body = {"error": {"code": error.code.name, "message": str(error), "field": error.field} | more}
     return JSONResponse(body, status, {"Retry-After": "1"} if status in (429, 503) else None)

@@ -10,12 +10,14 @@ from dlos.pipeline.caller import Caller
 from dlos.pipeline.evolve.drift import drift_report
 from dlos.pipeline.evolve.review import review_queue
 from dlos.pipeline.kernel import Kernel
+from dlos.pipeline.plugins import list_plugins, reload_plugin
 from dlos.pipeline.replay import list_decisions, replay
 from dlos.pipeline.validate import validate
 from dlos_sdk.v1 import validate_service_pb2, versions_pb2
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, ListDecisionsRequest, ReplayRequest
 from dlos_sdk.v1.evolve_pb2 import EvolveRequest, FeedbackRequest
+from dlos_sdk.v1.plugins_pb2 import ListPluginsRequest, ReloadPluginRequest
 from dlos_sdk.v1.review_pb2 import GetDriftRequest, ListReviewRequest
 from dlos_sdk.v1.run_pb2 import RunRequest
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
@@ -33,7 +35,7 @@ class Method:
 
 # Reflection knows a service only if its descriptor has been imported.
 VALIDATE_SERVICE: str = validate_service_pb2.DESCRIPTOR.services_by_name["ValidateService"].full_name
-_DECISIONS, _EVOLVE = "dlos.v1.DecisionService", "dlos.v1.EvolveService"
+_DECISIONS, _EVOLVE, _PLUGINS = "dlos.v1.DecisionService", "dlos.v1.EvolveService", "dlos.v1.PluginService"
 _CONVERSATION = "/v1/conversations/{session_id:path}"
 METHODS = (
     Method(
@@ -107,5 +109,15 @@ METHODS = (
     Method(
         *(_EVOLVE, "SetShadow", "POST", "/v1/versions/shadow", versions_pb2.SetShadowRequest),
         lambda kernel, caller, request: kernel.versions.shadow(caller, request),
+    ),
+    Method(
+        *(_PLUGINS, "ListPlugins", "GET", "/v1/plugins", ListPluginsRequest),
+        lambda kernel, caller, _: list_plugins(kernel.supervisor, kernel.book.rule_sets(caller.tenant)),
+    ),
+    Method(
+        *(_PLUGINS, "ReloadPlugin", "POST", "/v1/plugins/reload", ReloadPluginRequest),
+        lambda kernel, caller, order: reload_plugin(
+            kernel.supervisor, kernel.book.rule_sets(caller.tenant), order.name
+        ),
     ),
 )

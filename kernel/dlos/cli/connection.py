@@ -1,6 +1,5 @@
 """Where a command gets its answers: a running server, or a kernel of its own."""
 
-import asyncio
 import getpass
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pool, message_factory
@@ -18,15 +17,13 @@ from google.protobuf.message import Message
 from dlos.api.methods import METHODS, Method
 from dlos.config import Config
 from dlos.core.errors import BadRequestError, DlosError, NotFoundError, SetupError
-from dlos.inference.models import FETCHING, ModelFetchingError
+from dlos.inference.models import FETCHING, ModelFetchingError, patiently
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.kernel import Kernel, running_kernel
 from dlos.store.database import FILE_NAME
 
-T = TypeVar("T")
 Send = Callable[[Method, Message], Awaitable[Any]]
 
-_POLL_SECONDS = 0.5
 _BY_REQUEST = {method.request_type: method for method in METHODS}
 
 
@@ -40,14 +37,6 @@ class Connection:
 
     async def call(self, request: Message) -> Any:
         return await patiently(lambda: self.once(request))
-
-
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
-    while True:
-        try:
-            return await call()
-        except ModelFetchingError:
-            await asyncio.sleep(_POLL_SECONDS)
 
 
 @asynccontextmanager

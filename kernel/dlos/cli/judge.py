@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from dlos.cli.case_files import Case
-from dlos.cli.connection import Connection, connect, patiently
+from dlos.cli.connection import Connection, connect
 from dlos.config import Config
 from dlos.core.errors import DlosError, SetupError
+from dlos.inference.models import patiently
 from dlos.pipeline.run import order_of
 from dlos_sdk import RunRequest, RunResponse, ValidateRequest, ValidateResponse
 

@@ -2,12 +2,13 @@
 
 from argparse import Namespace
 
-from dlos.cli.connection import own_kernel, patiently
+from dlos.cli.connection import own_kernel
 from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.core.merging import RuleFile
 from dlos.core.rule_set import RuleSet
+from dlos.inference.models import patiently
 from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.rule_files import merge_files, read_rule_file, toml_files

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
@@ -28,11 +28,11 @@ def progress_bar() -> Progress:
     return Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal, redirect_stdout=False)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The first column names each row, and the others hold figures."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], justify: JustifyMethod = "right") -> None:
+    """The first column names each row. `justify` is for the others, which mostly hold figures."""
     table = Table(headings[0], box=None, pad_edge=False, collapse_padding=True)
     for heading in headings[1:]:
-        table.add_column(heading, justify="right")
+        table.add_column(heading, justify=justify)
     for row in rows:
         table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
     # Wide enough that no figure is ever cut to fit.

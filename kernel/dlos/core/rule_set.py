@@ -88,12 +88,21 @@ class Calibration(Table):
     features: dict[str, float] = {}
 
 
+class ActionRule(Table):
+    """What a checker's units lead to, whatever the scores."""
+
+    rule_id: str | None = None
+    min_risk: Annotated[float, Field(gt=0, le=1)] = 0.5
+    action: Literal["flag", "rewrite", "block"]
+
+
 class CheckerRule(Table):
     enabled: bool = True
     timeout_ms: Annotated[int, Field(gt=0, le=3_600_000)] | None = None
     on_failure: FailurePolicy | None = None
     calibration: Calibration = Calibration()
     settings: dict[str, JsonValue] = {}
+    actions: Annotated[list[ActionRule], Field(max_length=200)] = []
 
 
 class RepairRules(Table):

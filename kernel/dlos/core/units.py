@@ -56,6 +56,7 @@ class Unit:
     label: Label = Label.UNSPECIFIED
     action: Action = Action.NONE
     features: Mapping[str, float] = field(default_factory=dict)
+    rule_id: str = ""
 
     def overlaps(self, other: "Unit") -> bool:
         return max(self.start, other.start) < min(self.end, other.end)

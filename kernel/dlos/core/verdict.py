@@ -31,7 +31,7 @@ class Verdict:
 
 
 def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
-    units = [_calibrated(rule_set, unit) for report in reports for unit in report.units]
+    units = [_with_action(rule_set, _calibrated(rule_set, unit)) for report in reports for unit in report.units]
     scored = [unit for unit in units if unit.action is not Action.FLAG]
     propositions = max((report.propositions for report in reports), default=0)
     scores = score(rule_set, scored, propositions)
@@ -59,6 +59,19 @@ def _calibrated(rule_set: RuleSet, unit: Unit) -> Unit:
         if rule_set.aggregation.method == "mean":
             risk = CLASSIC_CLAIM_RISKS[label]
     return replace(unit, risk=risk, label=label)
+
+
+def _with_action(rule_set: RuleSet, unit: Unit) -> Unit:
+    """The strictest that applies. `flag` mutes a unit at every risk, or a higher one could soften the decision."""
+    rules = [rule for rule in rule_set.active_checkers[unit.checker].actions if rule.rule_id in (None, unit.rule_id)]
+    if not rules:
+        return unit
+    muted = any(rule.action == "flag" for rule in rules)
+    reached = (Action[rule.action.upper()] for rule in rules if unit.risk >= rule.min_risk)
+    action = max([Action.NONE if muted else unit.action, *reached])
+    if (muted or unit.action is Action.FLAG) and action is not Action.FLAG:
+        return replace(unit, action=action, risk=unit.risk if action else 0)
+    return replace(unit, action=action)
 
 
 def band_of(rule_set: RuleSet, hri: float) -> Decision:

@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import grpc
 
+from dlos.config import HostSettings
 from dlos.core.errors import OverloadedError, SetupError, UnavailableError
 from dlos.inference.catalog import FAST, MEANING
 from dlos.inference.scheduler import Grant, Scheduler
@@ -25,10 +27,34 @@ class HostService(HostServiceServicer):
         self._grants: dict[str, Grant] = {}
 
     async def listen(self, address: str) -> grpc.aio.Server:
-        server = grpc.aio.server(options=[("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)])
-        add_HostServiceServicer_to_server(self, server)
+        server = self._server()
         server.add_insecure_port(address)
         await server.start()
+        return server
+
+    async def listen_with_tls(
+        self, settings: HostSettings, folder: Path, *, any_port: bool
+    ) -> tuple[grpc.aio.Server, str]:
+        """Also returns the address to give to plugins."""
+        host, _, port = settings.listen.rpartition(":")
+        server = self._server()
+        try:
+            pair = (folder / settings.key).read_bytes(), (folder / settings.cert).read_bytes()
+            taken = server.add_secure_port(f"{host}:{0 if any_port else port}", grpc.ssl_server_credentials([pair]))
+        except OSError as error:
+            raise SetupError(f"plugins.host: {error.filename}: {error.strerror}") from None
+        except RuntimeError:
+            cause = "is it in use, or are cert and key no pair of PEM files?"
+            raise SetupError(f"plugins.host: cannot listen on {settings.listen}; {cause}") from None
+        await server.start()
+        if settings.address and not any_port:
+            return server, settings.address
+        return server, f"{(settings.address or settings.listen).rpartition(':')[0]}:{taken}"
+
+    def _server(self) -> grpc.aio.Server:
+        options = [("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES), ("grpc.so_reuseport", 0)]
+        server = grpc.aio.server(options=options)
+        add_HostServiceServicer_to_server(self, server)
         return server
 
     @contextmanager

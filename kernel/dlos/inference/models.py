@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import joblib
 import structlog
@@ -21,14 +22,25 @@ from dlos.inference.nli import NliModel
 # More threads hardly speed up one short pair, so further cores run further pairs.
 _MAX_THREADS_PER_PAIR = 4
 _RETRY_SECONDS = 60
+_POLL_SECONDS = 0.5
 # By these words a remote `dlos check` knows that waiting will help.
 FETCHING = "is being fetched"
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
 
 class ModelFetchingError(UnavailableError):
     """The model is on its way."""
+
+
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        try:
+            return await call()
+        except ModelFetchingError:
+            await asyncio.sleep(_POLL_SECONDS)
 
 
 @dataclass(frozen=True)

@@ -12,3 +12,5 @@ class Caller:
     timeout: float | None = None
     """Seconds from `began` until the caller stops waiting."""
     began: float = field(default_factory=time.monotonic)
+    in_queue: bool = False
+    """Whether the call holds one of the `concurrent_requests`, which others need if it waits."""

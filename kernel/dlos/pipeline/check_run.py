@@ -12,6 +12,7 @@ from dlos.inference.host import HostService
 from dlos.inference.scheduler import Grant, Recall
 from dlos.pipeline.reports import report_of
 from dlos.supervisor.pool import CheckerPool
+from dlos.supervisor.supervisor import Supervisor
 from dlos.supervisor.vetting import CheckFailedError
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR, CHECK_STATUS_PARTIAL
@@ -31,6 +32,7 @@ class CheckRun:
     result: CheckResponse
     seconds: float
     model_versions: dict[str, str]
+    may_screen: bool
 
     @property
     def failed(self) -> bool:
@@ -41,30 +43,36 @@ class CheckRun:
 
 
 def failed_run(pool: CheckerPool, reason: str) -> CheckRun:
-    return CheckRun(pool.name, pool.manifest, _failure(reason), 0, {})
+    return CheckRun(pool.name, pool.manifest, _failure(reason), 0, {}, pool.may_screen)
 
 
 async def run_check(
-    pool: CheckerPool,
+    supervisor: Supervisor,
+    name: str,
     host: HostService,
     recall: Recall,
     rule: CheckerRule,
     shared: CheckRequest,
     deadline: float,
     usual_timeout: float,
+    *,
+    screened: bool,
 ) -> CheckRun:
     """Raises only if the kernel itself cannot serve the request: a full queue, or a model on its way."""
-    began = time.monotonic()
+    began, pool = time.monotonic(), supervisor.pools[name]
+    if pool.remote and not screened:
+        return failed_run(pool, "it became a remote plugin during the call")
     own_timeout = rule.timeout_ms / 1000 if rule.timeout_ms else max(usual_timeout, deadline - began)
     timeout = max(0, min(own_timeout, deadline - began))
     grant = Grant(shared.tenant, shared.profile, began + timeout, recall)
     with host.token_for(grant) as token:
         call = CheckRequest(host_token=token, timeout_ms=min(round(1000 * timeout), 2**32 - 1))
         call.MergeFrom(shared)
+        call.host_address = supervisor.remote_host_address if pool.remote else supervisor.host_address
         call.settings.update(rule.settings)
         try:
             async with asyncio.timeout(timeout):
-                result = await pool.check(call, own_timeout)
+                result = await pool.check(call, own_timeout, lambda: grant.ended or bool(grant.refusal))
         except TimeoutError:
             result = _failure(f"it gave no answer within {1000 * timeout:.0f} ms")
         except CheckFailedError as error:
@@ -74,7 +82,7 @@ async def run_check(
     result.reason = result.reason[:_MAX_REASON_CHARACTERS]
     seconds = time.monotonic() - began
     _SECONDS.labels(pool.name, core.Status(result.status).name.lower()).observe(seconds)
-    return CheckRun(pool.name, pool.manifest, result, seconds, grant.model_versions)
+    return CheckRun(pool.name, pool.manifest, result, seconds, grant.model_versions, pool.may_screen)
 
 
 def _failure(reason: str) -> CheckResponse:

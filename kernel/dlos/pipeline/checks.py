@@ -11,11 +11,13 @@ from dlos.inference.host import HostService
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.check_run import CheckRun, failed_run, run_check
 from dlos.pipeline.limits import default_timeout
+from dlos.pipeline.places import Places
 from dlos.pipeline.rejections import RejectionIndex
-from dlos.pipeline.rule_book import ActiveRuleSet
+from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import constraint_id
-from dlos.supervisor.pool import CheckerPool
+from dlos.pipeline.screened import screened
 from dlos.supervisor.supervisor import Supervisor
+from dlos.supervisor.vetting import CheckFailedError
 from dlos.text.analysis import Analyser
 from dlos.text.required import set_aside_required
 from dlos_sdk.v1.analysis_pb2 import Analysis
@@ -24,6 +26,7 @@ from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 # The part of the caller's time that is kept for logging and answering, so that a slow checker gives a decision.
 _ANSWER_SHARE, _MIN_ANSWER_SECONDS, _MAX_ANSWER_SECONDS = 0.1, 0.01, 1.0
+_LATE = "the deadline passed before the text had been read"
 
 
 @dataclass
@@ -53,24 +56,24 @@ class Checkers:
     supervisor: Supervisor
     host: HostService
     rejections: RejectionIndex
-    room: asyncio.Semaphore
-    """Streams are admitted in greater numbers than can be checked at once, so their checks wait here."""
+    book: RuleBook
+    places: Places
 
     async def check(
         self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool, only: Collection[str] = ()
     ) -> Checked:
         """Judges the output from the offset `since`, by all the rule set's checkers unless `only` names some."""
         checkers = setting.active.rule_set.active_checkers
-        rules = {self.supervisor.pools[name]: checkers[name] for name in only or checkers}
-        async with self.room:
+        rules = {name: checkers[name] for name in only or checkers}
+        async with self.places.taken(setting.caller, self.book.optional_plugins(rules)):
             runs, analysis = await self._run(setting, request, rules, since, unfinished=unfinished)
         models = {role: version for run in runs for role, version in run.model_versions.items()}
         return Checked(runs, models | {"grammar": self.analyser.version}, analysis)
 
     async def screen(self, caller: Caller, request: ValidateRequest, active: ActiveRuleSet) -> list[CheckRun]:
         """Asks only the checkers that screen, or that might."""
-        pools = ((self.supervisor.pools[name], rule) for name, rule in active.rule_set.active_checkers.items())
-        rules = {pool: rule for pool, rule in pools if not pool.manifest or pool.manifest.screening}
+        pools = self.supervisor.pools
+        rules = {name: rule for name, rule in active.rule_set.active_checkers.items() if pools[name].may_screen}
         runs, _ = await self._run(Setting(caller, active, Conversation(), 0), request, rules, 0, unfinished=False)
         return runs
 
@@ -78,13 +81,13 @@ class Checkers:
         self,
         setting: Setting,
         request: ValidateRequest,
-        rules: Mapping[CheckerPool, CheckerRule],
+        rules: Mapping[str, CheckerRule],
         since: int,
         *,
         unfinished: bool,
     ) -> tuple[list[CheckRun], Analysis]:
         caller, active, conversation = setting.caller, setting.active, setting.conversation
-        rule_set, revision = active.rule_set, setting.feedback_revision
+        rule_set, revision, pools = active.rule_set, setting.feedback_revision, self.supervisor.pools
         usual_timeout = default_timeout(request, conversation)
         deadline = _deadline(caller, rule_set, usual_timeout)
 
@@ -111,22 +114,40 @@ class Checkers:
             async with asyncio.timeout(deadline - time.monotonic()):
                 call, analysis = await asyncio.to_thread(prepare)
         except TimeoutError:
-            late = "the deadline passed before the text had been read"
-            return [failed_run(pool, late) for pool in rules], Analysis()
+            return [failed_run(pools[name], _LATE) for name in rules], Analysis()
         call.request.require_evidence |= rule_set.require_evidence
         for index, constraint in enumerate(call.request.constraints):
             constraint.id = constraint_id(index, constraint)
         call.has_rejections = self.rejections.has_any(caller.tenant, rule_set.name, revision)
         recall = partial(self.rejections.recall, caller.tenant, rule_set.name, revision)
-        checks = [
-            asyncio.create_task(run_check(pool, self.host, recall, rule, call, deadline, usual_timeout))
-            for pool, rule in rules.items()
-        ]
+
+        async def ask(name: str, sent: CheckRequest, *, screened: bool = False) -> CheckRun:
+            given = (self.supervisor, name, self.host, recall, rules[name], sent, deadline, usual_timeout)
+            return await run_check(*given, screened=screened)
+
+        async def ask_remote(name: str) -> CheckRun:
+            screenings = [await checks[each] for each in local if pools[each].may_screen]
+            try:
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    sent = await asyncio.to_thread(screened, call, screenings, partial(self._analysis, deadline))
+            except (CheckFailedError, TimeoutError) as error:
+                return failed_run(pools[name], str(error) if isinstance(error, CheckFailedError) else _LATE)
+            return await ask(name, sent, screened=True)
+
+        local = [name for name in rules if not pools[name].remote]
+        checks = {name: asyncio.create_task(ask(name, call) if name in local else ask_remote(name)) for name in rules}
         try:
-            return await asyncio.gather(*checks), analysis
+            return await asyncio.gather(*checks.values()), analysis
         finally:
-            for check in checks:
+            for check in checks.values():
                 check.cancel()
+
+    def _analysis(self, deadline: float, call: CheckRequest) -> Analysis:
+        analysis = Analysis()
+        analysis.MergeFrom(self.analyser.read_context(call.request, call.conversation, call.tenant, deadline))
+        analysis.MergeFrom(self.analyser.read_output(call.request, call.conversation, deadline))
+        set_aside_required(analysis, call.request.output, call.rules.policy)
+        return analysis
 
 
 def _deadline(caller: Caller, rule_set: RuleSet, usual_timeout: float) -> float:

@@ -22,6 +22,7 @@ from dlos.pipeline.evolve.triggers import watch_triggers
 from dlos.pipeline.evolve.versions import Versions
 from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.feedback import FeedbackDesk
+from dlos.pipeline.places import Places
 from dlos.pipeline.rejections import RejectionIndex
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
@@ -49,6 +50,7 @@ class Kernel:
     database: Database
     evolver: Evolver
     versions: Versions
+    supervisor: Supervisor
 
 
 @asynccontextmanager
@@ -67,10 +69,16 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
         stack.push_async_callback(models.close)
         scheduler = Scheduler(models, config.models)
         stack.callback(scheduler.close)
-        supervisor = Supervisor(config.plugins)
+        supervisor = Supervisor(config.plugins.read_again)
         stack.push_async_callback(supervisor.close)
         host = HostService(scheduler)
         stack.push_async_callback((await host.listen(supervisor.host_address)).stop, None)
+        if opened := config.plugins.host:
+            # A command must not take the port of the server whose configuration it reads.
+            server, supervisor.remote_host_address = await host.listen_with_tls(
+                opened, config.plugins.folder, any_port=not serving
+            )
+            stack.push_async_callback(server.stop, None)
 
         book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
         rule_files = RuleWatch(config.rules, book, DEFAULT_TENANT)
@@ -87,7 +95,7 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
         await rejections.catch_up()
 
         analyser = Analyser(grammar)
-        checkers = Checkers(analyser, supervisor, host, rejections, asyncio.Semaphore(config.concurrent_requests))
+        checkers = Checkers(analyser, supervisor, host, rejections, book, Places(config.concurrent_requests))
         shadows = Shadows(Rejudge(book, checkers), database)
         exchanges = Exchanges(book, checkers, decisions, conversations, serving, shadows.offer)
         evolver = Evolver(exchanges, database, scheduler)
@@ -107,6 +115,7 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
             database,
             evolver,
             Versions(book, database, evolver),
+            supervisor,
         )
 
 

@@ -41,8 +41,7 @@ class Masker:
         return bool(self._secrets or self.obstacle)
 
     def learn(self, request: ValidateRequest, runs: Collection[CheckRun]) -> None:
-        # A checker that never started might have been one that screens.
-        if unscreened := [run.checker for run in runs if run.failed and (not run.manifest or run.manifest.screening)]:
+        if unscreened := [run.checker for run in runs if run.failed and run.may_screen]:
             self.obstacle = self.obstacle or f"{unscreened[0]} could not screen it"
         elif not self.obstacle and (new := _secrets(request, runs, self._rules) - self._secrets):
             secrets = self._secrets = self._secrets | new

@@ -19,6 +19,7 @@ def report_of(checker: str, result: CheckResponse) -> core.Report:
             core.Label(unit.label),
             core.Action(unit.action),
             unit.features,
+            unit.rule_id,
         )
         for index, unit in enumerate(result.units)
     ]

@@ -5,11 +5,11 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import sqlalchemy as sa
 from cachetools import LRUCache
-from google.protobuf.json_format import MessageToDict
 
 from dlos.core.errors import BadRequestError, NotFoundError, SetupError
 from dlos.core.rule_set import RuleSet
@@ -17,10 +17,10 @@ from dlos.core.schema import suggestion
 from dlos.inference.catalog import EMBEDDING, MEANING, roles_for
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
+from dlos.pipeline.plugins import check_settings
 from dlos.pipeline.rules import examples_of, rules_of
 from dlos.store.database import Database
 from dlos.store.rule_sets import Shelf, feed, pointers
-from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1.rules_pb2 import Rules
@@ -86,6 +86,11 @@ class RuleBook:
     def rule_sets(self, tenant: str) -> list[RuleSet]:
         return [each.rule_set for each in self._active[tenant].values()]
 
+    def optional_plugins(self, names: Iterable[str]) -> list[str]:
+        """Those that some active rule set does without."""
+        rule_sets = [each.rule_set for active in self._active.values() for each in active.values()]
+        return [name for name in names if any(name not in each.active_checkers for each in rule_sets)]
+
     async def version(self, tenant: str, name: str, version: str) -> ActiveRuleSet:
         if not (found := self._versions.get((tenant, version))):
             stored = await self._database.read(lambda connection: Shelf(tenant, name).version(connection, version))
@@ -114,6 +119,7 @@ class RuleBook:
         """
         if self._default not in from_files:
             raise SetupError(f"there is no rule set {self._default!r}; {suggestion(self._default, from_files)}")
+        await self._add_plugins(tenant, list(from_files.values()))
         await self.make_ready(tenant, list(from_files.values()), {self._default, *named})
         self._served[tenant] = set(from_files)
         if_new = () if self._serving else from_files.keys() - set(named)
@@ -124,9 +130,11 @@ class RuleBook:
         prepared = [each for each in rule_sets if self._serving and (used is None or each.name in used)]
         preparing = asyncio.create_task(self._prepare(tenant, prepared))
         try:
-            await self._supervisor.start(name for each in rule_sets for name in each.active_checkers)
-            for rule_set in rule_sets:
-                _check_settings(rule_set, self._supervisor.pools)
+            names = {name for each in rule_sets for name in each.active_checkers}
+            await self._supervisor.start(names)
+            for name in sorted(names):
+                if manifest := self._supervisor.pools[name].manifest:
+                    check_settings(rule_sets, manifest)
             await preparing
         finally:
             preparing.cancel()
@@ -154,6 +162,14 @@ class RuleBook:
                 await self._supervisor.start(needed)
             self._active[tenant], self._shadows[tenant] = active, shadows
 
+    async def _add_plugins(self, tenant: str, rule_sets: list[RuleSet]) -> None:
+        """A rule set that is in use gains a plugin only once that works, or all its calls would fail."""
+        active, pools = self._active.get(tenant, {}), self._supervisor.pools
+        for rule_set in (each for each in rule_sets if each.name in active):
+            for name in sorted(rule_set.active_checkers.keys() - active[rule_set.name].rule_set.active_checkers.keys()):
+                if name not in pools or pools[name].obstacle:
+                    await self._supervisor.reload(name, partial(check_settings, rule_sets))
+
     async def _prepare(self, tenant: str, rule_sets: list[RuleSet]) -> None:
         await self._models.pull(needed_models(rule_sets))
         for rule_set in rule_sets:
@@ -164,19 +180,3 @@ class RuleBook:
             for start in range(0, len(examples), MAX_ITEMS_PER_CALL):
                 batch = examples[start : start + MAX_ITEMS_PER_CALL]
                 await self._scheduler.embed(Grant(tenant, rule_set.profile, math.inf), batch)
-
-
-def _check_settings(rule_set: RuleSet, pools: Mapping[str, CheckerPool]) -> None:
-    for name, rule in rule_set.active_checkers.items():
-        manifest = pools[name].manifest
-        if manifest and manifest.settings_schema and (rule.settings or "required" in manifest.settings_schema):
-            # Imported here because most starts have no settings to check.
-            import jsonschema
-
-            try:
-                jsonschema.validate(rule.settings, MessageToDict(manifest.settings_schema))
-            except jsonschema.ValidationError as error:
-                place = ".".join(["checkers", name, "settings", *map(str, error.absolute_path)])
-                raise SetupError(f"rule set {rule_set.name}: {place}: {error.message}") from None
-            except jsonschema.SchemaError as error:
-                raise SetupError(f"plugin {name}: its settings schema is invalid: {error.message}") from None

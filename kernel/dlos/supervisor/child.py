@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
-import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,58 +12,34 @@ import grpc
 import structlog
 
 from dlos.config import PluginSettings
+from dlos.supervisor.endpoint import CHANNEL_OPTIONS, Endpoint
+from dlos.supervisor.launch import launch
 from dlos.supervisor.vetting import CheckFailedError, vet_manifest
-from dlos_sdk.v1.checker_pb2 import DescribeRequest, Manifest
-from dlos_sdk.v1.checker_pb2_grpc import CheckerServiceStub
+from dlos_sdk.v1.checker_pb2 import DescribeRequest
 
-_MAX_RESPONSE_BYTES = 64 * 2**20
 _KEPT_OUTPUT_BYTES = 2000
-_CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", _MAX_RESPONSE_BYTES),
-    ("grpc.enable_http_proxy", 0),
-    # gRPC would wait a second before it tries the socket again.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 100),
-]
+# gRPC would wait a second before it tries the socket again.
+_OPTIONS = [*CHANNEL_OPTIONS, ("grpc.initial_reconnect_backoff_ms", 100), ("grpc.max_reconnect_backoff_ms", 100)]
 
 log = structlog.get_logger()
 
 
-class Child:
-    """Runs once. The pool makes a new one for each restart."""
-
-    def __init__(self, name: str, socket: Path, host_address: str, settings: PluginSettings) -> None:
-        self._name = name
+class Child(Endpoint):
+    def __init__(self, name: str, command: Sequence[str], socket: Path, settings: PluginSettings) -> None:
+        super().__init__(name, grpc.aio.insecure_channel(f"unix:{socket}", _OPTIONS))
+        self._command = command
         self._socket = socket
-        self._host_address = host_address
         self._settings = settings
-        self._channel = grpc.aio.insecure_channel(f"unix:{socket}", _CHANNEL_OPTIONS)
+        self._cleanup = contextlib.AsyncExitStack()
         self._process: asyncio.subprocess.Process | None = None
         self._reader: asyncio.Task[None] | None = None
         self._start_output = b""
         self._started = False
         self._killed = asyncio.Event()
-        self.stub = CheckerServiceStub(self._channel)
-        self.calls = 0
-        self.has_answered = False
 
-    async def start(self) -> Manifest:
-        # Its own session keeps Ctrl-C from it, and lets one signal end all that it starts.
-        self._process = await asyncio.create_subprocess_exec(
-            *(
-                sys.executable,
-                "-P",
-                "-u",
-                "-m",
-                "dlos_sdk.serve",
-                self._name,
-                f"unix:{self._socket}",
-                self._host_address,
-            ),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
+    async def start(self) -> None:
+        self._process = await self._cleanup.enter_async_context(
+            launch(self._name, self._command, self._socket, self._settings)
         )
         self._reader = asyncio.create_task(self._read_output())
         described = asyncio.ensure_future(
@@ -74,15 +50,15 @@ class Child:
             if not described.done():
                 last_line = self._start_output.decode(errors="replace").strip().rpartition("\n")[2]
                 raise CheckFailedError(f"it exited with status {self._process.returncode} as it started: {last_line}")
-            manifest = described.result().manifest
-        except grpc.RpcError:
+            self.manifest = vet_manifest(self._name, described.result())
+        except grpc.aio.AioRpcError as error:
+            if error.code() is not grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise CheckFailedError(f"it answered Describe with {error.code().name}: {error.details()}") from None
             raise CheckFailedError(f"it did not start within {self._settings.start_seconds:g} s") from None
         finally:
             described.cancel()
-        vet_manifest(self._name, manifest)
         self._started = True
-        log.info("plugin started", plugin=self._name, version=manifest.version, pid=self._process.pid)
-        return manifest
+        log.info("plugin started", plugin=self._name, version=self.manifest.version, pid=self._process.pid)
 
     @property
     def alive(self) -> bool:
@@ -91,21 +67,22 @@ class Child:
     async def ended(self) -> None:
         await self._first_of()
 
-    def kill(self) -> None:
+    def give_up(self) -> str:
         if self._process and not self._killed.is_set():
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._killed.set()
+        return "its process died during the check"
 
     async def close(self) -> None:
-        self.kill()
-        await self._channel.close()
-        if self._process and self._process.stdin and self._reader:
-            self._process.stdin.close()
-            # A process that left the group could hold the pipes open for ever.
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._process.wait(), 2)
-            self._reader.cancel()
+        self.give_up()
+        async with self._cleanup:
+            await super().close()
+            if self._process and self._reader:
+                # A process that left the group could hold the pipes open for ever.
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._process.wait(), 2)
+                self._reader.cancel()
         self._socket.unlink(missing_ok=True)
 
     async def _first_of(self, *others: asyncio.Future[Any]) -> None:

@@ -2,10 +2,16 @@
 
 import math
 
+from google.protobuf.json_format import MessageToDict, SerializeToJsonError
+from google.protobuf.struct_pb2 import Struct
+
 from dlos_sdk.plugin import PROTOCOL_VERSION, text_fields
-from dlos_sdk.v1.checker_pb2 import Action, CheckRequest, CheckResponse, Manifest, Unit
+from dlos_sdk.v1.checker_pb2 import Action, CheckRequest, CheckResponse, DescribeResponse, Manifest, Unit
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_OK, Axis, CheckStatus, Label
 
+MAX_VERSION_CHARACTERS = 128
+MAX_MANIFEST_BYTES = 2**18
+MAX_CHANGES_BYTES = 2**20
 MAX_UNITS = 100_000
 MAX_FEATURES = 64
 # Beyond this a calibration's sum could overflow.
@@ -20,15 +26,24 @@ class CheckFailedError(Exception):
     """Its message completes the sentence "The checker failed: …"."""
 
 
-def vet_manifest(name: str, manifest: Manifest) -> None:
+def vet_manifest(name: str, description: DescribeResponse | None) -> Manifest:
+    if description is None:
+        raise CheckFailedError("its answer was no DescribeResponse")
+    manifest = description.manifest
     if manifest.protocol_version != PROTOCOL_VERSION:
         raise CheckFailedError(
             f"it speaks protocol {manifest.protocol_version}, and this kernel speaks {PROTOCOL_VERSION}"
         )
     if manifest.name != name:
-        raise CheckFailedError(f"its manifest is named {manifest.name!r}, but its entry point {name!r}")
+        raise CheckFailedError(f"its manifest is named {manifest.name!r}, and not {name!r}")
     if manifest.axis not in _AXES or not manifest.version:
         raise CheckFailedError("its manifest needs an axis and a version")
+    if len(manifest.version) > MAX_VERSION_CHARACTERS or manifest.ByteSize() > MAX_MANIFEST_BYTES:
+        raise CheckFailedError(
+            f"its version may have {MAX_VERSION_CHARACTERS} characters, and its manifest {MAX_MANIFEST_BYTES:,} bytes"
+        )
+    _vet_struct(manifest.settings_schema, "its settings schema")
+    return manifest
 
 
 def vet_response(response: CheckResponse, call: CheckRequest, manifest: Manifest) -> None:
@@ -45,12 +60,23 @@ def vet_response(response: CheckResponse, call: CheckRequest, manifest: Manifest
         unit.axis = unit.axis or manifest.axis
         if fault := _unit_fault(unit, length):
             raise CheckFailedError(f"its unit {index} has {fault}")
+    if response.changes.ByteSize() > MAX_CHANGES_BYTES:
+        raise CheckFailedError(f"it returned more than {MAX_CHANGES_BYTES:,} bytes of changes")
+    if response.changes.facts:
+        _vet_struct(response.changes.facts, "a fact that it returned")
     if response.masks:
         if not manifest.screening:
             raise CheckFailedError("it returned masks, but its manifest does not say that it screens")
         texts = dict(text_fields(call.request))
         if any(not mask.start < mask.end <= len(texts.get(mask.field, "")) for mask in response.masks):
             raise CheckFailedError("it returned a mask that lies outside the request's text")
+
+
+def _vet_struct(struct: Struct, what: str) -> None:
+    try:
+        MessageToDict(struct)
+    except (ValueError, SerializeToJsonError):
+        raise CheckFailedError(f"{what} holds a number that is not finite") from None
 
 
 def _unit_fault(unit: Unit, length: int) -> str | None:
@@ -60,6 +86,8 @@ def _unit_fault(unit: Unit, length: int) -> str | None:
         return f"the span {unit.start} to {unit.end}, which is not inside the output's {length} characters"
     if unit.HasField("focus") and not unit.start <= unit.focus.start < unit.focus.end <= unit.end:
         return "a focus outside its span"
+    if any(cited.id == "output" and not cited.start <= cited.end <= length for cited in unit.evidence):
+        return "a citation outside the output"
     if unit.axis not in _AXES or unit.label not in _LABELS or unit.action not in _ACTIONS:
         return "an unknown axis, label or action"
     if len(unit.features) > MAX_FEATURES:

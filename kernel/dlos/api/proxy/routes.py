@@ -79,7 +79,7 @@ async def _handle(
 async def _chat(
     kernel: Kernel, upstream: Upstream, request: Request, body: bytes, writer: EventWriter
 ) -> Response | None:
-    caller = caller_of(request)
+    caller = caller_of(request, in_queue=False)
 
     async def ask(anew: bytes) -> bytes:
         async with upstream.forward(request, "chat/completions", anew, again=True) as answer:

@@ -1,0 +1,52 @@
+"""What rule sets ask of their plugins, and listing and reloading those."""
+
+from collections.abc import Iterable
+
+from google.protobuf.json_format import MessageToDict
+
+from dlos.core.errors import BadRequestError, RefusedError, SetupError
+from dlos.core.rule_set import RuleSet
+from dlos.core.schema import suggestion
+from dlos.supervisor.supervisor import Supervisor
+from dlos_sdk.v1.checker_pb2 import Manifest
+from dlos_sdk.v1.plugins_pb2 import ListPluginsResponse, Plugin, ReloadPluginResponse
+
+
+def check_settings(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
+    name, schema = manifest.name, manifest.settings_schema
+    for rule_set in rule_sets:
+        rule = rule_set.active_checkers.get(name)
+        if rule and schema and (rule.settings or "required" in schema):
+            # Imported here because most starts have no settings to check.
+            import jsonschema
+            import referencing.exceptions
+
+            try:
+                # With no registry of its own, it would fetch whatever address a `$ref` names.
+                jsonschema.validate(rule.settings, MessageToDict(schema), registry=referencing.Registry())
+            except jsonschema.ValidationError as error:
+                place = ".".join(["checkers", name, "settings", *map(str, error.absolute_path)])
+                raise SetupError(f"rule set {rule_set.name}: {place}: {error.message}") from None
+            except jsonschema.SchemaError as error:
+                raise SetupError(f"plugin {name}: its settings schema is invalid: {error.message}") from None
+            except (referencing.exceptions.Unresolvable, RecursionError):
+                raise SetupError(f"plugin {name}: its settings schema has a $ref that leads nowhere") from None
+
+
+async def list_plugins(supervisor: Supervisor, rule_sets: list[RuleSet]) -> ListPluginsResponse:
+    return ListPluginsResponse(plugins=[_with_users(plugin, rule_sets) for plugin in await supervisor.statuses()])
+
+
+async def reload_plugin(supervisor: Supervisor, rule_sets: list[RuleSet], name: str) -> ReloadPluginResponse:
+    if name not in supervisor.pools:
+        raise BadRequestError("name", f"no rule set names {name[:100]!r}; {suggestion(name, supervisor.pools)}")
+    try:
+        await supervisor.reload(name, lambda manifest: check_settings(rule_sets, manifest))
+    except SetupError as error:
+        raise RefusedError(f"{error}. Nothing was changed") from None
+    return ReloadPluginResponse(plugin=_with_users(supervisor.pools[name].status(), rule_sets))
+
+
+def _with_users(plugin: Plugin, rule_sets: list[RuleSet]) -> Plugin:
+    plugin.rule_sets.extend(sorted(each.name for each in rule_sets if plugin.name in each.active_checkers))
+    return plugin

@@ -1,0 +1,27 @@
+"""The call that a remote plugin gets: with nothing in it that the log may not hold."""
+
+from collections.abc import Callable, Collection
+
+from dlos.pipeline.check_run import CheckRun
+from dlos.pipeline.masking import Masker
+from dlos.supervisor.vetting import CheckFailedError
+from dlos_sdk.v1.analysis_pb2 import Analysis
+from dlos_sdk.v1.checker_pb2 import CheckRequest
+
+
+def screened(
+    call: CheckRequest, screenings: Collection[CheckRun], analyse: Callable[[CheckRequest], Analysis]
+) -> CheckRequest:
+    masker = Masker(call.rules)
+    masker.learn(call.request, screenings)
+    if masker.obstacle:
+        raise CheckFailedError(f"no text was sent to it, because {masker.obstacle}")
+    if not masker.masks_text:
+        return call
+    masked = CheckRequest()
+    masked.CopyFrom(call)
+    masker.mask(masked.request)
+    masker.mask(masked.conversation)
+    # An analysis holds a secret in more forms than its text: as words, stems and amounts.
+    masked.analysis.CopyFrom(analyse(masked))
+    return masked
