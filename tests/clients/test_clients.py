@@ -1,0 +1,98 @@
+"""One file of cases, through every client, against a real server."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.clients.relay import Relay
+
+HERE = Path(__file__).parent
+CASES = json.loads((HERE / "cases.json").read_text("utf-8"))
+GUARDED = """
+fallback = "Ask a colleague."
+[[policy]]
+id = "password"
+pattern = "swordfish"
+action = "block"
+"""
+
+
+@pytest.fixture(scope="module")
+def kernel(start_server):
+    with start_server(guarded=GUARDED, taught='extends = "default"', bilingual='languages = ["en", "zh"]') as server:
+        yield server
+
+
+@pytest.fixture(scope="module", params=["python", "go", "typescript", "java"])
+def drive(request, built):
+    language = request.param
+    command = [sys.executable, HERE / "driver.py"] if language == "python" else [built(f"{language}/driver")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as driver:
+
+        def obey(order):
+            print(json.dumps(order), file=driver.stdin, flush=True)
+            return json.loads(driver.stdout.readline())
+
+        obey.language = language
+        yield obey
+        driver.stdin.close()
+        assert driver.wait(30) == 0, "something of a closed client keeps its program alive"
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
+def test_shared_case(kernel, drive, case):
+    with Relay(kernel.grpc, **case.get("relay", {})) as relay:
+        options = relay.options if case.keys() & {"relay", "attempts"} else {"address": kernel.grpc}
+        result = drive(options | case["order"])
+    expected = dict(case["result"])
+    assert expected.pop("message", "") in result.pop("message", ""), result
+    assert result == expected
+    if "attempts" in case:
+        assert relay.attempts == case["attempts"]
+
+
+@pytest.mark.parametrize("call", ["validate", "run"])
+def test_a_retry_after_a_lost_answer_advances_the_conversation_once(kernel, drive, call):
+    session = f"{drive.language}-{call}"
+    order = {"call": call, "request": {"output": "Hello.", "session_id": session}}
+    with Relay(kernel.grpc, faults=["LOST"]) as relay:
+        assert drive(relay.options | order)["decision"] == "DECISION_PASS"
+        assert relay.attempts == 2
+        assert len(kernel.client.get_conversation(session).conversation.turns) == 1
+        drive(relay.options | order)
+        assert len(kernel.client.get_conversation(session).conversation.turns) == 2
+
+
+def test_a_large_request_is_retried_too(kernel, drive):
+    request = {"output": "Hello.", "evidence": [{"text": " " * 5_000_000}]}
+    with Relay(kernel.grpc, faults=["UNAVAILABLE"]) as relay:
+        assert drive(relay.options | {"call": "validate", "request": request}).get("decision") == "DECISION_PASS"
+
+
+def test_feedback_is_retried(kernel, drive):
+    order = {
+        "call": "reject",
+        "request": {"output": "Cats pay double.", "rule_set": "taught"},
+        "words": "Cats pay double.",
+    }
+    with Relay(kernel.grpc, faults=[None, "LOST"]) as relay:
+        assert drive(relay.options | order) == {"rejected": ["Cats pay double."]}
+    assert relay.attempts == 3
+
+
+@pytest.mark.parametrize("language", ["python", "go", "typescript", "java"])
+def test_the_program_in_the_docs(kernel, built, language):
+    root = HERE.parent.parent
+    sources = {
+        "python": "clients/python/example.py",
+        "go": "clients/go/example/main.go",
+        "typescript": "clients/typescript/example/main.ts",
+        "java": "clients/java/example/src/main/java/Main.java",
+    }
+    assert (root / sources[language]).read_text("utf-8") in (root / "docs/clients.md").read_text("utf-8")
+    command = [sys.executable, root / sources[language]] if language == "python" else [built(f"{language}/example")]
+    printed = subprocess.run([*command, kernel.grpc], capture_output=True, encoding="utf-8", check=True, timeout=120)
+    assert printed.stdout.splitlines() == ["The crossing takes 40 minutes.", "wrong: The crossing takes two hours."]
