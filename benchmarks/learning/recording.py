@@ -48,7 +48,9 @@ def left_out_server(name: str, work: Path) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         env = install_plugins(folder, Path(__file__).with_name("left_out_plugin.py"), ["left_out"])
-        (folder / "coefficients.json").write_bytes((work / f"{name}.json").read_bytes())
+        fitted = json.loads((work / f"{name}.json").read_bytes())
+        # A few cases read as another language, and the shipped coefficients for those have seen every file.
+        (folder / "coefficients.json").write_text(json.dumps({"multilingual": fitted[FAST]} | fitted))
         (folder / "default.toml").write_text(RULES)
         config = f"models.fast = {json.dumps(str(untuned_model()))}"
         with Server(folder, config=config, rules=[folder / "default.toml"], env=env) as server:
