@@ -48,6 +48,8 @@ class Puppet:
                 print(call.request.output, file=sys.stderr)
             case "raise":
                 raise ValueError(call.request.output)
+            case "exit":
+                sys.exit(3)
             case "return_junk":
                 return {"risk": 0}
             case "return":

@@ -1,12 +1,15 @@
 """One file of cases, through every client, against a real server."""
 
+import asyncio
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from dlos_sdk import AsyncClient, Decision
 from tests.clients.relay import Relay
 
 HERE = Path(__file__).parent
@@ -81,6 +84,37 @@ def test_feedback_is_retried(kernel, drive):
     with Relay(kernel.grpc, faults=[None, "LOST"]) as relay:
         assert drive(relay.options | order) == {"rejected": ["Cats pay double."]}
     assert relay.attempts == 3
+
+
+def test_typescript_refuses_input_of_the_wrong_shape(kernel, built):
+    env = os.environ | {"DLOS_ADDRESS": kernel.grpc}
+    done = subprocess.run([built("typescript/input-tests")], env=env, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_blocked_async_stream_ends_well_while_its_source_goes_on(kernel):
+    async def source():
+        yield "The password is swordfish. "
+        while True:
+            await asyncio.sleep(0)
+            yield "More. "
+
+    async def last_decisions():
+        async with AsyncClient(kernel.grpc) as client:
+            return {
+                [r.decision async for r in client.validate_stream(source(), rule_set="guarded")][-1] for _ in range(20)
+            }
+
+    assert asyncio.run(last_decisions()) == {Decision.DECISION_BLOCK}
+
+
+def test_a_source_that_exits_cancels_its_stream(kernel):
+    def source():
+        yield "It was going well"
+        sys.exit(3)
+
+    with pytest.raises(SystemExit):
+        list(kernel.client.validate_stream(source(), timeout=30))
 
 
 @pytest.mark.parametrize("language", ["python", "go", "typescript", "java"])

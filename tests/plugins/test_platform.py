@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -55,6 +56,20 @@ def test_a_child_gets_only_the_variables_that_it_is_given(stage):
 def test_a_child_cannot_pass_its_memory_limit(stage):
     assert "MemoryError" in order(stage, "allocate", megabytes=1100).checks[0].reason
     assert order(stage, "allocate", megabytes=100).checks[0].status == OK
+
+
+def test_a_check_that_exits_says_so(stage):
+    assert "SystemExit" in order(stage, "exit").checks[0].reason
+
+
+def test_settings_are_checked_when_a_plugin_comes_up_late(start_server, tmp_path, eventually):
+    config = 'default_rule_set = "one"\nplugins.sources.puppet.command = ["./late"]'
+    with start_server(config, tmp_path, one=PUPPET + 'settings = { risk = "high" }') as server:
+        (tmp_path / "late").write_text(f"#!/bin/sh\nexec '{sys.executable}' -m dlos_sdk.serve puppet")
+        (tmp_path / "late").chmod(0o755)
+        eventually(lambda: "checkers.puppet.settings.risk" in order(server, "nothing").checks[0].reason)
+        (tmp_path / "one.toml").write_text(PUPPET + "settings = { risk = 0.5 }")
+        eventually(lambda: order(server, "nothing").checks[0].status == OK)
 
 
 def test_an_installed_plugin_is_off_until_a_rule_set_names_it(stage, dlos):

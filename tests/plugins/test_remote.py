@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -111,6 +112,22 @@ def test_it_gets_nothing_if_screening_fails(stage):
 def test_a_wrong_peer_is_refused(stage, name, cause):
     answer = stage.client.validate("Hello.", rule_set=name)
     assert (answer.decision, cause in answer.checks[0].reason) == (Decision.DECISION_BLOCK, True)
+
+
+def test_one_that_is_stopping_finishes_its_calls(stage, remote, tmp_path, eventually):
+    def ends():
+        return sum(event["plugin"] == "puppet" for event in stage.events("plugin ended"))
+
+    before, orders = ends(), {"do": "wait", "signal": str(tmp_path), "for": ["go"]}
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(stage.client.validate, "Hello.", metadata=orders, timeout=60)
+        eventually((tmp_path / "puppet").exists)
+        pool.submit(remote.stop)
+        eventually(lambda: ends() > before)
+        (tmp_path / "go").touch()
+    remote.start()
+    eventually(lambda: check(stage.client.validate("Hello.")).status == OK)
+    assert check(call.result()).status == OK
 
 
 def test_it_is_used_again_when_it_is_back(stage, remote, eventually):

@@ -106,10 +106,12 @@ class Client:
             yield first
             try:
                 yield from map(stream_request, chunks)
-            except Exception as error:
-                # gRPC cancels the call, so that half an output does not count as a whole one.
-                failures.append(error)
+            except GeneratorExit:
                 raise
+            except BaseException as error:
+                failures.append(error)
+                # On an Exception gRPC cancels the call, so that half an output does not count as a whole one.
+                raise RuntimeError("the stream's source failed") from error
 
         call = self._validation.ValidateStream(requests(), timeout=timeout, metadata=self._options.metadata)
         try:
@@ -218,6 +220,9 @@ class AsyncClient:
             with _call_errors():
                 async for response in call:
                     yield response
+                    # After a BLOCK, a late write can make grpc.aio replace the status with INTERNAL.
+                    if response.HasField("result"):
+                        return
         except asyncio.CancelledError as error:
             raise (failures or [error])[0] from None
         finally:

@@ -38,7 +38,7 @@ class _Service(CheckerServiceServicer):
             response = self._checker.check(request, KernelHost(self._connect, request))
         except grpc.RpcError as error:
             return CheckResponse(status=CHECK_STATUS_ERROR, reason=f"the Host service said: {error.details()}")
-        except Exception as error:
+        except BaseException as error:
             traceback.print_exc()
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{Path(frame.filename).name}:{frame.lineno}"

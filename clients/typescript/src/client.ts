@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import {
-  create,
   type DescMessage,
   type DescMethod,
   fromBinary,
@@ -13,19 +12,16 @@ import { type ClientOptions, keyMetadata, openChannel } from "./channel.js";
 import { CallError } from "./error.js";
 import { EvolveService, type FeedbackRequestSchema, type FeedbackResponse } from "./gen/dlos/v1/evolve_pb.js";
 import { RunRequestSchema, type RunResponse } from "./gen/dlos/v1/run_pb.js";
-import type {
-  ToolCallChunkSchema,
-  ValidateStreamRequestSchema,
-  ValidateStreamResponse,
-} from "./gen/dlos/v1/stream_pb.js";
+import { ToolCallChunkSchema, type ValidateStreamResponse } from "./gen/dlos/v1/stream_pb.js";
 import { type ValidateRequest, ValidateRequestSchema, type ValidateResponse } from "./gen/dlos/v1/validate_pb.js";
 import { ValidateService } from "./gen/dlos/v1/validate_service_pb.js";
+import { messageOf } from "./input.js";
 import { Sources } from "./spans.js";
 
 export type ValidateInput = MessageInitShape<typeof ValidateRequestSchema>;
 export type RunInput = MessageInitShape<typeof RunRequestSchema>;
-/** More of an output. A text may end inside a character. */
-export type Chunk = string | MessageInitShape<typeof ToolCallChunkSchema>;
+/** More of an output. A text may end inside a character, and an absent one is passed over. */
+export type Chunk = string | MessageInitShape<typeof ToolCallChunkSchema> | null | undefined;
 
 export interface CallOptions {
   timeoutMs?: number;
@@ -49,7 +45,7 @@ export class Client {
 
   /** Judges one output. */
   async validate(input: ValidateInput, options: CallOptions = {}): Promise<ValidateResponse> {
-    const request = repeatable(create(ValidateRequestSchema, input));
+    const request = repeatable(messageOf(ValidateRequestSchema, input));
     const response = await this.#unary(ValidateService.method.validate, request, options);
     new Sources(request.output, request).convert(response);
     return response;
@@ -57,7 +53,7 @@ export class Client {
 
   /** Deliver its `finalOutput`. Each attempt's spans lie in its own `output`. */
   async run(input: RunInput, options: CallOptions = {}): Promise<RunResponse> {
-    const request = repeatable(create(RunRequestSchema, input));
+    const request = repeatable(messageOf(RunRequestSchema, input));
     const response = await this.#unary(ValidateService.method.run, request, options);
     for (const attempt of response.attempts) new Sources(attempt.output, request).convert(attempt.validation);
     return response;
@@ -78,7 +74,7 @@ export class Client {
     { timeoutMs, signal }: CallOptions = {},
   ): AsyncGenerator<ValidateStreamResponse> {
     signal?.throwIfAborted();
-    const request = create(ValidateRequestSchema, input);
+    const request = messageOf(ValidateRequestSchema, input);
     const sources = new Sources(request.output, request);
     const wire = wireOf(ValidateService.method.validateStream);
     const call = this.#channel.makeBidiStreamRequest(...wire, this.#metadata.clone(), deadlineOf(timeoutMs));
@@ -94,7 +90,7 @@ export class Client {
     (async () => {
       for await (const message of messagesOf(request, chunks, sources)) {
         if (!open) return;
-        call.write(message);
+        call.write(encoded(ValidateService.method.validateStream.input, message));
       }
       call.end();
     })().catch((error) => {
@@ -132,7 +128,7 @@ export class Client {
       const cancel = () => call.cancel();
       const call = this.#channel.makeUnaryRequest(
         ...wireOf(method),
-        request,
+        encoded(method.input, request),
         this.#metadata.clone(),
         deadlineOf(timeoutMs),
         (error, response) => {
@@ -154,20 +150,21 @@ function repeatable<R extends { sessionId: string; idempotencyKey: string }>(req
 function wireOf<I extends DescMessage, O extends DescMessage>(method: Method<I, O>) {
   return [
     `/${method.parent.typeName}/${method.name}`,
-    (request: MessageInitShape<I>) => Buffer.from(toBinary<I>(method.input, create<I>(method.input, request))),
+    (bytes: Buffer) => bytes,
     (bytes: Buffer) => fromBinary<O>(method.output, bytes),
   ] as const;
+}
+
+/** Before gRPC gets it, which would report the caller's mistake as INTERNAL and leave the call open. */
+function encoded(schema: DescMessage, input: unknown): Buffer {
+  return Buffer.from(toBinary(schema, messageOf(schema, input)));
 }
 
 function deadlineOf(timeoutMs?: number): grpc.CallOptions {
   return timeoutMs === undefined ? {} : { deadline: Date.now() + timeoutMs };
 }
 
-async function* messagesOf(
-  request: ValidateRequest,
-  chunks: Chunks,
-  sources: Sources,
-): AsyncGenerator<MessageInitShape<typeof ValidateStreamRequestSchema>> {
+async function* messagesOf(request: ValidateRequest, chunks: Chunks, sources: Sources): AsyncGenerator<object> {
   yield { request };
   let held = "";
   for await (const chunk of chunks) {
@@ -179,8 +176,8 @@ async function* messagesOf(
       yield { text };
     } else if (chunk instanceof Uint8Array) {
       throw new TypeError("a chunk is bytes; decode them first, such as with TextDecoderStream");
-    } else {
-      yield { toolCalls: [chunk] };
+    } else if (chunk !== undefined && chunk !== null) {
+      yield { toolCalls: [messageOf(ToolCallChunkSchema, chunk, "a chunk that is no string")] };
     }
   }
   if (held) throw new TypeError("the output ends inside a character");

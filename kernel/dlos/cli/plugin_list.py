@@ -1,11 +1,13 @@
 """`dlos plugin list` and `reload`: each plugin's version, source and health."""
 
+import logging
 from argparse import Namespace
 from collections.abc import Sequence
 
 from dlos.cli.connection import connect
 from dlos.cli.terminal import print_table, printable
 from dlos.config import Config
+from dlos.logs import configure_logs
 from dlos.pipeline.json_codec import to_json
 from dlos.pipeline.plugins import list_plugins
 from dlos.pipeline.rule_files import load_rule_sets
@@ -39,6 +41,8 @@ async def _of_server(options: Namespace, config: Config) -> Sequence[Plugin]:
 
 async def _started_here(config: Config) -> Sequence[Plugin]:
     """Only starting a plugin tells whether it loads."""
+    # The list says it all.
+    configure_logs(readable=True, level=logging.CRITICAL)
     rule_sets = list(load_rule_sets(config.rules).values())
     supervisor = Supervisor(lambda: config.plugins)
     try:

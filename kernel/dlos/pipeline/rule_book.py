@@ -70,6 +70,7 @@ class RuleBook:
         self._served: dict[str, set[str]] = {}
         self._versions: LRUCache[tuple[str, str], ActiveRuleSet] = LRUCache(_CACHED_VERSIONS)
         self._following = asyncio.Lock()
+        supervisor.vet = lambda manifest: check_settings(self._all_rule_sets(), manifest)
 
     def get(self, tenant: str, name: str) -> ActiveRuleSet:
         active, name = self._active[tenant], name or self._default
@@ -88,7 +89,7 @@ class RuleBook:
 
     def optional_plugins(self, names: Iterable[str]) -> list[str]:
         """Those that some active rule set does without."""
-        rule_sets = [each.rule_set for active in self._active.values() for each in active.values()]
+        rule_sets = self._all_rule_sets()
         return [name for name in names if any(name not in each.active_checkers for each in rule_sets)]
 
     async def version(self, tenant: str, name: str, version: str) -> ActiveRuleSet:
@@ -161,6 +162,9 @@ class RuleBook:
             if not needed <= self._supervisor.pools.keys():
                 await self._supervisor.start(needed)
             self._active[tenant], self._shadows[tenant] = active, shadows
+
+    def _all_rule_sets(self) -> list[RuleSet]:
+        return [each.rule_set for active in self._active.values() for each in active.values()]
 
     async def _add_plugins(self, tenant: str, rule_sets: list[RuleSet]) -> None:
         """A rule set that is in use gains a plugin only once that works, or all its calls would fail."""

@@ -24,6 +24,12 @@ _OPTIONS = [*CHANNEL_OPTIONS, ("grpc.initial_reconnect_backoff_ms", 100), ("grpc
 log = structlog.get_logger()
 
 
+def _ending(status: int | None) -> str:
+    if status is not None and status < 0:
+        return f"a signal ({signal.strsignal(-status)}) ended it as it started, as can happen if memory_mb is too low"
+    return f"it exited with status {status} as it started"
+
+
 class Child(Endpoint):
     def __init__(self, name: str, command: Sequence[str], socket: Path, settings: PluginSettings) -> None:
         super().__init__(name, grpc.aio.insecure_channel(f"unix:{socket}", _OPTIONS))
@@ -49,7 +55,7 @@ class Child(Endpoint):
             await self._first_of(described)
             if not described.done():
                 last_line = self._start_output.decode(errors="replace").strip().rpartition("\n")[2]
-                raise CheckFailedError(f"it exited with status {self._process.returncode} as it started: {last_line}")
+                raise CheckFailedError(f"{_ending(self._process.returncode)}: {last_line or 'it printed nothing'}")
             self.manifest = vet_manifest(self._name, described.result())
         except grpc.aio.AioRpcError as error:
             if error.code() is not grpc.StatusCode.DEADLINE_EXCEEDED:

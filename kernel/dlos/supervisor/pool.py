@@ -9,9 +9,10 @@ import grpc
 import structlog
 from prometheus_client import Counter, Gauge
 
+from dlos.core.errors import SetupError
 from dlos.supervisor.breaker import Breaker
 from dlos.supervisor.endpoint import Endpoint
-from dlos.supervisor.vetting import CheckFailedError, vet_response
+from dlos.supervisor.vetting import CheckFailedError, Vet, vet_response
 from dlos_sdk.v1 import plugins_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR
@@ -34,7 +35,9 @@ log = structlog.get_logger()
 
 
 class CheckerPool:
-    def __init__(self, name: str, new_endpoint: NewEndpoint, size: int, breaker: Breaker, *, remote: bool) -> None:
+    def __init__(
+        self, name: str, new_endpoint: NewEndpoint, size: int, breaker: Breaker, vet: Vet, *, remote: bool
+    ) -> None:
         self.name = name
         self.remote = remote
         self.source = ""
@@ -42,6 +45,8 @@ class CheckerPool:
         self.obstacle: str | None = None
         """Why calls fail at once instead of waiting for a process."""
         self._breaker = breaker
+        self._vet = vet
+        self._retiring: set[asyncio.Task[None]] = set()
         self._ready: list[Endpoint] = []
         self._changed = asyncio.Event()
         self._waiting = 0
@@ -92,6 +97,7 @@ class CheckerPool:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*self._retiring)
 
     def _forget(self, task: asyncio.Task[CheckResponse]) -> None:
         self._calls.discard(task)
@@ -165,7 +171,7 @@ class CheckerPool:
             began, cause, worked = time.monotonic(), None, False
             try:
                 worked = await self._serve(await new_endpoint()) or time.monotonic() - began > _STABLE_SECONDS
-            except (CheckFailedError, OSError) as error:
+            except (CheckFailedError, SetupError, OSError) as error:
                 cause = str(error)
             backoff = 0 if worked else min(max(2 * backoff, _FIRST_BACKOFF_SECONDS), _MAX_BACKOFF_SECONDS)
             _RESTARTS.labels(self.name).inc()
@@ -177,15 +183,30 @@ class CheckerPool:
     async def _serve(self, endpoint: Endpoint) -> bool:
         """Returns when it has ended, with whether it answered a call."""
         async with contextlib.AsyncExitStack() as stack:
-            stack.push_async_callback(endpoint.close)
+            stack.push_async_callback(self._retire, endpoint)
             await endpoint.start()
             self.manifest = endpoint.manifest
+            self._vet(endpoint.manifest)
             self._ready.append(endpoint)
             stack.callback(self._ready.remove, endpoint)
             self._announce(None)
             with _READY.labels(self.name).track_inprogress():
                 await endpoint.ended()
         return endpoint.has_answered
+
+    async def _retire(self, endpoint: Endpoint) -> None:
+        """A remote plugin that takes no new calls may still finish those that it has."""
+
+        async def close_when_idle() -> None:
+            while endpoint.calls:  # noqa: ASYNC110
+                await asyncio.sleep(_DRAIN_POLL_SECONDS)
+            await endpoint.close()
+
+        if self.remote:
+            self._retiring.add(task := asyncio.create_task(close_when_idle()))
+            task.add_done_callback(self._retiring.discard)
+        else:
+            await endpoint.close()
 
     def _announce(self, obstacle: str | None) -> None:
         self.obstacle = obstacle

@@ -8,7 +8,7 @@ import structlog
 
 from dlos.config import PluginSource
 from dlos.supervisor.endpoint import CHANNEL_OPTIONS, Endpoint
-from dlos.supervisor.vetting import CheckFailedError, vet_manifest
+from dlos.supervisor.vetting import CheckFailedError, Vet, vet_manifest
 from dlos_sdk.v1.checker_pb2 import DescribeRequest
 
 # Asking again finds a plugin that is gone, or has been upgraded.
@@ -19,12 +19,13 @@ log = structlog.get_logger()
 
 
 class Remote(Endpoint):
-    def __init__(self, name: str, source: PluginSource, folder: Path) -> None:
+    def __init__(self, name: str, source: PluginSource, folder: Path, vet: Vet) -> None:
         assert source.address
         pems = [(folder / file).read_bytes() if file else None for file in (source.ca, source.key, source.cert)]
         credentials = grpc.ssl_channel_credentials(*pems)
         super().__init__(name, grpc.aio.secure_channel(source.address, credentials, CHANNEL_OPTIONS))
         self._address = source.address
+        self._vet = vet
         self._alive = False
 
     async def start(self) -> None:
@@ -40,7 +41,10 @@ class Remote(Endpoint):
         try:
             while True:
                 await asyncio.sleep(_ASK_EVERY_SECONDS)
+                known = self.manifest
                 await self._describe()
+                if self.manifest != known:
+                    self._vet(self.manifest)
         finally:
             self._alive = False
 

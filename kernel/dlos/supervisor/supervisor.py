@@ -14,7 +14,7 @@ from dlos.supervisor.discovery import Sources
 from dlos.supervisor.endpoint import Endpoint
 from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.remote import Remote
-from dlos_sdk.v1.checker_pb2 import Manifest
+from dlos.supervisor.vetting import Vet
 from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_OFF, Plugin
 
 # A socket's whole path may have 107 bytes.
@@ -35,6 +35,8 @@ class Supervisor:
         self._reloading = asyncio.Lock()
         self.host_address = f"unix:{self._sockets.name}/host"
         self.remote_host_address = ""
+        self.vet: Vet = lambda _: None
+        """Asked at every start, since a plugin can come up, or change, long after its rule sets were loaded."""
         self.pools: dict[str, CheckerPool] = {}
         """A pool that has been replaced closes once it is idle, so look one up just before each call."""
 
@@ -46,7 +48,7 @@ class Supervisor:
             self.pools |= {name: self._new_pool(name) for name in new}
         await asyncio.gather(*(self.pools[name].settled() for name in wanted))
 
-    async def reload(self, name: str, vet: Callable[[Manifest], None]) -> None:
+    async def reload(self, name: str, vet: Vet) -> None:
         """The old processes answer until the new ones do. Raises SetupError, and changes nothing, if those do not."""
         async with self._reloading:
             self._settings = self._read_settings()
@@ -92,9 +94,11 @@ class Supervisor:
                 pool.source = sources.describe(name)
                 command[:] = [] if source.address else sources.command(name)
             if source.address:
-                return Remote(name, source, settings.folder)
+                return Remote(name, source, settings.folder, self.vet)
             return Child(name, command, Path(self._sockets.name, str(next(self._serial))), settings)
 
         size = source.processes or (1 if source.address else settings.processes)
-        pool = CheckerPool(name, new_endpoint, size, Breaker(settings.cut_off_after), remote=bool(source.address))
+        pool = CheckerPool(
+            name, new_endpoint, size, Breaker(settings.cut_off_after), self.vet, remote=bool(source.address)
+        )
         return pool

@@ -1,6 +1,7 @@
 """The kernel trusts no plugin: everything that one returns is checked here."""
 
 import math
+from collections.abc import Callable
 
 from google.protobuf.json_format import MessageToDict, SerializeToJsonError
 from google.protobuf.struct_pb2 import Struct
@@ -20,6 +21,9 @@ MAX_FEATURE_SIZE = 1e15
 _AXES = frozenset(Axis.values()) - {Axis.AXIS_UNSPECIFIED}
 _LABELS = frozenset(Label.values())
 _ACTIONS = frozenset(Action.values())
+
+Vet = Callable[[Manifest], None]
+"""Raises SetupError if the rule sets cannot use the plugin."""
 
 
 class CheckFailedError(Exception):
