@@ -66,7 +66,8 @@ async def serve(config: Config) -> None:
             await grpc_server.set_serving(serving=False)
             log.info("draining")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(gate.drained(), config.drain_seconds)
+                async with asyncio.timeout(config.drain_seconds):
+                    await gate.drained()
 
     life = asyncio.create_task(live())
 

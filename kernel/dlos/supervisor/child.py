@@ -87,7 +87,9 @@ class Child(Endpoint):
             if self._process and self._reader:
                 # A process that left the group could hold the pipes open for ever.
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._process.wait(), 2)
+                    # Not `wait_for`, which can swallow a cancellation, so that the pool would never close.
+                    async with asyncio.timeout(2):
+                        await self._process.wait()
                 self._reader.cancel()
         self._socket.unlink(missing_ok=True)
 
