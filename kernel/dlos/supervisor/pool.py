@@ -198,15 +198,14 @@ class CheckerPool:
         """A remote plugin that takes no new calls may still finish those that it has."""
 
         async def close_when_idle() -> None:
-            while endpoint.calls:  # noqa: ASYNC110
+            while self.remote and endpoint.calls:  # noqa: ASYNC110
                 await asyncio.sleep(_DRAIN_POLL_SECONDS)
             await endpoint.close()
 
-        if self.remote:
-            self._retiring.add(task := asyncio.create_task(close_when_idle()))
-            task.add_done_callback(self._retiring.discard)
-        else:
-            await endpoint.close()
+        self._retiring.add(task := asyncio.create_task(close_when_idle()))
+        task.add_done_callback(self._retiring.discard)
+        if not self.remote:
+            await asyncio.shield(task)
 
     def _announce(self, obstacle: str | None) -> None:
         self.obstacle = obstacle
