@@ -16,7 +16,8 @@ from dlos.inference.catalog import EMBEDDING, role_for
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
-from dlos_sdk import Entailment, Pair
+from dlos_sdk import Entailment, Pair, Query
+from dlos_sdk.plugin import Retrieved
 from dlos_sdk.v1.host_pb2 import Rejection
 
 
@@ -41,6 +42,9 @@ class LocalHost:
 
     def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
         return []
+
+    def retrieve(self, queries: Sequence[Query], context: str = "") -> list[Retrieved]:
+        raise ValueError("a case to fit on must bring its evidence, and name no knowledge")
 
     def _embed(self, text: str) -> bytes:
         key = self._key(EMBEDDING, text)

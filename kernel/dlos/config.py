@@ -1,5 +1,6 @@
 """The operator's settings: one TOML file, under the command line's flags."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -13,6 +14,8 @@ from pydantic import AfterValidator, Field, JsonValue, PrivateAttr, model_valida
 from dlos.core.errors import SetupError
 from dlos.core.schema import Name, Table, parse_table
 
+QUERY_SLOT = "{query}"
+
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Place = Annotated[Path, Field(strict=False)]
@@ -25,6 +28,13 @@ def _checked_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _checked_web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not url.isprintable():
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return url
+
+
 def _checked_address(address: str) -> str:
     if not (match := re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):([0-9]{1,5})", address)) or int(match[1]) > 65535:
         raise ValueError("must be HOST:PORT, such as checker.internal:50052")
@@ -32,10 +42,12 @@ def _checked_address(address: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_checked_url)]
+WebAddress = Annotated[str, AfterValidator(_checked_web_address)]
 Address = Annotated[str, AfterValidator(_checked_address)]
 Processes = Annotated[int, Field(gt=0, le=64)]
 Megabytes = Annotated[int, Field(ge=64, le=2**24)]
 Variable = Annotated[str, Field(pattern=r"^\w+$")]
+HeaderValue = Annotated[str, Field(pattern="^([!-~][ -~]{0,199})?$")]
 Argument = Annotated[str, Field(pattern="^[^\x00]*$")]
 
 
@@ -120,6 +132,41 @@ class ProxySettings(Table):
     timeout_seconds: Seconds = 600
 
 
+class OutsideSource(Table):
+    kind: Literal["mediawiki", "serpapi", "http"]
+    url: WebAddress | None = None
+    api_key_env: str | None = None
+    contact: HeaderValue = ""
+    results: Annotated[int, Field(gt=0, le=50)] | None = None
+    timeout_seconds: Seconds = 5
+    requests_per_second: Annotated[float, Field(ge=1e-4, le=10_000)] | None = None
+    cache_seconds: Annotated[float, Field(ge=0)] = 3600
+    method: Literal["GET", "POST"] = "POST"
+    request: dict[str, JsonValue] = {"query": QUERY_SLOT, "limit": "{limit}"}
+    api_key_header: Annotated[str, Field(pattern="^[A-Za-z0-9-]+$")] = "Authorization"
+    api_key_prefix: HeaderValue = "Bearer "
+    results_path: str = "results"
+    text_path: str = "text"
+    id_path: str = "id"
+    title_path: str = "title"
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        own = {key for key in self.model_fields_set if key.endswith(("_path", "_header", "_prefix"))}
+        if self.kind != "http" and (odd := own | (self.model_fields_set & {"method", "request"})):
+            raise ValueError(f'{min(odd)} is only for kind = "http"')
+        needs = {"http": "url", "serpapi": "api_key_env", "mediawiki": "kind" if self.url else "contact"}[self.kind]
+        if not getattr(self, needs):
+            raise ValueError(f"{needs} is required" + "; Wikipedia asks for an address or URL" * (needs == "contact"))
+        if not any(f'"{slot}"' in json.dumps(self.request) for slot in (QUERY_SLOT, "{keywords}")):
+            raise ValueError('request must have "{query}" or "{keywords}" as a whole value')
+        return self
+
+
+class KnowledgeSettings(Table):
+    sources: dict[Name, OutsideSource] = {}
+
+
 class Config(Table):
     data: Place = Field(default_factory=lambda: platformdirs.user_data_path("dlos"))
     grpc: str = "127.0.0.1:50051"
@@ -135,6 +182,7 @@ class Config(Table):
     plugins: PluginSettings = Field(default_factory=PluginSettings)
     llm: LlmSettings | None = None
     proxy: ProxySettings = ProxySettings()
+    knowledge: KnowledgeSettings = KnowledgeSettings()
 
 
 def api_key_from(variable: str, setting: str) -> str:

@@ -14,6 +14,7 @@ _REPEATABLE = {
     "EvolveService": ("Feedback",),
     "DecisionService": ("GetDecision",),
     "ConversationService": ("GetConversation",),
+    "KnowledgeService": ("ListCollections", "SearchCollection"),
 }
 
 Metadata: TypeAlias = tuple[tuple[str, str], ...]

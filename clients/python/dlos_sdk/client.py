@@ -1,7 +1,7 @@
 """Typed clients for a DLOS server, over gRPC."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Self, TypedDict, Unpack
 
@@ -13,18 +13,22 @@ from dlos_sdk.requests import (
     FeedbackFields,
     RequestFields,
     RunFields,
+    documents_of,
     feedback_request,
+    listed,
     repeatable,
     run_request,
     stream_request,
     validate_request,
 )
+from dlos_sdk.v1 import knowledge_pb2 as knowledge
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest, GetConversationResponse
 from dlos_sdk.v1.conversation_pb2_grpc import ConversationServiceStub
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, GetDecisionResponse
 from dlos_sdk.v1.decision_pb2_grpc import DecisionServiceStub
 from dlos_sdk.v1.evolve_pb2 import EvolveRequest, EvolveResponse, FeedbackResponse
 from dlos_sdk.v1.evolve_pb2_grpc import EvolveServiceStub
+from dlos_sdk.v1.knowledge_pb2_grpc import KnowledgeServiceStub
 from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
 from dlos_sdk.v1.stream_pb2 import ValidateStreamRequest, ValidateStreamResponse
 from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
@@ -81,6 +85,7 @@ class Client:
         self._decisions = DecisionServiceStub(self._channel)
         self._conversations = ConversationServiceStub(self._channel)
         self._evolve = EvolveServiceStub(self._channel)
+        self._knowledge = KnowledgeServiceStub(self._channel)
 
     def validate(
         self, output: str | ValidateRequest, *, timeout: float | None = None, **fields: Unpack[RequestFields]
@@ -152,6 +157,36 @@ class Client:
                 DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
 
+    def add_documents(
+        self, collection: str, files: Mapping[str, bytes], *, timeout: float | None = None
+    ) -> knowledge.AddDocumentsResponse:
+        """Each file's bytes, by a name whose extension gives its format."""
+        order = knowledge.AddDocumentsRequest(collection=collection, documents=documents_of(files))
+        with _call_errors():
+            return self._knowledge.AddDocuments(order, **self._options(timeout))
+
+    def list_collections(
+        self, collection: str = "", *, after: str = "", timeout: float | None = None
+    ) -> knowledge.ListCollectionsResponse:
+        """With a `collection`, also a page of its documents."""
+        order = knowledge.ListCollectionsRequest(collection=collection, after=after)
+        with _call_errors():
+            return self._knowledge.ListCollections(order, **self._options(timeout))
+
+    def search_collection(
+        self, collection: str, query: str, *, limit: int = 0, timeout: float | None = None
+    ) -> knowledge.SearchCollectionResponse:
+        order = knowledge.SearchCollectionRequest(collection=collection, query=query, limit=limit)
+        with _call_errors():
+            return self._knowledge.SearchCollection(order, **self._options(timeout))
+
+    def remove_documents(
+        self, collection: str, documents: Sequence[str] = (), *, all: bool = False, timeout: float | None = None
+    ) -> knowledge.RemoveDocumentsResponse:
+        order = knowledge.RemoveDocumentsRequest(collection=collection, documents=listed(documents), all=all)
+        with _call_errors():
+            return self._knowledge.RemoveDocuments(order, **self._options(timeout))
+
     def close(self) -> None:
         self._channel.close()
 
@@ -185,6 +220,7 @@ class AsyncClient:
         self._decisions = DecisionServiceStub(self._channel)
         self._conversations = ConversationServiceStub(self._channel)
         self._evolve = EvolveServiceStub(self._channel)
+        self._knowledge = KnowledgeServiceStub(self._channel)
 
     async def validate(
         self, output: str | ValidateRequest, *, timeout: float | None = None, **fields: Unpack[RequestFields]
@@ -259,6 +295,36 @@ class AsyncClient:
             await self._conversations.DeleteConversation(
                 DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
+
+    async def add_documents(
+        self, collection: str, files: Mapping[str, bytes], *, timeout: float | None = None
+    ) -> knowledge.AddDocumentsResponse:
+        """Each file's bytes, by a name whose extension gives its format."""
+        order = knowledge.AddDocumentsRequest(collection=collection, documents=documents_of(files))
+        with _call_errors():
+            return await self._knowledge.AddDocuments(order, **self._options(timeout))
+
+    async def list_collections(
+        self, collection: str = "", *, after: str = "", timeout: float | None = None
+    ) -> knowledge.ListCollectionsResponse:
+        """With a `collection`, also a page of its documents."""
+        order = knowledge.ListCollectionsRequest(collection=collection, after=after)
+        with _call_errors():
+            return await self._knowledge.ListCollections(order, **self._options(timeout))
+
+    async def search_collection(
+        self, collection: str, query: str, *, limit: int = 0, timeout: float | None = None
+    ) -> knowledge.SearchCollectionResponse:
+        order = knowledge.SearchCollectionRequest(collection=collection, query=query, limit=limit)
+        with _call_errors():
+            return await self._knowledge.SearchCollection(order, **self._options(timeout))
+
+    async def remove_documents(
+        self, collection: str, documents: Sequence[str] = (), *, all: bool = False, timeout: float | None = None
+    ) -> knowledge.RemoveDocumentsResponse:
+        order = knowledge.RemoveDocumentsRequest(collection=collection, documents=listed(documents), all=all)
+        with _call_errors():
+            return await self._knowledge.RemoveDocuments(order, **self._options(timeout))
 
     async def close(self) -> None:
         await self._channel.close()

@@ -6,9 +6,18 @@ from typing import TypeVar
 
 import grpc
 
-from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
+from dlos_sdk.plugin import MAX_ITEMS_PER_CALL, Retrieved
 from dlos_sdk.v1.checker_pb2 import CheckRequest
-from dlos_sdk.v1.host_pb2 import EmbedRequest, Entailment, EntailRequest, Pair, RecallRequest, Rejection
+from dlos_sdk.v1.host_pb2 import (
+    EmbedRequest,
+    Entailment,
+    EntailRequest,
+    Pair,
+    Query,
+    RecallRequest,
+    Rejection,
+    RetrieveRequest,
+)
 from dlos_sdk.v1.host_pb2_grpc import HostServiceStub
 
 OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
@@ -55,6 +64,17 @@ class KernelHost:
         requests = (RecallRequest(host_token=self._token, texts=b, similarity=similarity) for b in _batches(texts))
         found = (rejection for request in requests for rejection in self._stub.Recall(request).rejections)
         return list({rejection.SerializeToString(): rejection for rejection in found}.values())
+
+    def retrieve(self, queries: Sequence[Query], context: str = "") -> list[Retrieved]:
+        found = []
+        for batch in _batches(queries):
+            response = self._stub.Retrieve(RetrieveRequest(host_token=self._token, queries=batch, context=context))
+            passages = list(response.passages)
+            found += [
+                Retrieved([passages[n] for n in r.passages], r.subject, r.verdict, r.path, r.failure)
+                for r in response.results
+            ]
+        return found
 
 
 def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:

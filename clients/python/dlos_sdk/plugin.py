@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pluggy
 from google.protobuf.json_format import MessageToDict
 
-from dlos_sdk.v1.analysis_pb2 import Claim
+from dlos_sdk.v1.analysis_pb2 import Claim, Passage
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
-from dlos_sdk.v1.host_pb2 import Entailment, Pair, Rejection
-from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.v1.host_pb2 import Entailment, Pair, Query, Rejection
+from dlos_sdk.v1.validate_pb2 import Citation, Label, ValidateRequest
 
 PROTOCOL_VERSION = 1
 ENTRY_POINT_GROUP = "dlos"
@@ -26,6 +26,16 @@ hookimpl = pluggy.HookimplMarker(ENTRY_POINT_GROUP)
 _hookspec = pluggy.HookspecMarker(ENTRY_POINT_GROUP)
 
 
+class Retrieved(NamedTuple):
+    """A `Retrieval`, with its passages in the place of their indexes."""
+
+    passages: Sequence[Passage]
+    subject: str
+    verdict: Label.ValueType
+    path: Sequence[Citation]
+    failure: str
+
+
 class Host(Protocol):
     """The kernel's models, for the length of one check."""
 
@@ -37,6 +47,9 @@ class Host(Protocol):
 
     def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
         """The rejections, under the call's rule set, whose first statement is at least this near to a text."""
+
+    def retrieve(self, queries: Sequence[Query], context: str = "") -> list[Retrieved]:
+        """What the call's `knowledge` says about each claim. Documents that fit `context` are preferred."""
 
 
 class Checker(Protocol):

@@ -6,6 +6,7 @@ from typing import Any, TypedDict, TypeVar
 
 from dlos_sdk.v1.checker_pb2 import Span
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
+from dlos_sdk.v1.knowledge_pb2 import DocumentFile
 from dlos_sdk.v1.rules_pb2 import PolicyRule
 from dlos_sdk.v1.run_pb2 import RunRequest
 from dlos_sdk.v1.stream_pb2 import ToolCallChunk, ValidateStreamRequest
@@ -26,6 +27,7 @@ class RequestFields(TypedDict, total=False):
     facts: Mapping[str, Any]
     tool_calls: Sequence[ToolCall | Mapping[str, str]]
     require_evidence: bool
+    knowledge: Sequence[str]
     session_id: str
     new_state: str
     rule_set: str
@@ -73,6 +75,15 @@ def stream_request(chunk: Chunk) -> ValidateStreamRequest:
     )
 
 
+def documents_of(files: Mapping[str, bytes]) -> list[DocumentFile]:
+    return [DocumentFile(name=name, content=content) for name, content in files.items()]
+
+
+def listed(texts: Sequence[str]) -> Sequence[str]:
+    """Protobuf would take a lone string for a list of its letters."""
+    return [texts] if isinstance(texts, str) else texts
+
+
 def _request(kind: type[R], output: str | R | None, fields: RequestFields) -> R:
     values: dict[str, Any] = dict(fields)
     evidence = values.pop("evidence", None) or ()
@@ -82,11 +93,9 @@ def _request(kind: type[R], output: str | R | None, fields: RequestFields) -> R:
         evidence = [evidence]
     history = values.pop("history", None) or ()
     tools = values.pop("tools", None) or ()
-    # Protobuf would take a lone string for a list of its letters.
+    values["knowledge"] = listed(values.get("knowledge") or ())
     values["constraints"] = [
-        rule
-        if isinstance(rule, PolicyRule)
-        else {k: [v] if k in _LISTS and isinstance(v, str) else v for k, v in rule.items()}
+        rule if isinstance(rule, PolicyRule) else {k: listed(v) if k in _LISTS else v for k, v in rule.items()}
         for rule in values.get("constraints") or ()
     ]
     request = kind(evidence=[Evidence(text=item) if isinstance(item, str) else item for item in evidence], **values)

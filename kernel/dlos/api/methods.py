@@ -13,7 +13,7 @@ from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.plugins import list_plugins, reload_plugin
 from dlos.pipeline.replay import list_decisions, replay
 from dlos.pipeline.validate import validate
-from dlos_sdk.v1 import validate_service_pb2, versions_pb2
+from dlos_sdk.v1 import knowledge_pb2, validate_service_pb2, versions_pb2
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, ListDecisionsRequest, ReplayRequest
 from dlos_sdk.v1.evolve_pb2 import EvolveRequest, FeedbackRequest
@@ -36,6 +36,7 @@ class Method:
 # Reflection knows a service only if its descriptor has been imported.
 VALIDATE_SERVICE: str = validate_service_pb2.DESCRIPTOR.services_by_name["ValidateService"].full_name
 _DECISIONS, _EVOLVE, _PLUGINS = "dlos.v1.DecisionService", "dlos.v1.EvolveService", "dlos.v1.PluginService"
+_KNOWLEDGE = "dlos.v1.KnowledgeService"
 _CONVERSATION = "/v1/conversations/{session_id:path}"
 METHODS = (
     Method(
@@ -119,5 +120,21 @@ METHODS = (
         lambda kernel, caller, order: reload_plugin(
             kernel.supervisor, kernel.book.rule_sets(caller.tenant), order.name
         ),
+    ),
+    Method(
+        *(_KNOWLEDGE, "AddDocuments", "POST", "/v1/knowledge/add", knowledge_pb2.AddDocumentsRequest),
+        lambda kernel, caller, request: kernel.collections.add(caller, request),
+    ),
+    Method(
+        *(_KNOWLEDGE, "ListCollections", "GET", "/v1/knowledge", knowledge_pb2.ListCollectionsRequest),
+        lambda kernel, caller, request: kernel.collections.list(caller, request),
+    ),
+    Method(
+        *(_KNOWLEDGE, "SearchCollection", "POST", "/v1/knowledge/search", knowledge_pb2.SearchCollectionRequest),
+        lambda kernel, caller, request: kernel.collections.search(caller, request),
+    ),
+    Method(
+        *(_KNOWLEDGE, "RemoveDocuments", "POST", "/v1/knowledge/remove", knowledge_pb2.RemoveDocumentsRequest),
+        lambda kernel, caller, request: kernel.collections.remove(caller, request),
     ),
 )

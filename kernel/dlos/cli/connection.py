@@ -70,7 +70,7 @@ async def connect_to_log(options: Namespace, config: Config) -> AsyncIterator[Co
 async def own_kernel(config: Config, data: Path | None) -> AsyncIterator[Kernel]:
     """Without `data`, nothing is kept."""
     with tempfile.TemporaryDirectory(prefix="dlos-") as scratch:
-        async with running_kernel(config.model_copy(update={"data": data or Path(scratch)}), serving=False) as kernel:
+        async with running_kernel(config, serving=False, log=data or Path(scratch)) as kernel:
             yield kernel
 
 

@@ -18,6 +18,7 @@ FailurePolicy = Literal["block", "rewrite", "pass"]
 
 STATE_CHECKER = "state"
 MAX_REWRITES = 10
+MAX_KNOWLEDGE = 16
 
 
 def _checked_fallback(value: Any) -> Any:
@@ -152,6 +153,7 @@ class RuleSet(Table):
     languages: list[Annotated[str, Field(pattern="^[a-z]{2,3}$")]] = ["en"]
     profile: Literal["fast", "accurate"] = "fast"
     require_evidence: bool = False
+    knowledge: Annotated[list[Name], Field(max_length=MAX_KNOWLEDGE)] = []
     on_failure: FailurePolicy = "block"
     shadow: bool = False
     fallback: Fallback = {

@@ -82,6 +82,11 @@ class HostService(HostServiceServicer):
             vectors = await self._scheduler.embed(grant, request.texts)
             return pb.RecallResponse(rejections=await grant.recall(vectors, request.similarity))
 
+    async def Retrieve(self, request: pb.RetrieveRequest, context: Context) -> pb.RetrieveResponse:
+        async with self._granted(request.host_token, len(request.queries), context) as grant:
+            assert grant.retrieve
+            return await grant.retrieve(grant, request)
+
     @asynccontextmanager
     async def _granted(self, token: str, items: int, context: Context) -> AsyncIterator[Grant]:
         grant = self._grants.get(token)

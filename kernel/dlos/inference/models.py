@@ -50,7 +50,8 @@ class LoadedModel:
 
 
 class Models:
-    def __init__(self, settings: ModelSettings, *, offline: bool) -> None:
+    def __init__(self, settings: ModelSettings, *, offline: bool, in_bulk: bool = False) -> None:
+        """`in_bulk` gives each core a text of its own: slower for one text, and quicker for many."""
         self._settings = settings
         self._offline = offline
         self._fetches: dict[str, asyncio.Task[None]] = {}
@@ -58,7 +59,7 @@ class Models:
         self._loads: dict[str, asyncio.Task[LoadedModel]] = {}
         # joblib's count honours a container's CPU quota.
         cores: int = settings.threads or joblib.cpu_count()
-        self._threads = min(cores, _MAX_THREADS_PER_PAIR)
+        self._threads = 1 if in_bulk else min(cores, _MAX_THREADS_PER_PAIR)
         self.workers = cores // self._threads
 
     def folder(self, role: str) -> Path:

@@ -20,7 +20,8 @@ from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
 from dlos.text.language import ENGLISH, language_of
-from dlos_sdk.v1.host_pb2 import Entailment, Pair, Rejection
+from dlos_sdk.v1.host_pb2 import Entailment, Pair, Rejection, RetrieveRequest, RetrieveResponse
+from dlos_sdk.v1.place_pb2 import KnowledgeUse
 
 _PAIRS = Counter("dlos_inference_pairs", "NLI pairs and texts to embed, by what became of them", ["model", "outcome"])
 _QUEUED = Gauge("dlos_inference_queued_pairs", "NLI pairs and texts to embed that wait or run")
@@ -29,6 +30,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 # From vectors and the least similarity.
 Recall = Callable[[Sequence[bytes], float], Awaitable[list[Rejection]]]
+Retrieve = Callable[["Grant", RetrieveRequest], Awaitable[RetrieveResponse]]
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Grant:
     deadline: float
     """On the monotonic clock."""
     recall: Recall | None = None
+    retrieve: Retrieve | None = None
+    knowledge: dict[str, KnowledgeUse] = field(default_factory=dict)
     model_versions: dict[str, str] = field(default_factory=dict)
     refusal: DlosError | None = None
     """Why the whole request must be refused: this is not the checker's failure."""
@@ -66,11 +70,12 @@ class Scheduler:
         """Raises TimeoutError once the grant has ended."""
         return await self._in_turns(pairs, partial(self._entail, grant))
 
-    async def embed(self, grant: Grant, texts: Sequence[str]) -> list[bytes]:
+    async def embed(self, grant: Grant, texts: Sequence[str], *, keep: bool = True) -> list[bytes]:
         """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
         model = await self._models.get(EMBEDDING)
         assert isinstance(model.runner, EmbeddingModel)
-        run = partial(self._run, grant, EMBEDDING, model.version, self._vectors, model.runner.embed)
+        cache: LRUCache[bytes, bytes] = self._vectors if keep else LRUCache(0)
+        run = partial(self._run, grant, EMBEDDING, model.version, cache, model.runner.embed)
         return await self._in_turns(texts, run)
 
     def close(self) -> None:

@@ -46,10 +46,12 @@ def rewrite_prompt(
     request: ValidateRequest, conversation: Conversation, response: ValidateResponse
 ) -> tuple[str, list[Message]]:
     evidence = _evidence(request, conversation)
+    cited = [c for part in (response.findings, response.claims) for each in part for c in each.evidence]
     if sum(len(item["text"]) for item in evidence) > _MAX_EVIDENCE_CHARACTERS:
-        cited = [c for part in (response.findings, response.claims) for each in part for c in each.evidence]
-        passages = dict.fromkeys((c.id, c.quote) for c in cited if c.id != "output" and not c.id.startswith("rules."))
-        evidence = [{"id": name, "text": text} for name, text in passages]
+        evidence, cited = [], [c for c in cited if c.id != "output" and not c.id.startswith("rules.")]
+    else:
+        cited = [c for c in cited if c.HasField("place")]
+    evidence += [{"id": name, "text": text} for name, text in dict.fromkeys((c.id, c.quote) for c in cited)]
     asked = (turn.text for turn in reversed(conversation.turns) if turn.origin == pb.ORIGIN_USER)
     data = {
         "question": request.prompt or next(asked, ""),

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prometheus_client import Histogram
@@ -9,12 +10,13 @@ from prometheus_client import Histogram
 from dlos.core import units as core
 from dlos.core.rule_set import CheckerRule
 from dlos.inference.host import HostService
-from dlos.inference.scheduler import Grant, Recall
+from dlos.inference.scheduler import Grant, Recall, Retrieve
 from dlos.pipeline.reports import report_of
 from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.supervisor import Supervisor
 from dlos.supervisor.vetting import CheckFailedError
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
+from dlos_sdk.v1.place_pb2 import KnowledgeUse
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR, CHECK_STATUS_PARTIAL
 
 LATENCY_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -33,6 +35,7 @@ class CheckRun:
     seconds: float
     model_versions: dict[str, str]
     may_screen: bool
+    knowledge: Sequence[KnowledgeUse] = ()
 
     @property
     def failed(self) -> bool:
@@ -51,6 +54,7 @@ async def run_check(
     name: str,
     host: HostService,
     recall: Recall,
+    retrieve: Retrieve,
     rule: CheckerRule,
     shared: CheckRequest,
     deadline: float,
@@ -64,7 +68,7 @@ async def run_check(
         return failed_run(pool, "it became a remote plugin during the call")
     own_timeout = rule.timeout_ms / 1000 if rule.timeout_ms else max(usual_timeout, deadline - began)
     timeout = max(0, min(own_timeout, deadline - began))
-    grant = Grant(shared.tenant, shared.profile, began + timeout, recall)
+    grant = Grant(shared.tenant, shared.profile, began + timeout, recall, retrieve)
     with host.token_for(grant) as token:
         call = CheckRequest(host_token=token, timeout_ms=min(round(1000 * timeout), 2**32 - 1))
         call.MergeFrom(shared)
@@ -82,7 +86,8 @@ async def run_check(
     result.reason = result.reason[:_MAX_REASON_CHARACTERS]
     seconds = time.monotonic() - began
     _SECONDS.labels(pool.name, core.Status(result.status).name.lower()).observe(seconds)
-    return CheckRun(pool.name, pool.manifest, result, seconds, grant.model_versions, pool.may_screen)
+    used = list(grant.knowledge.values())
+    return CheckRun(pool.name, pool.manifest, result, seconds, grant.model_versions, pool.may_screen, used)
 
 
 def _failure(reason: str) -> CheckResponse:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,9 +13,10 @@ from dlos.pipeline.check_run import CheckRun, failed_run, run_check
 from dlos.pipeline.limits import default_timeout
 from dlos.pipeline.places import Places
 from dlos.pipeline.rejections import RejectionIndex
+from dlos.pipeline.retrieval import Knowledge
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import constraint_id
-from dlos.pipeline.screened import screened
+from dlos.pipeline.screened import screened, scrubbed
 from dlos.supervisor.supervisor import Supervisor
 from dlos.supervisor.vetting import CheckFailedError
 from dlos.text.analysis import Analyser
@@ -58,6 +59,7 @@ class Checkers:
     rejections: RejectionIndex
     book: RuleBook
     places: Places
+    knowledge: Knowledge
 
     async def check(
         self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool, only: Collection[str] = ()
@@ -116,14 +118,29 @@ class Checkers:
         except TimeoutError:
             return [failed_run(pools[name], _LATE) for name in rules], Analysis()
         call.request.require_evidence |= rule_set.require_evidence
+        sources = list(dict.fromkeys([*rule_set.knowledge, *request.knowledge]))
+        call.request.knowledge[:] = sources
         for index, constraint in enumerate(call.request.constraints):
             constraint.id = constraint_id(index, constraint)
         call.has_rejections = self.rejections.has_any(caller.tenant, rule_set.name, revision)
         recall = partial(self.rejections.recall, caller.tenant, rule_set.name, revision)
 
         async def ask(name: str, sent: CheckRequest, *, screened: bool = False) -> CheckRun:
-            given = (self.supervisor, name, self.host, recall, rules[name], sent, deadline, usual_timeout)
+            retrieve = partial(self.knowledge.retrieve, sources, partial(screen, name))
+            given = (self.supervisor, name, self.host, recall, retrieve, rules[name], sent, deadline, usual_timeout)
             return await run_check(*given, screened=screened)
+
+        async def screen(asking: str, texts: Sequence[str]) -> list[str]:
+            """The texts are screened themselves too, since markup in the output may have hidden a secret."""
+            screeners = [name for name in local if pools[name].may_screen]
+            if asking in screeners:
+                raise CheckFailedError("a checker that screens cannot wait for itself")
+            leaving = ValidateRequest(prompt="\n\n".join(texts), constraints=request.constraints)
+            screenings = [
+                (call.request, [await asyncio.shield(checks[name]) for name in screeners]),
+                (leaving, await self.screen(Caller(caller.tenant), leaving, active)),
+            ]
+            return await asyncio.to_thread(scrubbed, texts, active.rules, screenings)
 
         async def ask_remote(name: str) -> CheckRun:
             screenings = [await checks[each] for each in local if pools[each].may_screen]

@@ -61,6 +61,7 @@ class Exchanges:
     @asynccontextmanager
     async def open(self, caller: Caller, request: ValidateRequest, *, repeatable: bool) -> AsyncIterator["Exchange"]:
         active = self.vet(caller, request)
+        await self.checkers.knowledge.vet(caller.tenant, request.knowledge)
         # The database's version check is what keeps calls in order. The lock saves this kernel from losing it.
         name = request.session_id or request.idempotency_key
         async with self._turns.setdefault((caller.tenant, name), asyncio.Lock()) if name else nullcontext():

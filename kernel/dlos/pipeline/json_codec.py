@@ -17,6 +17,7 @@ M = TypeVar("M", bound=Message)
 
 _LONGEST_ID = 40
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*+={0,2}\s*")
 _NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false", type(None): "null"}
 _SCALARS = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BOOL: bool}
 
@@ -98,6 +99,10 @@ def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
     elif field.type in _SCALARS:
         expect(value, _SCALARS[field.type], path)
         _check_text(value, path)
+    elif field.type == field.TYPE_BYTES:
+        # Protobuf would skip every other character in silence.
+        if not isinstance(value, str) or not _BASE64.fullmatch(value):
+            raise BadRequestError(path, "must be base64")
     elif field.enum_type and not isinstance(value, int):
         names = field.enum_type.values_by_name
         if not isinstance(value, str) or value not in names:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 from dlos.config import Config
@@ -12,9 +13,11 @@ from dlos.core.errors import DlosError
 from dlos.inference.host import HostService
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Scheduler
+from dlos.knowledge.library import Library
 from dlos.llm.providers import open_chat
 from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.checks import Checkers
+from dlos.pipeline.collections import Collections
 from dlos.pipeline.evolve.rejudging import Rejudge
 from dlos.pipeline.evolve.run import Evolver
 from dlos.pipeline.evolve.shadow import Shadows
@@ -24,6 +27,7 @@ from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.feedback import FeedbackDesk
 from dlos.pipeline.places import Places
 from dlos.pipeline.rejections import RejectionIndex
+from dlos.pipeline.retrieval import Knowledge
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
 from dlos.pipeline.run import Runner
@@ -51,11 +55,15 @@ class Kernel:
     evolver: Evolver
     versions: Versions
     supervisor: Supervisor
+    collections: Collections
 
 
 @asynccontextmanager
-async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kernel]:
-    """A serving kernel gets its rule sets' models first, reloads their files, and does what is due by the clock."""
+async def running_kernel(config: Config, *, serving: bool, log: Path | None = None) -> AsyncIterator[Kernel]:
+    """A serving kernel gets its rule sets' models first, reloads their files, and does what is due by the clock.
+
+    `log` is another folder for the database. The collections stay those of the data folder.
+    """
     async with AsyncExitStack() as stack:
 
         def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -63,12 +71,15 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
             stack.callback(task.cancel)
             return task
 
-        database = Database(config.data)
+        database = Database(log or config.data)
         stack.callback(database.close)
         models = Models(config.models, offline=config.offline)
         stack.push_async_callback(models.close)
         scheduler = Scheduler(models, config.models)
         stack.callback(scheduler.close)
+        library = Library(config.data)
+        knowledge = Knowledge(library, scheduler, config.knowledge)
+        stack.push_async_callback(knowledge.close)
         supervisor = Supervisor(config.plugins.read_again)
         stack.push_async_callback(supervisor.close)
         host = HostService(scheduler)
@@ -95,7 +106,7 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
         await rejections.catch_up()
 
         analyser = Analyser(grammar)
-        checkers = Checkers(analyser, supervisor, host, rejections, book, Places(config.concurrent_requests))
+        checkers = Checkers(analyser, supervisor, host, rejections, book, Places(config.concurrent_requests), knowledge)
         shadows = Shadows(Rejudge(book, checkers), database)
         exchanges = Exchanges(book, checkers, decisions, conversations, serving, shadows.offer)
         evolver = Evolver(exchanges, database, scheduler)
@@ -116,6 +127,7 @@ async def running_kernel(config: Config, *, serving: bool) -> AsyncIterator[Kern
             evolver,
             Versions(book, database, evolver),
             supervisor,
+            Collections(library, models, scheduler, config.knowledge),
         )
 
 

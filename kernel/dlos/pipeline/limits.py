@@ -5,6 +5,7 @@ import math
 from google.protobuf.struct_pb2 import Struct, Value
 
 from dlos.core.errors import BadRequestError
+from dlos.core.rule_set import MAX_KNOWLEDGE
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
 from dlos_sdk.v1.validate_pb2 import Axis, ValidateRequest
@@ -43,6 +44,9 @@ def check_limits(request: ValidateRequest) -> None:
         at_most(name, len(items), MAX_ITEMS, "items")
         at_most(name, sum(item.ByteSize() for item in items), limit, "bytes")
     at_most("constraints", len(request.constraints), _MAX_CONSTRAINTS, "items")
+    at_most("knowledge", len(request.knowledge), MAX_KNOWLEDGE, "items")
+    for index, name in enumerate(request.knowledge):
+        at_most(f"knowledge[{index}]", len(name), 64, "characters")
     for index, evidence in enumerate(request.evidence):
         at_most(f"evidence[{index}].id", len(evidence.id), _MAX_ID_CHARACTERS, "characters")
     for name in ("facts", "metadata"):

@@ -20,6 +20,7 @@ _NAMES = frozenset(
     ("rule_set", "rule_set_version", "request_id", "request_ids", "checker", "version", "state", "new_state", "action")
 )
 _PIECE = re.compile(r"\w{4,}")
+_WORD = re.compile(r"[0-9]+|[^\W\d_]+")
 _MAX_PATTERN_BYTES = 64 * 2**20
 
 Rewrite = Callable[[str], str]
@@ -61,6 +62,15 @@ class Masker:
         """For what checkers wrote, which may repeat a part of a secret."""
         if self.masks_text:
             _rewrite_texts(message, self._in_pieces)
+
+    def scrub(self, text: str) -> str:
+        """Drops every word of a secret, since a claim has lost the markup and spacing that the secret had."""
+        if not self.masks_text:
+            return text
+        words = {word for secret in self._secrets for word in _WORD.findall(secret.casefold())}
+        return _WORD.sub(lambda word: "" if word[0].casefold() in words else word[0], self._in_pieces(text)).replace(
+            MASK, ""
+        )
 
     def mask_conversation(self, after: Conversation, stored: Conversation | None) -> None:
         """If no new text may be stored, the conversation keeps what it had, and only moves."""

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from dlos.pipeline.checks import Setting
 from dlos.pipeline.judged import Judged
 from dlos.pipeline.masking import Masker
+from dlos.pipeline.retrieval import merged_uses
 from dlos_sdk.v1.decision_pb2 import CheckerRecord, Delivery, GetDecisionResponse
 
 KERNEL_VERSION = version("dlos")
@@ -25,12 +26,15 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
         feedback_revision=setting.feedback_revision,
         delivery=delivery,
         exhaustive=setting.exhaustive,
+        knowledge=merged_uses([use for run in checked.runs for use in run.knowledge]),
     )
     if delivery:
         masker.mask(record.delivery)
     record.created_at.GetCurrentTime()
     for remarks in (record.response, *record.checkers):
         masker.mask_remarks(remarks)
+    for passage in (passage for use in record.knowledge for passage in use.passages):
+        masker.mask(passage)
     if masker.obstacle:
         record.not_replayable_reason = f"no text was stored, because {masker.obstacle}"
     else:
@@ -42,6 +46,8 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
             record.not_replayable_reason = "text was masked"
         elif failed := [run.checker for run in checked.runs if run.failed]:
             record.not_replayable_reason = f"the checker {failed[0]} failed"
+        elif outside := [use.name for use in record.knowledge if not use.version]:
+            record.not_replayable_reason = f"it would send the claims to the outside source {outside[0]} again"
         elif delivery and delivery.broke_off:
             record.not_replayable_reason = "the stream broke off"
     record.replayable = not record.not_replayable_reason

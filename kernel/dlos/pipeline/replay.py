@@ -83,7 +83,12 @@ def _essence(response: ValidateResponse) -> tuple[object, ...]:
 def _differences(record: GetDecisionResponse, judged: Judged) -> Iterator[str]:
     checkers = {run.checker: run.manifest.version for run in judged.checked.runs if run.manifest}
     logged = {checker.checker: checker.version for checker in record.checkers}
-    for kind, then, now in (("checker", logged, checkers), ("model", record.models, judged.checked.models)):
+    collections = {use.name: use.version for run in judged.checked.runs for use in run.knowledge}
+    for kind, then, now in (
+        ("checker", logged, checkers),
+        ("model", record.models, judged.checked.models),
+        ("collection", {use.name: use.version for use in record.knowledge}, collections),
+    ):
         yield from (
             f"the {kind} {n} was {then[n]}, and is {now[n]}" for n in sorted(then) if now.get(n, then[n]) != then[n]
         )

@@ -45,6 +45,7 @@ def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
         for rule_set in rule_sets
         for role in roles_for(rule_set.profile, rule_set.languages)
         | ({EMBEDDING, MEANING} if rule_set.checks_state else set())
+        | ({EMBEDDING} if rule_set.knowledge else set())
     }
 
 

@@ -1,12 +1,14 @@
-"""The call that a remote plugin gets: with nothing in it that the log may not hold."""
+"""What remote plugins and outside sources get: nothing that the log may not hold."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from dlos.pipeline.check_run import CheckRun
 from dlos.pipeline.masking import Masker
 from dlos.supervisor.vetting import CheckFailedError
 from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest
+from dlos_sdk.v1.rules_pb2 import Rules
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 
 def screened(
@@ -25,3 +27,16 @@ def screened(
     # An analysis holds a secret in more forms than its text: as words, stems and amounts.
     masked.analysis.CopyFrom(analyse(masked))
     return masked
+
+
+def scrubbed(
+    texts: Sequence[str], rules: Rules, screenings: Sequence[tuple[ValidateRequest, Collection[CheckRun]]]
+) -> list[str]:
+    masker = Masker(rules)
+    for request, runs in screenings:
+        if not runs:
+            raise CheckFailedError("no checker screened it; enable the privacy checker")
+        masker.learn(request, runs)
+    if masker.obstacle:
+        raise CheckFailedError(masker.obstacle)
+    return list(map(masker.scrub, texts))

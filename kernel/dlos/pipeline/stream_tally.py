@@ -34,7 +34,8 @@ class Tally:
         self._models |= judged.checked.models
         for run in judged.checked.runs:
             total = self._runs.get(run.checker) or replace(run, result=CheckResponse(), seconds=0)
-            self._runs[run.checker] = replace(total, manifest=run.manifest, seconds=total.seconds + run.seconds)
+            seconds, knowledge = total.seconds + run.seconds, [*total.knowledge, *run.knowledge]
+            self._runs[run.checker] = replace(total, manifest=run.manifest, seconds=seconds, knowledge=knowledge)
             result = total.result
             if not result.status or _WORSE.index(run.result.status) > _WORSE.index(result.status):
                 result.status, result.reason = run.result.status, run.result.reason

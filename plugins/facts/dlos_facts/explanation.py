@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from dlos_facts.corrections import corrected
-from dlos_facts.index import PassageIndex
 from dlos_facts.judging import FLAGGED, Judgement
 from dlos_sdk import Label, Unit
 from dlos_sdk.v1.analysis_pb2 import Claim, Passage, Word
@@ -15,6 +14,7 @@ _LONG_CLAIM = 120
 _MAX_CITATIONS = 3
 _MAX_QUOTE = 160
 _CLEAR_CONFLICT = 0.2
+SURE_CONTRADICTION = 0.8
 
 
 def is_contradicted(judgement: Judgement) -> bool:
@@ -24,7 +24,15 @@ def is_contradicted(judgement: Judgement) -> bool:
     return judgement.is_denied
 
 
-def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:
+def counts(judgement: Judgement) -> bool:
+    """Only a contradiction counts against a "Yes" that further claims explain."""
+    sure = is_contradicted(judgement) and judgement.contradiction >= SURE_CONTRADICTION
+    return not judgement.reading.claim.implied or judgement.risk < FLAGGED or sure
+
+
+def unit_of(judgement: Judgement, output: str, sources: Sequence[str] = ()) -> Unit:
+    """`sources` are the collections that were searched, if any."""
+    index = judgement.index
     claim, conflict = judgement.reading.claim, judgement.reading.conflict
     wrong = judgement.risk >= FLAGGED
     contradicted = wrong and is_contradicted(judgement)
@@ -44,7 +52,7 @@ def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:
     elif contradicted and citations:
         message = f"The evidence contradicts {_quoted(claim.text)}: it says {_quoted(citations[0].quote)}."
     elif not index.passages:
-        message = f"There is no evidence for {_quoted(claim.text)}."
+        message = f"There is no evidence for {_quoted(claim.text)}" + (f" in {', '.join(sources)}." if sources else ".")
     else:
         message = f"The evidence does not support {_quoted(claim.text)}" + (f": it has no {words}." if words else ".")
     label = Label.LABEL_CONTRADICTED if contradicted else Label.LABEL_UNSUPPORTED if wrong else Label.LABEL_SUPPORTED
@@ -64,10 +72,10 @@ def unit_of(judgement: Judgement, index: PassageIndex, output: str) -> Unit:
     )
 
 
-def dispute_of(judgement: Judgement, index: PassageIndex) -> Unit:
+def dispute_of(judgement: Judgement) -> Unit:
     """It enters no score, since the fault is the evidence's."""
     claim = judgement.reading.claim
-    one, other = (citation_of(index.passages[number]) for number in judgement.reading.disputes[0])
+    one, other = (citation_of(judgement.index.passages[number]) for number in judgement.reading.disputes[0])
     return Unit(
         start=claim.start,
         end=claim.end,
@@ -99,7 +107,9 @@ def _focus(claim: Claim, words: Sequence[Word]) -> Span | None:
 
 
 def citation_of(passage: Passage) -> Citation:
-    return Citation(id=passage.source, quote=passage.quote or passage.text, start=passage.start, end=passage.end)
+    place = passage.place if passage.HasField("place") else None
+    quote = passage.quote or passage.text
+    return Citation(id=passage.source, quote=quote, start=passage.start, end=passage.end, place=place)
 
 
 def _quoted(text: str) -> str:

@@ -30,6 +30,7 @@ class PassageIndex:
         ]
         self.authorities = [number for number in range(len(passages)) if not self.is_hearsay(number)]
         self.hearsay = [number for number in range(len(passages)) if self.is_hearsay(number)]
+        self.languages = {passage.language for passage in passages}
         self.words = sum(len(self.terms[number]) for number in self.authorities)
         self.postings: dict[Key, list[int]] = defaultdict(list)
         self.records: dict[tuple[str, str], list[int]] = defaultdict(list)

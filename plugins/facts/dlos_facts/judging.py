@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dlos_facts.alignment import PREMISE_WORDS
 from dlos_facts.combiner import Combiner, model_features, with_second_opinion
 from dlos_facts.conflicts import PLAIN
+from dlos_facts.index import PassageIndex
 from dlos_facts.persons import person_features, self_reports
 from dlos_facts.reading import EvidenceReader, Reading
 from dlos_sdk import Entailment, Host, Pair
@@ -39,6 +40,7 @@ class Effort(enum.Enum):
 
 @dataclass
 class Judgement:
+    reader: EvidenceReader
     reading: Reading
     features: dict[str, float]
     risk: float
@@ -48,23 +50,25 @@ class Judgement:
     unjudged: str = ""
 
     @property
+    def index(self) -> PassageIndex:
+        return self.reader.index
+
+    @property
     def is_denied(self) -> bool:
         """NLI models call unrelated sentences contradictory, so it also takes a passage on the claim's topic."""
         return self.contradiction >= FLAGGED and self.features["absent_share"] <= _MOST_ABSENT_ON_TOPIC
 
 
 class Judge:
-    def __init__(self, reader: EvidenceReader, combiner: Combiner, host: Host, effort: Effort = Effort.QUICK) -> None:
+    def __init__(self, combiner: Combiner, host: Host, effort: Effort = Effort.QUICK) -> None:
         self._effort = effort
-        self._reader = reader
-        self._index = reader.index
         self._combiner = combiner
         self._host = host
-        self._languages = {passage.language for passage in self._index.passages}
         self._words_read = 0
 
-    def judge(self, claims: Sequence[Claim]) -> list[Judgement]:
-        judgements = [self._by_words(claim) for claim in claims]
+    def judge(self, claims: Sequence[tuple[Claim, EvidenceReader]]) -> list[Judgement]:
+        """Each claim by its own evidence."""
+        judgements = [self._by_words(*each) for each in claims]
         flagged = False
         for judgement in sorted(judgements, key=lambda judgement: -judgement.risk):
             # Word counts say little about a fragment, or outside the language that they were fitted on.
@@ -72,7 +76,7 @@ class Judge:
             needed = (
                 judgement.risk >= self._bar(flagged=flagged) or _is_unheard_of(judgement.reading) if readable else True
             )
-            if needed and self._index.passages:
+            if needed and judgement.index.passages:
                 self._by_model(judgement)
                 flagged |= judgement.risk >= FLAGGED
         return judgements
@@ -83,16 +87,16 @@ class Judge:
         spent = 1 if flagged else (self._words_read - _FREE_WORDS) / (_WORDS_TO_HIGHEST_BAR - _FREE_WORDS)
         return float(_LOWEST_BAR * (_HIGHEST_BAR / _LOWEST_BAR) ** min(spent, 1)) if spent > 0 else 0
 
-    def _by_words(self, claim: Claim) -> Judgement:
-        reading = self._reader.read(claim)
+    def _by_words(self, claim: Claim, reader: EvidenceReader) -> Judgement:
+        reading = reader.read(claim)
         features = reading.features | {"word_weight": self._combiner.word_weight(reading)} | person_features(claim)
-        risk = self._combiner.doubt(features) if self._index.passages else 1
-        return Judgement(reading, features, risk, reading.alignment.chosen)
+        risk = self._combiner.doubt(features) if reader.index.passages else 1
+        return Judgement(reader, reading, features, risk, reading.alignment.chosen)
 
     def _by_model(self, judgement: Judgement) -> None:
         reading = judgement.reading
         result = self._ask(judgement, reading.alignment.read) if reading.alignment.read else Entailment(neutral=1)
-        authorities = [number for number in reading.alignment.read if not self._index.is_hearsay(number)]
+        authorities = [number for number in reading.alignment.read if not judgement.index.is_hearsay(number)]
         if result.entailment >= FLAGGED and 0 < len(authorities) < len(reading.alignment.read):
             alone = self._ask(judgement, authorities)
             if alone.contradiction >= _SURE_CONTRADICTION:
@@ -123,7 +127,7 @@ class Judge:
     def _as_an_echo(self, judgement: Judgement) -> None:
         """The model does not know that the user's "I" is the output's "you", and they may share no other word."""
         claim = judgement.reading.claim
-        for number, premise in self_reports(claim, self._index) if claim.language == ENGLISH else ():
+        for number, premise in self_reports(claim, judgement.index) if claim.language == ENGLISH else ():
             (result,) = self._host.entail([Pair(premise=premise, hypothesis=claim.text, language=ENGLISH)])
             if result.entailment >= _SURE_ENTAILMENT:
                 judgement.risk, judgement.passages = 1 - result.entailment, [number]
@@ -131,9 +135,9 @@ class Judge:
 
     def _across_languages(self, judgement: Judgement, result: Entailment) -> Entailment:
         """Words cannot find a claim's passage in another language, so the model reads them all, window by window."""
-        if self._languages <= {judgement.reading.claim.language}:
+        if judgement.index.languages <= {judgement.reading.claim.language}:
             return result
-        for count, window in enumerate(self._foreign_windows(judgement.reading)):
+        for count, window in enumerate(self._foreign_windows(judgement)):
             if count == _MAX_WINDOWS:
                 return Entailment(
                     unjudged=f"a claim is in another language than the evidence, which exceeds {count} windows"
@@ -147,25 +151,26 @@ class Judge:
                 break
         return result
 
-    def _foreign_windows(self, reading: Reading) -> Iterator[list[int]]:
+    def _foreign_windows(self, judgement: Judgement) -> Iterator[list[int]]:
+        reading = judgement.reading
         window: list[int] = []
         words = 0
         read = set(reading.alignment.read)
-        for number, passage in enumerate(self._index.passages):
+        for number, passage in enumerate(judgement.index.passages):
             if passage.language != reading.claim.language and number not in read:
-                if window and words + len(self._index.terms[number]) > _WINDOW_WORDS:
+                if window and words + len(judgement.index.terms[number]) > _WINDOW_WORDS:
                     yield window
                     window, words = [], 0
                 window.append(number)
-                words += len(self._index.terms[number])
+                words += len(judgement.index.terms[number])
         if window:
             yield window
 
     def _ask(self, judgement: Judgement, passages: Sequence[int]) -> Entailment:
         claim = judgement.reading.claim
-        self._words_read += len(claim.words) + sum(len(self._index.terms[number]) for number in passages)
+        self._words_read += len(claim.words) + sum(len(judgement.index.terms[number]) for number in passages)
         pair = Pair(
-            premise=self._reader.premise(judgement.reading, passages),
+            premise=judgement.reader.premise(judgement.reading, passages),
             hypothesis=claim.text,
             language=self._language(judgement, passages),
         )
@@ -174,7 +179,10 @@ class Judge:
         return result
 
     def _language(self, judgement: Judgement, passages: Sequence[int]) -> str:
-        languages = (judgement.reading.claim.language, *(self._index.passages[number].language for number in passages))
+        languages = (
+            judgement.reading.claim.language,
+            *(judgement.index.passages[number].language for number in passages),
+        )
         return next((language for language in languages if language != ENGLISH), ENGLISH)
 
 

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from dlos_sdk.v1 import place_pb2 as _place_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -30,7 +31,7 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     ORIGIN_OUTPUT: _Origin.ValueType  # 1
     """The output under judgement."""
     ORIGIN_EVIDENCE: _Origin.ValueType  # 2
-    """The request's `evidence`."""
+    """The request's `evidence`, or its `knowledge`."""
     ORIGIN_TOOL: _Origin.ValueType  # 3
     """A tool turn."""
     ORIGIN_SYSTEM: _Origin.ValueType  # 4
@@ -52,7 +53,7 @@ ORIGIN_UNSPECIFIED: Origin.ValueType  # 0
 ORIGIN_OUTPUT: Origin.ValueType  # 1
 """The output under judgement."""
 ORIGIN_EVIDENCE: Origin.ValueType  # 2
-"""The request's `evidence`."""
+"""The request's `evidence`, or its `knowledge`."""
 ORIGIN_TOOL: Origin.ValueType  # 3
 """A tool turn."""
 ORIGIN_SYSTEM: Origin.ValueType  # 4
@@ -474,6 +475,7 @@ class Passage(_message.Message):
     HEADING_FIELD_NUMBER: _builtins.int
     HEADING_TERMS_FIELD_NUMBER: _builtins.int
     CAPITALISED_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """Its source, named as in `Citation.id`."""
     origin: Global___Origin.ValueType
@@ -510,6 +512,10 @@ class Passage(_message.Message):
     def capitalised(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The indexes in `terms` of the capitalised words, other than words of grammar."""
 
+    @_builtins.property
+    def place(self) -> _place_pb2.Place:
+        """Set if it is from a collection or an outside source."""
+
     def __init__(
         self,
         *,
@@ -526,10 +532,11 @@ class Passage(_message.Message):
         heading: _builtins.str = ...,
         heading_terms: _abc.Iterable[_builtins.str] | None = ...,
         capitalised: _abc.Iterable[_builtins.int] | None = ...,
+        place: _place_pb2.Place | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["field", b"field"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capitalised", b"capitalised", "end", b"end", "field", b"field", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capitalised", b"capitalised", "end", b"end", "field", b"field", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "place", b"place", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -208,7 +208,7 @@ class CheckRequest(_message.Message):
     """
     @_builtins.property
     def request(self) -> _validate_pb2.ValidateRequest:
-        """The caller's request. `require_evidence` is also set if the rule set asks for it."""
+        """The caller's request. `require_evidence` and `knowledge` also hold what the rule set asks for."""
 
     @_builtins.property
     def analysis(self) -> _analysis_pb2.Analysis:

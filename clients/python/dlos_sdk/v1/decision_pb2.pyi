@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from dlos_sdk.v1 import checker_pb2 as _checker_pb2
+from dlos_sdk.v1 import place_pb2 as _place_pb2
 from dlos_sdk.v1 import run_pb2 as _run_pb2
 from dlos_sdk.v1 import validate_pb2 as _validate_pb2
 from google.protobuf import descriptor as _descriptor
@@ -167,7 +168,7 @@ class ReplayResponse(_message.Message):
 
     @_builtins.property
     def differences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The plugins and models whose versions are not the logged ones."""
+        """The plugins, models and collections whose versions are not the logged ones."""
 
     def __init__(
         self,
@@ -248,6 +249,7 @@ class GetDecisionResponse(_message.Message):
     FEEDBACK_REVISION_FIELD_NUMBER: _builtins.int
     DELIVERY_FIELD_NUMBER: _builtins.int
     EXHAUSTIVE_FIELD_NUMBER: _builtins.int
+    KNOWLEDGE_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -290,6 +292,10 @@ class GetDecisionResponse(_message.Message):
     def delivery(self) -> Global___Delivery:
         """What came of it, if Run, a stream or the proxy made the decision."""
 
+    @_builtins.property
+    def knowledge(self) -> _containers.RepeatedCompositeFieldContainer[_place_pb2.KnowledgeUse]:
+        """The collections and outside sources that were asked, with their versions and passages."""
+
     def __init__(
         self,
         *,
@@ -307,10 +313,11 @@ class GetDecisionResponse(_message.Message):
         feedback_revision: _builtins.int = ...,
         delivery: Global___Delivery | None = ...,
         exhaustive: _builtins.bool = ...,
+        knowledge: _abc.Iterable[_place_pb2.KnowledgeUse] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from dlos_sdk.v1 import analysis_pb2 as _analysis_pb2
+from dlos_sdk.v1 import validate_pb2 as _validate_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -294,3 +295,137 @@ class Rejection(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Rejection: _TypeAlias = Rejection  # noqa: Y015
+
+@_typing.final
+class RetrieveRequest(_message.Message):
+    """Claims to look up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOST_TOKEN_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    host_token: _builtins.str
+    """The `host_token` of the check that asks."""
+    context: _builtins.str
+    """What they are about as a whole, such as the question and the output. Documents on it are preferred.
+    It is never sent to an outside source.
+    """
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]:
+        """At most 256."""
+
+    def __init__(
+        self,
+        *,
+        host_token: _builtins.str = ...,
+        queries: _abc.Iterable[Global___Query] | None = ...,
+        context: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "host_token", b"host_token", "queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetrieveRequest: _TypeAlias = RetrieveRequest  # noqa: Y015
+
+@_typing.final
+class Query(_message.Message):
+    """One claim to look up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The claim."""
+    @_builtins.property
+    def before(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was said before it, the nearest first. A claim that names nothing takes its subject from here."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        before: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Query: _TypeAlias = Query  # noqa: Y015
+
+@_typing.final
+class RetrieveResponse(_message.Message):
+    """What was found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Retrieval]:
+        """One for each query, in order."""
+
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Passage]:
+        """The sentences and fields of all results, each once."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___Retrieval] | None = ...,
+        passages: _abc.Iterable[_analysis_pb2.Passage] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["passages", b"passages", "results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetrieveResponse: _TypeAlias = RetrieveResponse  # noqa: Y015
+
+@_typing.final
+class Retrieval(_message.Message):
+    """What was found for one claim."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    subject: _builtins.str
+    """The name that it was searched with, if it has none of its own."""
+    verdict: _validate_pb2.Label.ValueType
+    """Supported or contradicted, if a graph settles the claim."""
+    failure: _builtins.str
+    """Which source could not be asked, and why. The results are those of the others."""
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Indexes into `RetrieveResponse.passages`, in the order of their documents."""
+
+    @_builtins.property
+    def path(self) -> _containers.RepeatedCompositeFieldContainer[_validate_pb2.Citation]:
+        """The graph's statements that settle it, in the order of the reasoning."""
+
+    def __init__(
+        self,
+        *,
+        passages: _abc.Iterable[_builtins.int] | None = ...,
+        subject: _builtins.str = ...,
+        verdict: _validate_pb2.Label.ValueType = ...,
+        path: _abc.Iterable[_validate_pb2.Citation] | None = ...,
+        failure: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "passages", b"passages", "path", b"path", "subject", b"subject", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retrieval: _TypeAlias = Retrieval  # noqa: Y015

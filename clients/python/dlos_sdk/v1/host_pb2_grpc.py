@@ -50,6 +50,11 @@ class HostServiceStub:
                 request_serializer=dlos_dot_v1_dot_host__pb2.RecallRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_host__pb2.RecallResponse.FromString,
                 _registered_method=True)
+        self.Retrieve = channel.unary_unary(
+                '/dlos.v1.HostService/Retrieve',
+                request_serializer=dlos_dot_v1_dot_host__pb2.RetrieveRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_host__pb2.RetrieveResponse.FromString,
+                _registered_method=True)
 
 
 class HostServiceServicer:
@@ -82,6 +87,14 @@ class HostServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Retrieve(self, request, context):
+        """Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+        is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_HostServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -99,6 +112,11 @@ def add_HostServiceServicer_to_server(servicer, server):
                     servicer.Recall,
                     request_deserializer=dlos_dot_v1_dot_host__pb2.RecallRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_host__pb2.RecallResponse.SerializeToString,
+            ),
+            'Retrieve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Retrieve,
+                    request_deserializer=dlos_dot_v1_dot_host__pb2.RetrieveRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_host__pb2.RetrieveResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -183,6 +201,33 @@ class HostService:
             '/dlos.v1.HostService/Recall',
             dlos_dot_v1_dot_host__pb2.RecallRequest.SerializeToString,
             dlos_dot_v1_dot_host__pb2.RecallResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Retrieve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.HostService/Retrieve',
+            dlos_dot_v1_dot_host__pb2.RetrieveRequest.SerializeToString,
+            dlos_dot_v1_dot_host__pb2.RetrieveResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -47,6 +47,10 @@ class HostServiceStub:
     """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
     Fails as Entail does.
     """
+    Retrieve: _grpc.UnaryUnaryMultiCallable[_host_pb2.RetrieveRequest, _host_pb2.RetrieveResponse]
+    """Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+    is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
+    """
 
 @_typing.type_check_only
 class HostServiceAsyncStub(HostServiceStub):
@@ -66,6 +70,10 @@ class HostServiceAsyncStub(HostServiceStub):
     Recall: _aio.UnaryUnaryMultiCallable[_host_pb2.RecallRequest, _host_pb2.RecallResponse]  # type: ignore[assignment]
     """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
     Fails as Entail does.
+    """
+    Retrieve: _aio.UnaryUnaryMultiCallable[_host_pb2.RetrieveRequest, _host_pb2.RetrieveResponse]  # type: ignore[assignment]
+    """Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+    is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
     """
 
 class HostServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -101,6 +109,16 @@ class HostServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_host_pb2.RecallResponse, _abc.Awaitable[_host_pb2.RecallResponse]]:
         """Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
         Fails as Entail does.
+        """
+
+    @_abc_1.abstractmethod
+    def Retrieve(
+        self,
+        request: _host_pb2.RetrieveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_host_pb2.RetrieveResponse, _abc.Awaitable[_host_pb2.RetrieveResponse]]:
+        """Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+        is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
         """
 
 def add_HostServiceServicer_to_server(servicer: HostServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

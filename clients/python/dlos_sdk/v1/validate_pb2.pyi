@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from dlos_sdk.v1 import place_pb2 as _place_pb2
 from dlos_sdk.v1 import rules_pb2 as _rules_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -165,6 +166,7 @@ class ValidateRequest(_message.Message):
     CONSTRAINTS_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     TOOLS_FIELD_NUMBER: _builtins.int
+    KNOWLEDGE_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """What the model said."""
     prompt: _builtins.str
@@ -213,6 +215,10 @@ class ValidateRequest(_message.Message):
         of another tool, or with arguments that break its JSON Schema, is a finding.
         """
 
+    @_builtins.property
+    def knowledge(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The collections and outside sources to check claims against, beside those of the rule set."""
+
     def __init__(
         self,
         *,
@@ -230,10 +236,11 @@ class ValidateRequest(_message.Message):
         constraints: _abc.Iterable[_rules_pb2.PolicyRule] | None = ...,
         idempotency_key: _builtins.str = ...,
         tools: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        knowledge: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "metadata", b"metadata"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "knowledge", b"knowledge", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -451,6 +458,7 @@ class Citation(_message.Message):
     QUOTE_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """An evidence id, or a place in the request: `output`, `prompt`, `history[2]`, `facts.tier`.
     With a `session_id`, `history` counts all of the conversation's turns. A rejected output is
@@ -462,6 +470,10 @@ class Citation(_message.Message):
     """Where it starts in that source."""
     end: _builtins.int
     """Where it ends in that source, exclusive."""
+    @_builtins.property
+    def place(self) -> _place_pb2.Place:
+        """Set if it is from a collection or an outside source. Then `id` spells this out."""
+
     def __init__(
         self,
         *,
@@ -469,10 +481,11 @@ class Citation(_message.Message):
         quote: _builtins.str = ...,
         start: _builtins.int = ...,
         end: _builtins.int = ...,
+        place: _place_pb2.Place | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "id", b"id", "quote", b"quote", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "id", b"id", "place", b"place", "quote", b"quote", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

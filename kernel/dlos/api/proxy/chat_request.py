@@ -22,6 +22,7 @@ _OWN_FIELDS = (
     "evidence",
     "facts",
     "require_evidence",
+    "knowledge",
     "session_id",
     "new_state",
     "rule_set",

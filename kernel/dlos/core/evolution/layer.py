@@ -68,7 +68,7 @@ def _scoring(rule_set: RuleSet) -> tuple[Any, ...]:
     fit = rule_set.evolve
     return (
         *(rule_set.weights, rule_set.thresholds, rule_set.aggregation, rule_set.profile, rule_set.require_evidence),
-        *(checkers, fit.costs, fit.method, fit.baseline),
+        *(checkers, fit.costs, fit.method, fit.baseline, rule_set.knowledge),
     )
 
 

@@ -60,4 +60,5 @@ class Rejudge:
 
 def _common_inputs(rule_set: RuleSet) -> tuple[object, ...]:
     """What every checker's answer depends on. Required text is no claim."""
-    return rule_set.profile, rule_set.require_evidence, {text for rule in rule_set.policy for text in rule.requires}
+    required = {text for rule in rule_set.policy for text in rule.requires}
+    return rule_set.profile, rule_set.require_evidence, rule_set.knowledge, required

@@ -1,0 +1,1 @@
+"""Where the truth is: collections of documents, their graphs, and outside sources."""

@@ -1,0 +1,1 @@
+"""Settles claims by the triples of a collection."""

@@ -1,0 +1,1 @@
+"""Sources that are asked over HTTP. A claim sent to one leaves the kernel."""

@@ -1,0 +1,78 @@
+"""Wikipedia, or any MediaWiki, through its Action API."""
+
+import asyncio
+import re
+from functools import partial
+from typing import Any
+
+from dlos.knowledge.outside.service import BusyError, Page, Question, Service, SourceError, clean
+from dlos.knowledge.reading.prose import Cutter
+
+# CirrusSearch refuses a longer query.
+_MAX_QUERY = 300
+_HEADING = re.compile(r"^(={2,6}) *(.+?) *\1$", re.MULTILINE)
+_PASSING_CODES = ("ratelimited", "maxlag", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
+_USUAL_RESULTS = 2
+_MAX_HTML = 2**20
+
+
+class MediaWiki(Service):
+    USUAL_URL = "https://en.wikipedia.org/w/api.php"
+    # Its etiquette asks for requests in series.
+    AT_ONCE = 1
+
+    async def search(self, question: Question) -> list[Page]:
+        return await self.cached((question.tenant, question.keywords), partial(self._search, question))
+
+    def vet(self, status: int, answer: Any) -> None:
+        """Its own errors come with HTTP 200."""
+        if isinstance(answer, dict) and isinstance(error := answer.get("error"), dict):
+            code = error.get("code")
+            if code not in ("nosuchpageid", "missingtitle"):
+                raise (BusyError if code in _PASSING_CODES else SourceError)(f"it answered {code}: {error.get('info')}")
+        super().vet(status, answer)
+
+    async def _search(self, question: Question) -> list[Page]:
+        """A page must have every word of a query, and a false claim has words that its subject's page lacks."""
+        found: list[Any] = []
+        for words in dict.fromkeys(filter(None, (question.keywords, question.names))):
+            found = found or await self._hits(words[:_MAX_QUERY], question.deadline)
+        pages = []
+        for hit in found:
+            fetch = partial(self._page, hit["pageid"], clean(hit["title"]), question.deadline)
+            pages += await self.cached((question.tenant, hit["pageid"]), fetch)
+        return pages
+
+    async def _hits(self, words: str, deadline: float) -> list[Any]:
+        wanted = self.settings.results or _USUAL_RESULTS
+        asked = {"list": "search", "srsearch": words, "srwhat": "text", "srprop": ""}
+        hits: list[Any] = []
+        going_on: dict[str, Any] | None = {}
+        while going_on is not None and len(hits) < wanted:
+            answer = await self._call("query", deadline, **asked, srlimit=wanted - len(hits), **going_on)
+            hits += (page := answer["query"]["search"])
+            going_on = answer.get("continue") if page else None
+        return hits[:wanted]
+
+    async def _page(self, number: int, title: str, deadline: float) -> list[Page]:
+        """A whole extract comes for only one page at a time."""
+        asked = {"prop": "extracts|info", "inprop": "url", "explaintext": 1, "exsectionformat": "wiki"}
+        (page,) = (await self._call("query", deadline, pageids=number, **asked))["query"]["pages"]
+        if page.get("missing"):
+            return []
+        if "extract" in page:
+            text = _HEADING.sub(lambda heading: f"{'#' * len(heading[1])} {heading[2]}", clean(page["extract"]))
+            chunks = await asyncio.to_thread(list, Cutter(title).markdown(text))
+        else:
+            # Imported here because the parsers are large, and only a wiki without TextExtracts needs one.
+            from dlos.knowledge.reading.formats import read_html
+
+            parsed = await self._call("parse", deadline, pageid=number, prop="text", disableeditsection=1, disabletoc=1)
+            html = clean(parsed.get("parse", {}).get("text", ""))[:_MAX_HTML]
+            chunks = (await asyncio.to_thread(read_html, html, title)).chunks
+        return [Page(clean(page.get("fullurl", title)), chunks)]
+
+    async def _call(self, action: str, deadline: float, **parameters: Any) -> Any:
+        parameters |= {"action": action, "format": "json", "formatversion": 2}
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        return await self.request("GET", deadline, params=parameters, headers=headers)

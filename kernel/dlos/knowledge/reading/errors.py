@@ -1,0 +1,5 @@
+"""Why a file is left out."""
+
+
+class UnreadableError(Exception):
+    """Its message completes "The file was left out, because …"."""

@@ -1,0 +1,129 @@
+"""Finds a collection's passages by their words and by their meaning, and fuses the two."""
+
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from cachetools import LRUCache
+
+from dlos.knowledge.chunk import index_terms
+from dlos.knowledge.collection_file import Row, Snapshot, quantised
+
+_ALL = (0, 2**62)
+_CANDIDATES = 24
+# How many postings one full-text query may rank, rarest terms first.
+_POSTINGS = 3000
+_MAX_TERMS, _MAX_CONTEXT_TERMS = 48, 160
+_CONTEXT_DOCUMENTS, _HITS_OF_A_DOCUMENT = 2, 6
+_WORDS_WEIGHT, _MEANING_WEIGHT, _DOCUMENT_WEIGHT = 0.55, 0.45, 0.35
+_CACHED_TERMS = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    id: int
+    document: int
+    fit: float
+    """Up to 1, by words and meaning."""
+    score: float
+    """With its document's fit to the context."""
+
+
+def rarity(frequency: int, total: int) -> float:
+    """A term that no passage has weighs as much as a rare one, not more."""
+    return math.log(1 + (total + 1) / (max(frequency, 1) + 0.5))
+
+
+def fused(weights: Mapping[str, float], terms: Collection[str], cosine: float) -> float:
+    return _WORDS_WEIGHT * _covered(weights, terms) + _MEANING_WEIGHT * max(cosine, 0)
+
+
+def _covered(weights: Mapping[str, float], terms: Collection[str]) -> float:
+    return sum(weight for term, weight in weights.items() if term in terms) / (sum(weights.values()) or 1)
+
+
+class Indexes:
+    """What is kept in memory for one version of a collection."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._vectors = snapshot.vector_index()
+        self._frequencies: LRUCache[str, int] = LRUCache(_CACHED_TERMS)
+        self._lock = threading.Lock()
+
+    def nearest(self, vector: bytes, count: int) -> list[int]:
+        if self._vectors is None:
+            return []
+        with self._lock:
+            return list(map(int, self._vectors.search(np.frombuffer(vector, np.int8), count, threads=1).keys))
+
+    def frequency(self, snapshot: Snapshot, term: str) -> int:
+        with self._lock:
+            if term not in self._frequencies:
+                self._frequencies[term] = snapshot.frequency(term)
+            return self._frequencies[term]
+
+
+class Search:
+    """A claim alone often fits many documents. Those that fit its `context` too are searched closely, and preferred."""
+
+    def __init__(self, snapshot: Snapshot, indexes: Indexes, context: str = "") -> None:
+        self._snapshot = snapshot
+        self._indexes = indexes
+        self._rows: dict[int, Row] = {}
+        self._affinities = self._documents_on(self._weights(context, _MAX_CONTEXT_TERMS))
+        self._extents = [snapshot.extent(document) for document in list(self._affinities)[:_CONTEXT_DOCUMENTS]]
+
+    def hits(self, text: str, vector: bytes, least: int = _CANDIDATES) -> list[Hit]:
+        """The best first."""
+        weights, query = self._weights(text, _MAX_TERMS), quantised(vector)
+        ids = {*self._by_words(weights, _ALL, least), *self._indexes.nearest(query, least)}
+        for first, last in self._extents:
+            small = last - first < 2 * _CANDIDATES
+            ids.update(range(first, last + 1) if small else self._by_words(weights, (first, last), _CANDIDATES))
+        if not (rows := self.rows(ids)):
+            return []
+        vectors = np.frombuffer(b"".join(row.vector for row in rows), np.int8).reshape(len(rows), -1).astype("f4")
+        cosines = (vectors * np.frombuffer(vector, "<f4")).sum(axis=1) / np.linalg.norm(vectors, axis=1)
+        fits = (fused(weights, row.terms, float(cosine)) for row, cosine in zip(rows, cosines, strict=True))
+        hits = [
+            Hit(row.id, row.document, fit, fit + _DOCUMENT_WEIGHT * self._affinities.get(row.document, 0))
+            for row, fit in zip(rows, fits, strict=True)
+        ]
+        return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+
+    def rows(self, ids: Collection[int]) -> list[Row]:
+        self._rows.update((row.id, row) for row in self._snapshot.rows(set(ids) - self._rows.keys()))
+        return [self._rows[number] for number in ids if number in self._rows]
+
+    def _weights(self, text: str, most: int) -> dict[str, float]:
+        terms = list(dict.fromkeys(index_terms(text)))[:most]
+        return {term: rarity(self._frequency(term), self._snapshot.state.passages) for term in terms}
+
+    def _frequency(self, term: str) -> int:
+        return self._indexes.frequency(self._snapshot, term)
+
+    def _by_words(self, terms: Iterable[str], within: tuple[int, int], count: int) -> list[int]:
+        """Ranking costs time for each posting, so common terms only count together with the others."""
+        known = sorted(filter(self._frequency, terms), key=self._frequency)
+        budget = _POSTINGS * max(1, self._snapshot.state.passages / (within[1] - within[0] + 1))
+        ranked = [term for term in known if (budget := budget - self._frequency(term)) >= 0]
+        found = self._snapshot.matching(ranked, count, within)
+        for size in sorted({len(known), 3, 2}) if len(ranked) < min(len(known), 3) else ():
+            found += self._snapshot.matching(known[:size], count // 2, within, every=True)
+        return found
+
+    def _documents_on(self, weights: Mapping[str, float]) -> dict[int, float]:
+        """From 0 to 1 for each, the best first."""
+        found: dict[int, list[Row]] = defaultdict(list)
+        for row in self.rows(dict.fromkeys(self._by_words(weights, _ALL, 2 * _CANDIDATES))):
+            found[row.document].append(row)
+        shares = {document: _covered(weights, _terms_of(rows)) for document, rows in found.items()}
+        best = max(shares.values(), default=0) or 1
+        return {document: (shares[document] / best) ** 2 for document in sorted(shares, key=lambda d: -shares[d])}
+
+
+def _terms_of(rows: Sequence[Row]) -> frozenset[str]:
+    return frozenset().union(*(row.terms for row in rows[:_HITS_OF_A_DOCUMENT]))

@@ -1,0 +1,153 @@
+"""Add to, list, search and remove collections."""
+
+import asyncio
+import math
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from dlos.config import KnowledgeSettings
+from dlos.core.errors import BadRequestError, NotFoundError
+from dlos.core.schema import suggestion
+from dlos.inference.catalog import EMBEDDING, FAST
+from dlos.inference.models import Models
+from dlos.inference.scheduler import Grant, Scheduler
+from dlos.knowledge.adding import Adding, Embed, File, to_its_end
+from dlos.knowledge.collection_file import Change
+from dlos.knowledge.folders import find_files, vanished
+from dlos.knowledge.library import Library
+from dlos.knowledge.search import Search
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.limits import MAX_ITEMS, at_most
+from dlos_sdk.v1 import knowledge_pb2 as pb
+
+DOCUMENTS_PER_PAGE = 1000
+_USUAL_HITS, _MOST_HITS = 10, 100
+_MAX_QUERY, _MAX_DOCUMENT_NAME = 2000, 512
+
+
+class Progress(Protocol):
+    def __call__(self, done: float, files: int) -> None:
+        """`done` is the share of a file since the last call."""
+
+
+@dataclass(frozen=True)
+class Collections:
+    library: Library
+    models: Models
+    scheduler: Scheduler
+    settings: KnowledgeSettings
+
+    async def add(self, caller: Caller, order: pb.AddDocumentsRequest) -> pb.AddDocumentsResponse:
+        at_most("documents", len(order.documents), MAX_ITEMS, "items")
+        if not order.documents:
+            raise BadRequestError("documents", "is required")
+        files: dict[str, File] = {}
+        for index, document in enumerate(order.documents):
+            field = f"documents[{index}].name"
+            at_most(field, len(document.name), _MAX_DOCUMENT_NAME, "characters")
+            if not document.name or document.name in files:
+                raise BadRequestError(field, "is given twice" if document.name else "is required")
+            files[document.name] = File(document.name, document.content)
+        return await self._add(caller, order.collection, lambda _: list(files.values()), lambda done, files: None)
+
+    async def add_paths(
+        self, caller: Caller, name: str, paths: Sequence[Path], progress: Progress
+    ) -> pb.AddDocumentsResponse:
+        def files(adding: Adding) -> list[File]:
+            faults: list[pb.DocumentFault] = []
+            found = find_files(paths, adding.change.known, faults)
+            adding.report.faults.extend(faults)
+            staying = {file.name for file in found}
+            for gone in vanished(paths, adding.change.known):
+                if gone not in staying:
+                    adding.change.remove(gone)
+                    adding.report.removed.append(gone)
+            return found
+
+        return await self._add(caller, name, files, progress)
+
+    async def list(self, caller: Caller, order: pb.ListCollectionsRequest) -> pb.ListCollectionsResponse:
+        def read() -> pb.ListCollectionsResponse:
+            if not order.collection:
+                return pb.ListCollectionsResponse(collections=list(self.library.collections(caller.tenant)))
+            with self.library.snapshot(caller.tenant, order.collection) as snapshot:
+                return pb.ListCollectionsResponse(
+                    collections=[snapshot.state.as_collection(order.collection)],
+                    documents=snapshot.documents(order.after, DOCUMENTS_PER_PAGE),
+                )
+
+        return await asyncio.to_thread(read)
+
+    async def search(self, caller: Caller, order: pb.SearchCollectionRequest) -> pb.SearchCollectionResponse:
+        at_most("query", len(order.query), _MAX_QUERY, "characters")
+        at_most("limit", order.limit, _MOST_HITS, "passages")
+        if not order.query.strip():
+            raise BadRequestError("query", "is required")
+        await asyncio.to_thread(self._require, caller, order.collection)
+        (vector,), model = await self._embed(caller)([order.query]), await self.models.version(EMBEDDING)
+        limit = order.limit or _USUAL_HITS
+
+        def find() -> pb.SearchCollectionResponse:
+            with self.library.open(caller.tenant, order.collection, model) as opened:
+                hits = Search(opened.snapshot, opened.indexes).hits(order.query, vector, limit)[:limit]
+                found = [pb.SearchHit(passage=opened.excerpt(hit.id).as_passage(), score=hit.fit) for hit in hits]
+                return pb.SearchCollectionResponse(version=opened.snapshot.state.version, hits=found)
+
+        return await asyncio.to_thread(find)
+
+    async def remove(self, caller: Caller, order: pb.RemoveDocumentsRequest) -> pb.RemoveDocumentsResponse:
+        at_most("documents", len(order.documents), MAX_ITEMS, "items")
+        if order.all == bool(order.documents):
+            raise BadRequestError("documents", "name some, or set all to remove the whole collection, but not both")
+
+        def work() -> pb.RemoveDocumentsResponse:
+            self._require(caller, order.collection)
+            with self.library.change(caller.tenant, order.collection) as change:
+                before = len(change.known)
+                if order.all or not change.state:
+                    change.drop()
+                    return pb.RemoveDocumentsResponse(collection=pb.Collection(name=order.collection), removed=before)
+                for name in [name for wanted in order.documents for name in _named(change, wanted)]:
+                    change.remove(name)
+                state = change.prepare(change.state.model)
+                change.commit()
+            collection = state.as_collection(order.collection)
+            return pb.RemoveDocumentsResponse(collection=collection, removed=before - state.documents)
+
+        return await asyncio.to_thread(work)
+
+    async def _add(
+        self, caller: Caller, name: str, find: Callable[[Adding], Sequence[File]], progress: Progress
+    ) -> pb.AddDocumentsResponse:
+        if name in self.settings.sources:
+            raise BadRequestError("collection", f"{name} is the name of an outside source; choose another")
+        model = (await self.models.get(EMBEDDING)).version
+        with ExitStack() as stack:
+            change = await to_its_end(stack.enter_context, self.library.change(caller.tenant, name))
+            adding = Adding(change, self._embed(caller), model)
+            files = await to_its_end(find, adding)
+            adding.advance = lambda done: progress(done, len(files))
+            await adding.add(files)
+            adding.report.collection.name = name
+            if change.state or change.known:
+                adding.report.collection.CopyFrom((await to_its_end(change.prepare, model)).as_collection(name))
+                await to_its_end(change.commit)
+        return adding.report
+
+    def _require(self, caller: Caller, name: str) -> None:
+        if not self.library.state(caller.tenant, name):
+            raise NotFoundError(self.library.missing(caller.tenant, name))
+
+    def _embed(self, caller: Caller) -> Embed:
+        return partial(self.scheduler.embed, Grant(caller.tenant, FAST, math.inf), keep=False)
+
+
+def _named(change: Change, wanted: str) -> list[str]:
+    folder = wanted.rstrip("/") + "/"
+    if names := [wanted] if wanted in change.known else [name for name in change.known if name.startswith(folder)]:
+        return names
+    raise NotFoundError(f"there is no document {wanted!r}, so nothing was removed; {suggestion(wanted, change.known)}")

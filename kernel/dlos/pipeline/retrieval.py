@@ -1,0 +1,187 @@
+"""Retrieve: what a request's collections and outside sources say about its claims."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from prometheus_client import Counter
+
+from dlos.config import KnowledgeSettings
+from dlos.core.errors import BadRequestError, DlosError
+from dlos.inference.catalog import EMBEDDING
+from dlos.inference.scheduler import Grant, Scheduler
+from dlos.knowledge.chunk import spelled
+from dlos.knowledge.excerpts import Chosen, Excerpt, sentences_of
+from dlos.knowledge.graph.claims import Answer
+from dlos.knowledge.library import Library
+from dlos.knowledge.search import Search
+from dlos.knowledge.subjects import Subject
+from dlos.supervisor.vetting import CheckFailedError
+from dlos_sdk.v1.host_pb2 import Query, RetrieveRequest, RetrieveResponse
+from dlos_sdk.v1.place_pb2 import KnowledgePassage, KnowledgeUse, Place
+from dlos_sdk.v1.validate_pb2 import LABEL_CONTRADICTED, LABEL_SUPPORTED
+
+if TYPE_CHECKING:
+    from dlos.knowledge.outside.service import Service
+
+_MAX_QUERY, _MAX_CONTEXT, _MAX_BEFORE = 1000, 4000, 16
+# The rest of a check's time is for judging what was found.
+_OUTSIDE_SHARE = 0.6
+_FAILURES = Counter("dlos_knowledge_failures", "Claims that a collection or source could not be asked about", ["name"])
+
+Screen = Callable[[Sequence[str]], Awaitable[list[str]]]
+"""Gives the texts without all that screening finds. Raises CheckFailedError if nothing may be sent."""
+
+
+@dataclass(frozen=True)
+class _Claim:
+    text: str
+    subject: Subject
+
+    @property
+    def searched(self) -> str:
+        return f"{self.subject.addition}: {self.text}" if self.subject.addition else self.text
+
+
+@dataclass(frozen=True)
+class _Found:
+    """What one source says about one claim."""
+
+    chosen: Chosen = field(default_factory=dict)
+    answer: Answer | None = None
+    failure: str = ""
+
+
+class Knowledge:
+    def __init__(self, library: Library, scheduler: Scheduler, settings: KnowledgeSettings) -> None:
+        self._library = library
+        self._scheduler = scheduler
+        self._services: dict[str, Service] = {}
+        for name, source in settings.sources.items():
+            # Imported here because most kernels have no outside source, and an HTTP client is slow to import.
+            from dlos.knowledge.outside.asking import open_service
+
+            self._services[name] = open_service(name, source)
+
+    async def vet(self, tenant: str, names: Sequence[str]) -> None:
+        def check(name: str) -> None:
+            try:
+                if not self._library.state(tenant, name):
+                    raise BadRequestError("", "")
+            except BadRequestError:
+                raise BadRequestError("knowledge", self._library.missing(tenant, name, tuple(self._services))) from None
+            except DlosError:
+                # It is there, and its check will be partial.
+                return
+
+        for name in names:
+            if name not in self._services:
+                await asyncio.to_thread(check, name)
+
+    async def retrieve(
+        self, names: Sequence[str], screen: Screen, grant: Grant, order: RetrieveRequest
+    ) -> RetrieveResponse:
+        claims = await asyncio.to_thread(lambda: [_claim(query) for query in order.queries])
+        vectors = await self._scheduler.embed(grant, [claim.searched for claim in claims]) if names else []
+        asked = (
+            self._outside(name, screen, grant, claims, vectors)
+            if name in self._services
+            else asyncio.to_thread(self._collection, name, grant, claims, vectors, order.context[:_MAX_CONTEXT])
+            for name in names
+        )
+        found = dict(zip(names, await asyncio.gather(*asked), strict=True))
+        return await asyncio.to_thread(_response, grant, claims, found)
+
+    async def close(self) -> None:
+        for service in self._services.values():
+            await service.close()
+
+    def _collection(
+        self, name: str, grant: Grant, claims: Sequence[_Claim], vectors: Sequence[bytes], context: str
+    ) -> list[_Found]:
+        found: list[_Found] = []
+        try:
+            with self._library.open(grant.tenant, name, grant.model_versions[EMBEDDING]) as opened:
+                grant.knowledge.setdefault(name, KnowledgeUse(name=name, version=opened.snapshot.state.version))
+                search = Search(opened.snapshot, opened.indexes, context)
+                for claim, vector in zip(claims, vectors, strict=True):
+                    if grant.ended:
+                        raise TimeoutError
+                    answer = opened.graph.settle(claim.text, claim.subject.addition) if opened.graph else None
+                    found.append(_Found(opened.choose(search, claim.subject, claim.searched, vector), answer))
+        except DlosError as error:
+            found += [_Found(failure=str(error))] * (len(claims) - len(found))
+        return found
+
+    async def _outside(
+        self, name: str, screen: Screen, grant: Grant, claims: Sequence[_Claim], vectors: Sequence[bytes]
+    ) -> list[_Found]:
+        from dlos.knowledge.outside.asking import choose_among, question_of
+        from dlos.knowledge.outside.service import SourceError
+
+        service = self._services[name]
+        grant.knowledge.setdefault(name, KnowledgeUse(name=name))
+        try:
+            texts = await screen([claim.searched for claim in claims])
+        except CheckFailedError as error:
+            return [_Found(failure=f"nothing was sent to the source {name}, because {error}")] * len(claims)
+        seconds = min(service.settings.timeout_seconds, _OUTSIDE_SHARE * (grant.deadline - time.monotonic()))
+        deadline = time.monotonic() + seconds
+        embed = partial(self._scheduler.embed, grant)
+
+        async def ask(claim: _Claim, screened: str, vector: bytes) -> _Found:
+            question = question_of(grant.tenant, screened, deadline)
+            try:
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    pages = await service.search(question) if question.keywords else []
+            except TimeoutError:
+                return _Found(failure=f"the source {name} gave no answer within {1000 * seconds:.0f} ms")
+            except SourceError as error:
+                return _Found(failure=f"the source {name} failed: {error}")
+            return _Found(await choose_among(name, pages, claim.subject, claim.searched, vector, embed))
+
+        return await asyncio.gather(*map(ask, claims, texts, vectors))
+
+
+def merged_uses(uses: Sequence[KnowledgeUse]) -> list[KnowledgeUse]:
+    """One for each source and version, with each passage once."""
+    passages: dict[tuple[str, str], dict[bytes, KnowledgePassage]] = {}
+    for use in uses:
+        passages.setdefault((use.name, use.version), {}).update((p.SerializeToString(), p) for p in use.passages)
+    return [KnowledgeUse(name=n, version=v, passages=each.values()) for (n, v), each in sorted(passages.items())]
+
+
+def _claim(query: Query) -> _Claim:
+    text = query.text[:_MAX_QUERY]
+    return _Claim(text, Subject.of(text, (each[:_MAX_QUERY] for each in query.before[:_MAX_BEFORE])))
+
+
+def _response(grant: Grant, claims: Sequence[_Claim], found: dict[str, list[_Found]]) -> RetrieveResponse:
+    response = RetrieveResponse()
+    numbers: dict[tuple[Excerpt, int], int] = {}
+    for index, claim in enumerate(claims):
+        result = response.results.add(subject=claim.subject.addition)
+        own = {name: each[index] for name, each in found.items()}
+        for name, each in own.items():
+            if each.failure:
+                _FAILURES.labels(name).inc()
+                result.failure = result.failure or each.failure
+            for excerpt, positions in each.chosen.items():
+                for position in positions:
+                    if numbers.setdefault((excerpt, position), len(numbers)) == len(response.passages):
+                        response.passages.append(sentences_of(excerpt)[position])
+                    result.passages.append(numbers[excerpt, position])
+        # Where two graphs disagree, one that bears the claim out is enough.
+        answers = [(name, each.answer) for name, each in own.items() if each.answer]
+        for name, answer in sorted(answers, key=lambda each: not each[1].holds)[:1]:
+            result.verdict = LABEL_SUPPORTED if answer.holds else LABEL_CONTRADICTED
+            for document, statement in answer.path:
+                place = Place(source=name, document=document)
+                result.path.add(id=spelled(place), quote=statement, end=len(statement), place=place)
+                grant.knowledge[name].passages.add(place=place, text=statement)
+    for excerpt in dict.fromkeys(excerpt for excerpt, _ in numbers):
+        grant.knowledge[excerpt.source].passages.append(excerpt.as_passage())
+    return response
