@@ -1,13 +1,14 @@
 import pytest
 
-from dlos.knowledge.excerpts import Candidate, Excerpt, choose, sentences_of
+from dlos.knowledge.excerpts import Excerpt, choose, sentences_of
 from dlos.knowledge.reading.prose import Cutter
+from dlos.knowledge.search import Hit
 from dlos.knowledge.subjects import Subject
 
 
 def kept(claim, text, name="notes.md", before=()):
-    excerpts = [Excerpt("docs", name, n, chunk) for n, chunk in enumerate(Cutter().markdown(text))]
-    chosen = choose(Subject.of(claim, before), [Candidate(1, 1, each) for each in excerpts], lambda _: ())
+    excerpts = {n: Excerpt("docs", name, n, chunk) for n, chunk in enumerate(Cutter().markdown(text))}
+    chosen = choose(Subject.of(claim, before), [Hit(n, 0, 1, 1, {}) for n in excerpts], excerpts.get)
     return " ".join(sentences_of(excerpt)[n].text for excerpt, positions in chosen.items() for n in positions)
 
 

@@ -56,8 +56,9 @@ class State:
     """New with each change. Two editions of one version may number their passages differently."""
 
     def as_collection(self, name: str) -> Collection:
-        counts = {"documents": self.documents, "passages": self.passages, "triples": self.triples}
-        return Collection(name=name, version=self.version, **counts)
+        return Collection(
+            name=name, version=self.version, documents=self.documents, passages=self.passages, triples=self.triples
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ class Row:
     id: int
     document: int
     terms: frozenset[str]
-    vector: bytes
+    vector: bytes = b""
 
 
 def quantised(vector: bytes) -> bytes:
@@ -187,12 +188,12 @@ class Snapshot:
         found = self._db.execute(query, (json.dumps(sorted(ids)),))
         return [Row(number, document, frozenset(terms.split()), vector) for number, document, terms, vector in found]
 
-    def chunk(self, number: int) -> tuple[str, Chunk]:
+    def chunk(self, number: int) -> tuple[str, Chunk] | None:
         """With its document's name."""
         query = """SELECT name, text, headings, page, lead FROM passages JOIN documents ON documents.id = document
         WHERE passages.id = ?"""
-        name, *fields = self._db.execute(query, (number,)).fetchone()
-        return name, _chunk(*fields)
+        row = self._db.execute(query, (number,)).fetchone()
+        return (row[0], _chunk(*row[1:])) if row else None
 
 
 class Change:

@@ -1,12 +1,12 @@
 """Chooses the chunks that a claim is judged by, and reads them into the sentences and fields that checkers know."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from functools import cache, lru_cache
 
 from dlos.knowledge.chunk import Chunk, spelled
+from dlos.knowledge.search import Hit
 from dlos.knowledge.subjects import Subject
 from dlos.text.passages import read_passages
 from dlos.text.words import terms_of
@@ -14,7 +14,7 @@ from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, Passage
 from dlos_sdk.v1.place_pb2 import KnowledgePassage
 
 _LOOKED_AT = 16
-_CHOSEN, _WITH_NEIGHBOURS = 4, 2
+_CHOSEN, _COVERING, _WITH_NEIGHBOURS = 4, 4, 2
 # Below this a chunk has neither the claim's words nor its meaning.
 _LEAST_FIT = 0.12
 _LEAST_SHARE_OF_BEST = 0.7
@@ -33,37 +33,44 @@ class Excerpt:
         return KnowledgePassage(place=self.chunk.place(self.source, self.document), text=self.chunk.text)
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    fit: float
-    score: float
-    excerpt: Excerpt
-
-
 Chosen = dict[Excerpt, list[int]]
 """Each with the positions of its sentences that may speak of the claim's subject."""
 
 
-def choose(subject: Subject, best_first: Iterable[Candidate], beside: Callable[[Excerpt], Iterable[Excerpt]]) -> Chosen:
-    """In the order of their documents."""
-    candidates = list(islice((each for each in best_first if each.fit >= _LEAST_FIT), _LOOKED_AT))
-    titled = bool(subject.topic) and any(subject.titles(each.excerpt.chunk) for each in candidates)
+def choose(subject: Subject, best_first: Sequence[Hit], load: Callable[[int], Excerpt | None]) -> Chosen:
+    """The best chunks, then those of their documents that have the claim's other words, then their neighbours.
 
-    def admitted(excerpt: Excerpt) -> list[int]:
-        return list(subject.admitted(excerpt.chunk, excerpt.document, sentences_of(excerpt), titled=titled))
-
+    `load` gives the excerpt at a position, if there is one.
+    """
+    load = cache(load)
+    hits = [hit for hit in best_first if hit.fit >= _LEAST_FIT]
+    first = filter(None, (load(hit.id) for hit in hits[:_LOOKED_AT]))
+    titled = bool(subject.topic) and any(subject.titles(excerpt.chunk) for excerpt in first)
     chosen: Chosen = {}
-    least = 0.0
-    for candidate in candidates:
-        if len(chosen) == _CHOSEN or candidate.score < least:
+
+    def take(excerpt: Excerpt | None) -> bool:
+        if excerpt and excerpt not in chosen:
+            sentences = sentences_of(excerpt)
+            if kept := list(subject.admitted(excerpt.chunk, excerpt.document, sentences, titled=titled)):
+                chosen[excerpt] = kept
+        return excerpt in chosen
+
+    taken: list[Hit] = []
+    for hit in hits[:_LOOKED_AT]:
+        if len(taken) == _CHOSEN or (taken and hit.score < _LEAST_SHARE_OF_BEST * taken[0].score):
             break
-        if kept := admitted(candidate.excerpt):
-            chosen[candidate.excerpt] = kept
-            least = least or _LEAST_SHARE_OF_BEST * candidate.score
+        taken += [hit] if take(load(hit.id)) else []
+    covered = {term for hit in taken for term in hit.shares}
+    others = [hit for hit in best_first if hit not in taken and any(hit.document == each.document for each in taken)]
+    for _ in range(min(_COVERING, len(others))):
+        gains = [sum(share for term, share in hit.shares.items() if term not in covered) for hit in others]
+        hit = others.pop(gains.index(max(gains)))
+        if max(gains) and take(load(hit.id)):
+            covered.update(hit.shares)
     for excerpt in list(chosen)[:_WITH_NEIGHBOURS]:
-        for other in beside(excerpt):
-            if other not in chosen and other.chunk.headings == excerpt.chunk.headings and (kept := admitted(other)):
-                chosen[other] = kept
+        for other in filter(None, (load(excerpt.position - 1), load(excerpt.position + 1))):
+            if (other.document, other.chunk.headings) == (excerpt.document, excerpt.chunk.headings):
+                take(other)
     documents = list(dict.fromkeys(excerpt.document for excerpt in chosen))
     return dict(sorted(chosen.items(), key=lambda item: (documents.index(item[0].document), item[0].position)))
 

@@ -12,10 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from dlos.core.errors import BadRequestError, DlosError, NotFoundError, RefusedError, UnavailableError
 from dlos.core.schema import Name, suggestion
 from dlos.knowledge.collection_file import Change, Snapshot, State, changing, reading
-from dlos.knowledge.excerpts import Candidate, Chosen, Excerpt, choose
+from dlos.knowledge.excerpts import Excerpt
 from dlos.knowledge.graph.claims import Graph
-from dlos.knowledge.search import Indexes, Search
-from dlos.knowledge.subjects import Subject
+from dlos.knowledge.search import Indexes
 from dlos_sdk.v1.knowledge_pb2 import Collection
 
 FOLDER = "knowledge"
@@ -30,17 +29,9 @@ class Opened:
     indexes: Indexes
     graph: Graph | None
 
-    def excerpt(self, number: int) -> Excerpt:
-        document, chunk = self.snapshot.chunk(number)
-        return Excerpt(self.name, document, number, chunk)
-
-    def choose(self, search: Search, subject: Subject, text: str, vector: bytes) -> Chosen:
-        def beside(excerpt: Excerpt) -> list[Excerpt]:
-            before, own, after = (search.rows([excerpt.position + step]) for step in (-1, 0, 1))
-            return [self.excerpt(row.id) for row in before + after if row.document == own[0].document]
-
-        hits = search.hits(text, vector)
-        return choose(subject, (Candidate(hit.fit, hit.score, self.excerpt(hit.id)) for hit in hits), beside)
+    def excerpt(self, number: int) -> Excerpt | None:
+        found = self.snapshot.chunk(number)
+        return Excerpt(self.name, found[0], number, found[1]) if found else None
 
 
 class Library:

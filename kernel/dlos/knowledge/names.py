@@ -51,6 +51,11 @@ class Name:
     def words(self) -> frozenset[str]:
         return self.marks.union(self.base)
 
+    @property
+    def is_product(self) -> bool:
+        """A bare number also marks flights and steps."""
+        return any(mark[0].isalpha() for mark in self.marks)
+
 
 @lru_cache(maxsize=4096)
 def names_in(sentence: str) -> tuple[Name, ...]:
@@ -60,7 +65,7 @@ def names_in(sentence: str) -> tuple[Name, ...]:
 def topic_of(sentence: str) -> Name | None:
     """What the sentence is most likely about: its subject if that is a name, or else a product that it names."""
     names = [name for name in names_in(sentence) if name.sure]
-    return min(names, key=lambda name: (not name.marks, not name.opens), default=None)
+    return min(names, key=lambda name: (not name.is_product, not name.opens, not name.marks), default=None)
 
 
 def kinship(one: Name, other: Name) -> Kinship:
@@ -71,12 +76,13 @@ def kinship(one: Name, other: Name) -> Kinship:
         if len(shared) == min(len(one.base), len(other.base)) or _abbreviates(one, other) or _abbreviates(other, one):
             return Kinship.SAME
         return Kinship.SIBLING if one.base[0] == other.base[0] else Kinship.NONE
-    if shared:
+    if not (one.marks and other.marks):
         # "Acme" beside "Acme X200" is the maker, and not another product.
         maker = not one.marks and all(mark[0].isalpha() and mark not in _VARIANTS for mark in other.marks)
-        return Kinship.NONE if maker else Kinship.SIBLING
+        plain, marked = (other, one) if one.marks else (one, other)
+        return Kinship.SIBLING if not maker and plain.base == marked.base else Kinship.NONE
     alike = {_shape(mark) for mark in one.marks} & {_shape(mark) for mark in other.marks}
-    return Kinship.SIBLING if alike - {""} else Kinship.NONE
+    return Kinship.SIBLING if shared or alike - {"", "variant" * bool(one.base and other.base)} else Kinship.NONE
 
 
 def _shape(mark: str) -> str:
@@ -115,10 +121,12 @@ def _coded(word: str) -> bool:
 
 def _name(sentence: str, run: list[re.Match[str]], opening: re.Match[str], follower: str) -> Name:
     words = [token[0].lower().replace("-", "") for token in run]
-    marks = frozenset(word for word in words if word in _VARIANTS or _coded(word))
+    # "Air" marks "Nimbus Air", but not "Air Force".
+    starts_name = len(words) > 1 and words[1].isalpha() and f" {words[1]}" not in _KINDS and words[1] not in _VARIANTS
+    marks = frozenset(word for n, word in enumerate(words) if _coded(word) or (word in _VARIANTS and n >= starts_name))
     opens = run[0].start() == opening.end()
     sure = not opens or bool(opening["article"] or marks) or len(run) > 1 or not run[0][0].istitle()
-    base = tuple(word for word in words if word not in marks)
+    base = tuple(word.removesuffix("s") if word[3:] else word for word in words if word not in marks)
     return Name(sentence[run[0].start() : run[-1].end()], base, marks, opens, sure, follower)
 
 

@@ -30,6 +30,8 @@ class Hit:
     """Up to 1, by words and meaning."""
     score: float
     """With its document's fit to the context."""
+    shares: Mapping[str, float]
+    """The query's terms that it has, with their weights."""
 
 
 def rarity(frequency: int, total: int) -> float:
@@ -37,8 +39,10 @@ def rarity(frequency: int, total: int) -> float:
     return math.log(1 + (total + 1) / (max(frequency, 1) + 0.5))
 
 
-def fused(weights: Mapping[str, float], terms: Collection[str], cosine: float) -> float:
-    return _WORDS_WEIGHT * _covered(weights, terms) + _MEANING_WEIGHT * max(cosine, 0)
+def fused(row: Row, weights: Mapping[str, float], cosine: float = 0, affinity: float = 0) -> Hit:
+    shares = {term: weight for term, weight in weights.items() if term in row.terms}
+    fit = _WORDS_WEIGHT * sum(shares.values()) / (sum(weights.values()) or 1) + _MEANING_WEIGHT * max(cosine, 0)
+    return Hit(row.id, row.document, fit, fit + _DOCUMENT_WEIGHT * affinity, shares)
 
 
 def _covered(weights: Mapping[str, float], terms: Collection[str]) -> float:
@@ -83,18 +87,17 @@ class Search:
         for first, last in self._extents:
             small = last - first < 2 * _CANDIDATES
             ids.update(range(first, last + 1) if small else self._by_words(weights, (first, last), _CANDIDATES))
-        if not (rows := self.rows(ids)):
+        if not (rows := self._rows_of(ids)):
             return []
         vectors = np.frombuffer(b"".join(row.vector for row in rows), np.int8).reshape(len(rows), -1).astype("f4")
         cosines = (vectors * np.frombuffer(vector, "<f4")).sum(axis=1) / np.linalg.norm(vectors, axis=1)
-        fits = (fused(weights, row.terms, float(cosine)) for row, cosine in zip(rows, cosines, strict=True))
-        hits = [
-            Hit(row.id, row.document, fit, fit + _DOCUMENT_WEIGHT * self._affinities.get(row.document, 0))
-            for row, fit in zip(rows, fits, strict=True)
-        ]
+        hits = (
+            fused(row, weights, float(cosine), self._affinities.get(row.document, 0))
+            for row, cosine in zip(rows, cosines, strict=True)
+        )
         return sorted(hits, key=lambda hit: (-hit.score, hit.id))
 
-    def rows(self, ids: Collection[int]) -> list[Row]:
+    def _rows_of(self, ids: Collection[int]) -> list[Row]:
         self._rows.update((row.id, row) for row in self._snapshot.rows(set(ids) - self._rows.keys()))
         return [self._rows[number] for number in ids if number in self._rows]
 
@@ -118,7 +121,7 @@ class Search:
     def _documents_on(self, weights: Mapping[str, float]) -> dict[int, float]:
         """From 0 to 1 for each, the best first."""
         found: dict[int, list[Row]] = defaultdict(list)
-        for row in self.rows(dict.fromkeys(self._by_words(weights, _ALL, 2 * _CANDIDATES))):
+        for row in self._rows_of(dict.fromkeys(self._by_words(weights, _ALL, 2 * _CANDIDATES))):
             found[row.document].append(row)
         shares = {document: _covered(weights, _terms_of(rows)) for document, rows in found.items()}
         best = max(shares.values(), default=0) or 1

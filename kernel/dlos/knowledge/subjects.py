@@ -10,6 +10,8 @@ from dlos.knowledge.names import GENERAL, Kinship, Name, kinship, names_in, topi
 from dlos_sdk.v1.analysis_pb2 import FIELD_KIND_PROSE, Passage
 
 _REFERS = re.compile(r"\W*(?:(?:it|its|they|their|this|these)\b|它|其|该|这[款个台])", re.IGNORECASE)
+_IT = re.compile(r"\W*(?:its?\b|它|其|该|这[款个台])", re.IGNORECASE)
+_ASKS = re.compile(r"[?？]|^(?:please )?(?:tell|describe|explain|show)\b", re.IGNORECASE)
 _DEPENDS = re.compile(r"\W*(?:[Tt]he [a-z]|[^:：]{1,30}[:：])")
 _WORDS = re.compile(r"[^\W_]+")
 _WORD_JOINTS = re.compile(r"[_.]+|-(?!\d)")
@@ -30,10 +32,11 @@ class Subject:
         own, names, refers = topic_of(claim), names_in(claim), bool(_REFERS.match(claim))
         if own and not refers and (own.opens or own.marks):
             return cls(own, names, borrowed=False, is_subject=own.opens)
-        # "The battery lasts…" is about the product before it. Only a pronoun stands for any other name.
-        for text in before:
-            if (topic := topic_of(text)) and (topic.marks or topic.opens or refers or text.endswith(("?", "？"))):
-                return cls(topic, names + names_in(text), borrowed=True, is_subject=refers)
+        # "The battery lasts…" is about the last product or subject, or else about the last name that was asked about.
+        topics = [(topic, text) for text in before if (topic := topic_of(text))]
+        leading = [(topic, text) for topic, text in topics if topic.is_product or topic.opens or _ASKS.search(text)]
+        for topic, text in leading or (topics if refers else ()):
+            return cls(topic, names + names_in(text), borrowed=True, is_subject=bool(leading and _IT.match(claim)))
         return cls(own, names, borrowed=False, is_subject=False)
 
     @property
@@ -53,30 +56,34 @@ class Subject:
         present = not self.topic.words.isdisjoint(_words(" ".join((chunk.text, chunk.lead, *scopes))))
         above = next((kin for scope in scopes if (kin := self._kin(scope)) is not Kinship.NONE), Kinship.NONE)
         under_another = not present and self.is_subject and any(map(_is_a_name, chunk.headings))
-        last = self._kin(f"The {chunk.lead}", stranger=not present) if chunk.lead else Kinship.NONE
+        lead = f"The {chunk.lead}"
+        # What the text is about by now, and whether "it" would mean some unrelated thing.
+        last, strange = self._kin(lead), not present and self._kin(lead, stranger=True) is Kinship.SIBLING
         for position, sentence in enumerate(sentences):
             is_field = sentence.HasField("field") and sentence.field.kind != FIELD_KIND_PROSE
-            kin = self._kin(sentence.text, stranger=not present and not is_field)
-            refers = bool(_REFERS.match(sentence.text))
-            if kin is not Kinship.NONE:
-                # A sibling that is only mentioned does not take over the text.
-                if any(name.opens and name.sure for name in names_in(sentence.text)) or above is Kinship.NONE:
-                    last = kin
-                elif above is Kinship.SAME and refers:
-                    kin = Kinship.SAME
-                elif above is Kinship.SIBLING and refers:
-                    kin = Kinship.SIBLING
-            elif last is not Kinship.NONE and (refers or GENERAL.isdisjoint(_words(sentence.text))):
+            refers, opens = bool(_IT.match(sentence.text)), any(n.opens and n.sure for n in names_in(sentence.text))
+            kin = self._kin(sentence.text)
+            if opens:
+                last, kin = kin, self._kin(sentence.text, stranger=not present and not is_field, parallel=True)
+                strange = kin is Kinship.SIBLING
+            elif refers and (strange or last is not Kinship.NONE):
+                kin = Kinship.SIBLING if strange else last
+            elif kin is not Kinship.NONE and not (refers and above is not Kinship.NONE):
+                # A sibling that is only mentioned takes over the text only where no heading says what that is about.
+                last, strange = kin if above is Kinship.NONE else last, False
+            elif last is not Kinship.NONE and GENERAL.isdisjoint(_words(sentence.text)):
                 kin = last
             elif under_another and (refers or is_field or (titled and _DEPENDS.match(sentence.text))):
                 kin = Kinship.SIBLING
             else:
+                kin, strange = above, False
+            if kin is Kinship.NONE:
                 kin = above
             if kin is not Kinship.SIBLING:
                 yield position
 
-    def _kin(self, text: str, *, stranger: bool = False) -> Kinship:
-        """With `stranger`, any other name that is the text's subject counts as a sibling."""
+    def _kin(self, text: str, *, stranger: bool = False, parallel: bool = False) -> Kinship:
+        """Another name that is the text's subject is a sibling too: any `stranger`, or one of whom the same is said."""
         assert self.topic
         found = Kinship.NONE
         for name in names_in(text):
@@ -84,8 +91,8 @@ class Subject:
             if kin is Kinship.SAME:
                 return kin
             if kin is Kinship.NONE and name.sure and name.opens and self.is_subject:
-                parallel = bool(name.follower) and name.follower == self.topic.follower
-                if (stranger or parallel) and name.words.isdisjoint(self.topic.words):
+                alike = parallel and bool(name.follower) and name.follower == self.topic.follower
+                if (stranger or alike) and name.words.isdisjoint(self.topic.words):
                     kin = Kinship.SIBLING
             if kin is Kinship.SIBLING:
                 if any(kinship(other, name) is Kinship.SAME for other in self.named):
@@ -97,7 +104,10 @@ class Subject:
 
 
 def _words(text: str) -> set[str]:
-    return {*_WORDS.findall(text.lower()), *(word for name in names_in(text) for word in name.words)}
+    return {
+        *(w for word in _WORDS.findall(text.lower()) for w in (word, word.removesuffix("s"))),
+        *(word for name in names_in(text) for word in name.words),
+    }
 
 
 def _is_a_name(heading: str) -> bool:

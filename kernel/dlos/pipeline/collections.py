@@ -94,7 +94,8 @@ class Collections:
         def find() -> pb.SearchCollectionResponse:
             with self.library.open(caller.tenant, order.collection, model) as opened:
                 hits = Search(opened.snapshot, opened.indexes).hits(order.query, vector, limit)[:limit]
-                found = [pb.SearchHit(passage=opened.excerpt(hit.id).as_passage(), score=hit.fit) for hit in hits]
+                excerpts = ((opened.excerpt(hit.id), hit.fit) for hit in hits)
+                found = [pb.SearchHit(passage=excerpt.as_passage(), score=fit) for excerpt, fit in excerpts if excerpt]
                 return pb.SearchCollectionResponse(version=opened.snapshot.state.version, hits=found)
 
         return await asyncio.to_thread(find)

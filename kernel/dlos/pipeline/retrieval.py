@@ -14,7 +14,7 @@ from dlos.core.errors import BadRequestError, DlosError
 from dlos.inference.catalog import EMBEDDING
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.knowledge.chunk import spelled
-from dlos.knowledge.excerpts import Chosen, Excerpt, sentences_of
+from dlos.knowledge.excerpts import Chosen, Excerpt, choose, sentences_of
 from dlos.knowledge.graph.claims import Answer
 from dlos.knowledge.library import Library
 from dlos.knowledge.search import Search
@@ -111,7 +111,8 @@ class Knowledge:
                     if grant.ended:
                         raise TimeoutError
                     answer = opened.graph.settle(claim.text, claim.subject.addition) if opened.graph else None
-                    found.append(_Found(opened.choose(search, claim.subject, claim.searched, vector), answer))
+                    chosen = choose(claim.subject, search.hits(claim.searched, vector), opened.excerpt)
+                    found.append(_Found(chosen, answer))
         except DlosError as error:
             found += [_Found(failure=str(error))] * (len(claims) - len(found))
         return found

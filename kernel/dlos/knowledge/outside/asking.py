@@ -4,13 +4,15 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, repeat
 
 import numpy as np
 
 from dlos.config import OutsideSource
 from dlos.knowledge.adding import Embed
 from dlos.knowledge.chunk import index_terms
-from dlos.knowledge.excerpts import Candidate, Chosen, Excerpt, choose
+from dlos.knowledge.collection_file import Row
+from dlos.knowledge.excerpts import Chosen, Excerpt, choose
 from dlos.knowledge.names import names_in
 from dlos.knowledge.outside.mediawiki import MediaWiki
 from dlos.knowledge.outside.retriever import Retriever
@@ -53,26 +55,17 @@ def _keywords(text: str) -> str:
 async def choose_among(
     source: str, pages: Sequence[Page], subject: Subject, text: str, vector: bytes, embed: Embed
 ) -> Chosen:
-    excerpts = {
-        (page.name[:_MAX_NAME], position): Excerpt(source, page.name[:_MAX_NAME], position, chunk)
-        # Two results may have one name, as two pieces of one document do.
-        for number, page in enumerate(pages)
-        for position, chunk in enumerate(page.chunks, number << 32)
-    }
+    found = [(number, page.name[:_MAX_NAME], chunk) for number, page in enumerate(pages) for chunk in page.chunks]
+    excerpts = {position: Excerpt(source, name, position, chunk) for position, (_, name, chunk) in enumerate(found)}
 
-    def by_words() -> tuple[dict[str, float], list[tuple[Excerpt, set[str]]]]:
-        worded = [(excerpt, set(index_terms(excerpt.chunk.wording))) for excerpt in excerpts.values()]
-        counts = Counter(term for _, terms in worded for term in terms)
-        weights = {term: rarity(counts[term], len(worded)) for term in index_terms(text)}
-        return weights, sorted(worded, key=lambda each: -fused(weights, each[1], 0))[:_EMBEDDED]
+    def by_words() -> tuple[dict[str, float], list[Row]]:
+        rows = [Row(n, page, frozenset(index_terms(chunk.wording))) for n, (page, _, chunk) in enumerate(found)]
+        counts = Counter(term for row in rows for term in row.terms)
+        weights = {term: rarity(counts[term], len(rows)) for term in index_terms(text)}
+        return weights, sorted(rows, key=lambda row: -fused(row, weights).fit)
 
-    weights, best = await asyncio.to_thread(by_words)
-    vectors = await embed([excerpt.chunk.wording for excerpt, _ in best])
-    cosines = (float(np.frombuffer(each, "<f4") @ np.frombuffer(vector, "<f4")) for each in vectors)
-    fits = [(fused(weights, terms, cosine), excerpt) for (excerpt, terms), cosine in zip(best, cosines, strict=True)]
-    candidates = [Candidate(fit, fit, excerpt) for fit, excerpt in sorted(fits, key=lambda each: -each[0])]
-
-    def beside(excerpt: Excerpt) -> list[Excerpt]:
-        return list(filter(None, (excerpts.get((excerpt.document, excerpt.position + step)) for step in (-1, 1))))
-
-    return await asyncio.to_thread(choose, subject, candidates, beside)
+    weights, rows = await asyncio.to_thread(by_words)
+    vectors = await embed([excerpts[row.id].chunk.wording for row in rows[:_EMBEDDED]])
+    cosines = [float(np.frombuffer(each, "<f4") @ np.frombuffer(vector, "<f4")) for each in vectors]
+    hits = [fused(row, weights, cosine) for row, cosine in zip(rows, chain(cosines, repeat(0.0)), strict=False)]
+    return await asyncio.to_thread(choose, subject, sorted(hits, key=lambda hit: -hit.score), excerpts.get)
