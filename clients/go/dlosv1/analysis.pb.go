@@ -29,7 +29,7 @@ const (
 	Origin_ORIGIN_UNSPECIFIED Origin = 0
 	// The output under judgement.
 	Origin_ORIGIN_OUTPUT Origin = 1
-	// The request's `evidence`.
+	// The request's `evidence`, or its `knowledge`.
 	Origin_ORIGIN_EVIDENCE Origin = 2
 	// A tool turn.
 	Origin_ORIGIN_TOOL Origin = 3
@@ -857,7 +857,9 @@ type Passage struct {
 	// The stems of the words in `heading`.
 	HeadingTerms []string `protobuf:"bytes,12,rep,name=heading_terms,json=headingTerms,proto3" json:"heading_terms,omitempty"`
 	// The indexes in `terms` of the capitalised words, other than words of grammar.
-	Capitalised   []uint32 `protobuf:"varint,13,rep,packed,name=capitalised,proto3" json:"capitalised,omitempty"`
+	Capitalised []uint32 `protobuf:"varint,13,rep,packed,name=capitalised,proto3" json:"capitalised,omitempty"`
+	// Set if it is from a collection or an outside source.
+	Place         *Place `protobuf:"bytes,14,opt,name=place,proto3" json:"place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -979,6 +981,13 @@ func (x *Passage) GetHeadingTerms() []string {
 func (x *Passage) GetCapitalised() []uint32 {
 	if x != nil {
 		return x.Capitalised
+	}
+	return nil
+}
+
+func (x *Passage) GetPlace() *Place {
+	if x != nil {
+		return x.Place
 	}
 	return nil
 }
@@ -1259,7 +1268,7 @@ var File_dlos_v1_analysis_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/analysis.proto\x12\adlos.v1\"\x93\x03\n" +
+	"\x16dlos/v1/analysis.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\"\x93\x03\n" +
 	"\bAnalysis\x12/\n" +
 	"\tsentences\x18\x01 \x03(\v2\x11.dlos.v1.SentenceR\tsentences\x12&\n" +
 	"\x06claims\x18\x02 \x03(\v2\x0e.dlos.v1.ClaimR\x06claims\x12,\n" +
@@ -1306,7 +1315,7 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\acontent\x18\x04 \x01(\bR\acontent\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\bR\x04name\x12&\n" +
 	"\fsource_start\x18\x06 \x01(\rH\x00R\vsourceStart\x88\x01\x01B\x0f\n" +
-	"\r_source_start\"\xfd\x02\n" +
+	"\r_source_start\"\xa3\x03\n" +
 	"\aPassage\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12'\n" +
 	"\x06origin\x18\x02 \x01(\x0e2\x0f.dlos.v1.OriginR\x06origin\x12\x14\n" +
@@ -1321,7 +1330,8 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	" \x01(\tR\x05quote\x12\x18\n" +
 	"\aheading\x18\v \x01(\tR\aheading\x12#\n" +
 	"\rheading_terms\x18\f \x03(\tR\fheadingTerms\x12 \n" +
-	"\vcapitalised\x18\r \x03(\rR\vcapitalised\"\xbc\x01\n" +
+	"\vcapitalised\x18\r \x03(\rR\vcapitalised\x12$\n" +
+	"\x05place\x18\x0e \x01(\v2\x0e.dlos.v1.PlaceR\x05place\"\xbc\x01\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06record\x18\x02 \x01(\tR\x06record\x12\x1b\n" +
@@ -1417,6 +1427,7 @@ var file_dlos_v1_analysis_proto_goTypes = []any{
 	(*Passage)(nil),  // 9: dlos.v1.Passage
 	(*Field)(nil),    // 10: dlos.v1.Field
 	(*Value)(nil),    // 11: dlos.v1.Value
+	(*Place)(nil),    // 12: dlos.v1.Place
 }
 var file_dlos_v1_analysis_proto_depIdxs = []int32{
 	5,  // 0: dlos.v1.Analysis.sentences:type_name -> dlos.v1.Sentence
@@ -1434,14 +1445,15 @@ var file_dlos_v1_analysis_proto_depIdxs = []int32{
 	0,  // 12: dlos.v1.Passage.origin:type_name -> dlos.v1.Origin
 	11, // 13: dlos.v1.Passage.values:type_name -> dlos.v1.Value
 	10, // 14: dlos.v1.Passage.field:type_name -> dlos.v1.Field
-	1,  // 15: dlos.v1.Field.kind:type_name -> dlos.v1.FieldKind
-	2,  // 16: dlos.v1.Value.kind:type_name -> dlos.v1.ValueKind
-	3,  // 17: dlos.v1.Value.bound:type_name -> dlos.v1.Bound
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	12, // 15: dlos.v1.Passage.place:type_name -> dlos.v1.Place
+	1,  // 16: dlos.v1.Field.kind:type_name -> dlos.v1.FieldKind
+	2,  // 17: dlos.v1.Value.kind:type_name -> dlos.v1.ValueKind
+	3,  // 18: dlos.v1.Value.bound:type_name -> dlos.v1.Bound
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_analysis_proto_init() }
@@ -1449,6 +1461,7 @@ func file_dlos_v1_analysis_proto_init() {
 	if File_dlos_v1_analysis_proto != nil {
 		return
 	}
+	file_dlos_v1_place_proto_init()
 	file_dlos_v1_analysis_proto_msgTypes[3].OneofWrappers = []any{}
 	file_dlos_v1_analysis_proto_msgTypes[4].OneofWrappers = []any{}
 	file_dlos_v1_analysis_proto_msgTypes[7].OneofWrappers = []any{}

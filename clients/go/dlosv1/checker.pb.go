@@ -315,7 +315,7 @@ func (x *Span) GetEnd() uint32 {
 // All that a checker gets.
 type CheckRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The caller's request. `require_evidence` is also set if the rule set asks for it.
+	// The caller's request. `require_evidence` and `knowledge` also hold what the rule set asks for.
 	Request *ValidateRequest `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	// Its text, analysed.
 	Analysis *Analysis `protobuf:"bytes,2,opt,name=analysis,proto3" json:"analysis,omitempty"`

@@ -280,7 +280,7 @@ type ReplayResponse struct {
 	NotReplayableReason string `protobuf:"bytes,3,opt,name=not_replayable_reason,json=notReplayableReason,proto3" json:"not_replayable_reason,omitempty"`
 	// Whether both have the same decision, scores and findings.
 	Same bool `protobuf:"varint,4,opt,name=same,proto3" json:"same,omitempty"`
-	// The plugins and models whose versions are not the logged ones.
+	// The plugins, models and collections whose versions are not the logged ones.
 	Differences   []string `protobuf:"bytes,5,rep,name=differences,proto3" json:"differences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -427,7 +427,9 @@ type GetDecisionResponse struct {
 	// What came of it, if Run, a stream or the proxy made the decision.
 	Delivery *Delivery `protobuf:"bytes,13,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	// Whether the checkers were asked to find every fault, as before a repair.
-	Exhaustive    bool `protobuf:"varint,14,opt,name=exhaustive,proto3" json:"exhaustive,omitempty"`
+	Exhaustive bool `protobuf:"varint,14,opt,name=exhaustive,proto3" json:"exhaustive,omitempty"`
+	// The collections and outside sources that were asked, with their versions and passages.
+	Knowledge     []*KnowledgeUse `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -558,6 +560,13 @@ func (x *GetDecisionResponse) GetExhaustive() bool {
 		return x.Exhaustive
 	}
 	return false
+}
+
+func (x *GetDecisionResponse) GetKnowledge() []*KnowledgeUse {
+	if x != nil {
+		return x.Knowledge
+	}
+	return nil
 }
 
 // How a call that enforces its decision ended.
@@ -737,7 +746,7 @@ var File_dlos_v1_decision_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/decision.proto\x12\adlos.v1\x1a\x15dlos/v1/checker.proto\x1a\x11dlos/v1/run.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"]\n" +
+	"\x16dlos/v1/decision.proto\x12\adlos.v1\x1a\x15dlos/v1/checker.proto\x1a\x13dlos/v1/place.proto\x1a\x11dlos/v1/run.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"]\n" +
 	"\x14ListDecisionsRequest\x12\x19\n" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x14\n" +
@@ -764,7 +773,7 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\vdifferences\x18\x05 \x03(\tR\vdifferences\"3\n" +
 	"\x12GetDecisionRequest\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x01 \x01(\tR\trequestId\"\xd5\x05\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\x8a\x06\n" +
 	"\x13GetDecisionResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x16\n" +
@@ -786,7 +795,8 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\bdelivery\x18\r \x01(\v2\x11.dlos.v1.DeliveryR\bdelivery\x12\x1e\n" +
 	"\n" +
 	"exhaustive\x18\x0e \x01(\bR\n" +
-	"exhaustive\x1a9\n" +
+	"exhaustive\x123\n" +
+	"\tknowledge\x18\x0f \x03(\v2\x15.dlos.v1.KnowledgeUseR\tknowledge\x1a9\n" +
 	"\vModelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x02\n" +
@@ -839,8 +849,9 @@ var file_dlos_v1_decision_proto_goTypes = []any{
 	(*ValidateResponse)(nil),      // 12: dlos.v1.ValidateResponse
 	(*ValidateRequest)(nil),       // 13: dlos.v1.ValidateRequest
 	(*Conversation)(nil),          // 14: dlos.v1.Conversation
-	(Author)(0),                   // 15: dlos.v1.Author
-	(*CheckResponse)(nil),         // 16: dlos.v1.CheckResponse
+	(*KnowledgeUse)(nil),          // 15: dlos.v1.KnowledgeUse
+	(Author)(0),                   // 16: dlos.v1.Author
+	(*CheckResponse)(nil),         // 17: dlos.v1.CheckResponse
 }
 var file_dlos_v1_decision_proto_depIdxs = []int32{
 	2,  // 0: dlos.v1.ListDecisionsResponse.decisions:type_name -> dlos.v1.DecisionSummary
@@ -855,20 +866,21 @@ var file_dlos_v1_decision_proto_depIdxs = []int32{
 	8,  // 9: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
 	9,  // 10: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
 	7,  // 11: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
-	11, // 12: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
-	15, // 13: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
-	16, // 14: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
-	5,  // 15: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
-	0,  // 16: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
-	3,  // 17: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
-	6,  // 18: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
-	1,  // 19: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
-	4,  // 20: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
-	18, // [18:21] is the sub-list for method output_type
-	15, // [15:18] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	15, // 12: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
+	11, // 13: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
+	16, // 14: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
+	17, // 15: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
+	5,  // 16: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
+	0,  // 17: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
+	3,  // 18: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
+	6,  // 19: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
+	1,  // 20: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
+	4,  // 21: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
+	19, // [19:22] is the sub-list for method output_type
+	16, // [16:19] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_decision_proto_init() }
@@ -877,6 +889,7 @@ func file_dlos_v1_decision_proto_init() {
 		return
 	}
 	file_dlos_v1_checker_proto_init()
+	file_dlos_v1_place_proto_init()
 	file_dlos_v1_run_proto_init()
 	file_dlos_v1_validate_proto_init()
 	type x struct{}

@@ -564,11 +564,268 @@ func (x *Rejection) GetPassages() []uint32 {
 	return nil
 }
 
+// Claims to look up.
+type RetrieveRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The `host_token` of the check that asks.
+	HostToken string `protobuf:"bytes,1,opt,name=host_token,json=hostToken,proto3" json:"host_token,omitempty"`
+	// At most 256.
+	Queries []*Query `protobuf:"bytes,2,rep,name=queries,proto3" json:"queries,omitempty"`
+	// What they are about as a whole, such as the question and the output. Documents on it are preferred.
+	// It is never sent to an outside source.
+	Context       string `protobuf:"bytes,3,opt,name=context,proto3" json:"context,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetrieveRequest) Reset() {
+	*x = RetrieveRequest{}
+	mi := &file_dlos_v1_host_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetrieveRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetrieveRequest) ProtoMessage() {}
+
+func (x *RetrieveRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetrieveRequest.ProtoReflect.Descriptor instead.
+func (*RetrieveRequest) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RetrieveRequest) GetHostToken() string {
+	if x != nil {
+		return x.HostToken
+	}
+	return ""
+}
+
+func (x *RetrieveRequest) GetQueries() []*Query {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
+func (x *RetrieveRequest) GetContext() string {
+	if x != nil {
+		return x.Context
+	}
+	return ""
+}
+
+// One claim to look up.
+type Query struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The claim.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// What was said before it, the nearest first. A claim that names nothing takes its subject from here.
+	Before        []string `protobuf:"bytes,2,rep,name=before,proto3" json:"before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Query) Reset() {
+	*x = Query{}
+	mi := &file_dlos_v1_host_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Query) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Query) ProtoMessage() {}
+
+func (x *Query) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Query.ProtoReflect.Descriptor instead.
+func (*Query) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Query) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Query) GetBefore() []string {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+// What was found.
+type RetrieveResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each query, in order.
+	Results []*Retrieval `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	// The sentences and fields of all results, each once.
+	Passages      []*Passage `protobuf:"bytes,2,rep,name=passages,proto3" json:"passages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetrieveResponse) Reset() {
+	*x = RetrieveResponse{}
+	mi := &file_dlos_v1_host_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetrieveResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetrieveResponse) ProtoMessage() {}
+
+func (x *RetrieveResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetrieveResponse.ProtoReflect.Descriptor instead.
+func (*RetrieveResponse) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RetrieveResponse) GetResults() []*Retrieval {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *RetrieveResponse) GetPassages() []*Passage {
+	if x != nil {
+		return x.Passages
+	}
+	return nil
+}
+
+// What was found for one claim.
+type Retrieval struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Indexes into `RetrieveResponse.passages`, in the order of their documents.
+	Passages []uint32 `protobuf:"varint,1,rep,packed,name=passages,proto3" json:"passages,omitempty"`
+	// The name that it was searched with, if it has none of its own.
+	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	// Supported or contradicted, if a graph settles the claim.
+	Verdict Label `protobuf:"varint,3,opt,name=verdict,proto3,enum=dlos.v1.Label" json:"verdict,omitempty"`
+	// The graph's statements that settle it, in the order of the reasoning.
+	Path []*Citation `protobuf:"bytes,4,rep,name=path,proto3" json:"path,omitempty"`
+	// Which source could not be asked, and why. The results are those of the others.
+	Failure       string `protobuf:"bytes,5,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retrieval) Reset() {
+	*x = Retrieval{}
+	mi := &file_dlos_v1_host_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retrieval) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retrieval) ProtoMessage() {}
+
+func (x *Retrieval) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retrieval.ProtoReflect.Descriptor instead.
+func (*Retrieval) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Retrieval) GetPassages() []uint32 {
+	if x != nil {
+		return x.Passages
+	}
+	return nil
+}
+
+func (x *Retrieval) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *Retrieval) GetVerdict() Label {
+	if x != nil {
+		return x.Verdict
+	}
+	return Label_LABEL_UNSPECIFIED
+}
+
+func (x *Retrieval) GetPath() []*Citation {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Retrieval) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 var File_dlos_v1_host_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_host_proto_rawDesc = "" +
 	"\n" +
-	"\x12dlos/v1/host.proto\x12\adlos.v1\x1a\x16dlos/v1/analysis.proto\"S\n" +
+	"\x12dlos/v1/host.proto\x12\adlos.v1\x1a\x16dlos/v1/analysis.proto\x1a\x16dlos/v1/validate.proto\"S\n" +
 	"\rEntailRequest\x12\x1d\n" +
 	"\n" +
 	"host_token\x18\x01 \x01(\tR\thostToken\x12#\n" +
@@ -615,11 +872,29 @@ const file_dlos_v1_host_proto_rawDesc = "" +
 	"statements\x18\x02 \x03(\v2\x0e.dlos.v1.ClaimR\n" +
 	"statements\x12\x18\n" +
 	"\acomment\x18\x03 \x01(\tR\acomment\x12\x1a\n" +
-	"\bpassages\x18\x04 \x03(\aR\bpassages2\xbb\x01\n" +
+	"\bpassages\x18\x04 \x03(\aR\bpassages\"t\n" +
+	"\x0fRetrieveRequest\x12\x1d\n" +
+	"\n" +
+	"host_token\x18\x01 \x01(\tR\thostToken\x12(\n" +
+	"\aqueries\x18\x02 \x03(\v2\x0e.dlos.v1.QueryR\aqueries\x12\x18\n" +
+	"\acontext\x18\x03 \x01(\tR\acontext\"3\n" +
+	"\x05Query\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
+	"\x06before\x18\x02 \x03(\tR\x06before\"n\n" +
+	"\x10RetrieveResponse\x12,\n" +
+	"\aresults\x18\x01 \x03(\v2\x12.dlos.v1.RetrievalR\aresults\x12,\n" +
+	"\bpassages\x18\x02 \x03(\v2\x10.dlos.v1.PassageR\bpassages\"\xac\x01\n" +
+	"\tRetrieval\x12\x1a\n" +
+	"\bpassages\x18\x01 \x03(\rR\bpassages\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\x12(\n" +
+	"\averdict\x18\x03 \x01(\x0e2\x0e.dlos.v1.LabelR\averdict\x12%\n" +
+	"\x04path\x18\x04 \x03(\v2\x11.dlos.v1.CitationR\x04path\x12\x18\n" +
+	"\afailure\x18\x05 \x01(\tR\afailure2\xfc\x01\n" +
 	"\vHostService\x129\n" +
 	"\x06Entail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x126\n" +
 	"\x05Embed\x12\x15.dlos.v1.EmbedRequest\x1a\x16.dlos.v1.EmbedResponse\x129\n" +
-	"\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponseBq\n" +
+	"\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponse\x12?\n" +
+	"\bRetrieve\x12\x18.dlos.v1.RetrieveRequest\x1a\x19.dlos.v1.RetrieveResponseBq\n" +
 	"\vcom.dlos.v1B\tHostProtoP\x01Z\x1adlos.example/client/dlosv1\xa2\x02\x03DXX\xaa\x02\aDlos.V1\xca\x02\aDlos\\V1\xe2\x02\x13Dlos\\V1\\GPBMetadata\xea\x02\bDlos::V1b\x06proto3"
 
 var (
@@ -634,35 +909,49 @@ func file_dlos_v1_host_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_host_proto_rawDescData
 }
 
-var file_dlos_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_dlos_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_dlos_v1_host_proto_goTypes = []any{
-	(*EntailRequest)(nil),  // 0: dlos.v1.EntailRequest
-	(*Pair)(nil),           // 1: dlos.v1.Pair
-	(*EntailResponse)(nil), // 2: dlos.v1.EntailResponse
-	(*Entailment)(nil),     // 3: dlos.v1.Entailment
-	(*EmbedRequest)(nil),   // 4: dlos.v1.EmbedRequest
-	(*EmbedResponse)(nil),  // 5: dlos.v1.EmbedResponse
-	(*RecallRequest)(nil),  // 6: dlos.v1.RecallRequest
-	(*RecallResponse)(nil), // 7: dlos.v1.RecallResponse
-	(*Rejection)(nil),      // 8: dlos.v1.Rejection
-	(*Claim)(nil),          // 9: dlos.v1.Claim
+	(*EntailRequest)(nil),    // 0: dlos.v1.EntailRequest
+	(*Pair)(nil),             // 1: dlos.v1.Pair
+	(*EntailResponse)(nil),   // 2: dlos.v1.EntailResponse
+	(*Entailment)(nil),       // 3: dlos.v1.Entailment
+	(*EmbedRequest)(nil),     // 4: dlos.v1.EmbedRequest
+	(*EmbedResponse)(nil),    // 5: dlos.v1.EmbedResponse
+	(*RecallRequest)(nil),    // 6: dlos.v1.RecallRequest
+	(*RecallResponse)(nil),   // 7: dlos.v1.RecallResponse
+	(*Rejection)(nil),        // 8: dlos.v1.Rejection
+	(*RetrieveRequest)(nil),  // 9: dlos.v1.RetrieveRequest
+	(*Query)(nil),            // 10: dlos.v1.Query
+	(*RetrieveResponse)(nil), // 11: dlos.v1.RetrieveResponse
+	(*Retrieval)(nil),        // 12: dlos.v1.Retrieval
+	(*Claim)(nil),            // 13: dlos.v1.Claim
+	(*Passage)(nil),          // 14: dlos.v1.Passage
+	(Label)(0),               // 15: dlos.v1.Label
+	(*Citation)(nil),         // 16: dlos.v1.Citation
 }
 var file_dlos_v1_host_proto_depIdxs = []int32{
-	1, // 0: dlos.v1.EntailRequest.pairs:type_name -> dlos.v1.Pair
-	3, // 1: dlos.v1.EntailResponse.results:type_name -> dlos.v1.Entailment
-	8, // 2: dlos.v1.RecallResponse.rejections:type_name -> dlos.v1.Rejection
-	9, // 3: dlos.v1.Rejection.statements:type_name -> dlos.v1.Claim
-	0, // 4: dlos.v1.HostService.Entail:input_type -> dlos.v1.EntailRequest
-	4, // 5: dlos.v1.HostService.Embed:input_type -> dlos.v1.EmbedRequest
-	6, // 6: dlos.v1.HostService.Recall:input_type -> dlos.v1.RecallRequest
-	2, // 7: dlos.v1.HostService.Entail:output_type -> dlos.v1.EntailResponse
-	5, // 8: dlos.v1.HostService.Embed:output_type -> dlos.v1.EmbedResponse
-	7, // 9: dlos.v1.HostService.Recall:output_type -> dlos.v1.RecallResponse
-	7, // [7:10] is the sub-list for method output_type
-	4, // [4:7] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	1,  // 0: dlos.v1.EntailRequest.pairs:type_name -> dlos.v1.Pair
+	3,  // 1: dlos.v1.EntailResponse.results:type_name -> dlos.v1.Entailment
+	8,  // 2: dlos.v1.RecallResponse.rejections:type_name -> dlos.v1.Rejection
+	13, // 3: dlos.v1.Rejection.statements:type_name -> dlos.v1.Claim
+	10, // 4: dlos.v1.RetrieveRequest.queries:type_name -> dlos.v1.Query
+	12, // 5: dlos.v1.RetrieveResponse.results:type_name -> dlos.v1.Retrieval
+	14, // 6: dlos.v1.RetrieveResponse.passages:type_name -> dlos.v1.Passage
+	15, // 7: dlos.v1.Retrieval.verdict:type_name -> dlos.v1.Label
+	16, // 8: dlos.v1.Retrieval.path:type_name -> dlos.v1.Citation
+	0,  // 9: dlos.v1.HostService.Entail:input_type -> dlos.v1.EntailRequest
+	4,  // 10: dlos.v1.HostService.Embed:input_type -> dlos.v1.EmbedRequest
+	6,  // 11: dlos.v1.HostService.Recall:input_type -> dlos.v1.RecallRequest
+	9,  // 12: dlos.v1.HostService.Retrieve:input_type -> dlos.v1.RetrieveRequest
+	2,  // 13: dlos.v1.HostService.Entail:output_type -> dlos.v1.EntailResponse
+	5,  // 14: dlos.v1.HostService.Embed:output_type -> dlos.v1.EmbedResponse
+	7,  // 15: dlos.v1.HostService.Recall:output_type -> dlos.v1.RecallResponse
+	11, // 16: dlos.v1.HostService.Retrieve:output_type -> dlos.v1.RetrieveResponse
+	13, // [13:17] is the sub-list for method output_type
+	9,  // [9:13] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_host_proto_init() }
@@ -671,13 +960,14 @@ func file_dlos_v1_host_proto_init() {
 		return
 	}
 	file_dlos_v1_analysis_proto_init()
+	file_dlos_v1_validate_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_host_proto_rawDesc), len(file_dlos_v1_host_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	HostService_Entail_FullMethodName = "/dlos.v1.HostService/Entail"
-	HostService_Embed_FullMethodName  = "/dlos.v1.HostService/Embed"
-	HostService_Recall_FullMethodName = "/dlos.v1.HostService/Recall"
+	HostService_Entail_FullMethodName   = "/dlos.v1.HostService/Entail"
+	HostService_Embed_FullMethodName    = "/dlos.v1.HostService/Embed"
+	HostService_Recall_FullMethodName   = "/dlos.v1.HostService/Recall"
+	HostService_Retrieve_FullMethodName = "/dlos.v1.HostService/Retrieve"
 )
 
 // HostServiceClient is the client API for HostService service.
@@ -41,6 +42,9 @@ type HostServiceClient interface {
 	// Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
 	// Fails as Entail does.
 	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (*RecallResponse, error)
+	// Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+	// is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
+	Retrieve(ctx context.Context, in *RetrieveRequest, opts ...grpc.CallOption) (*RetrieveResponse, error)
 }
 
 type hostServiceClient struct {
@@ -81,6 +85,16 @@ func (c *hostServiceClient) Recall(ctx context.Context, in *RecallRequest, opts 
 	return out, nil
 }
 
+func (c *hostServiceClient) Retrieve(ctx context.Context, in *RetrieveRequest, opts ...grpc.CallOption) (*RetrieveResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RetrieveResponse)
+	err := c.cc.Invoke(ctx, HostService_Retrieve_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // HostServiceServer is the server API for HostService service.
 // All implementations must embed UnimplementedHostServiceServer
 // for forward compatibility.
@@ -98,6 +112,9 @@ type HostServiceServer interface {
 	// Finds the outputs that people rejected under the call's rule set, and that lie near some texts.
 	// Fails as Entail does.
 	Recall(context.Context, *RecallRequest) (*RecallResponse, error)
+	// Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+	// is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
+	Retrieve(context.Context, *RetrieveRequest) (*RetrieveResponse, error)
 	mustEmbedUnimplementedHostServiceServer()
 }
 
@@ -116,6 +133,9 @@ func (UnimplementedHostServiceServer) Embed(context.Context, *EmbedRequest) (*Em
 }
 func (UnimplementedHostServiceServer) Recall(context.Context, *RecallRequest) (*RecallResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Recall not implemented")
+}
+func (UnimplementedHostServiceServer) Retrieve(context.Context, *RetrieveRequest) (*RetrieveResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Retrieve not implemented")
 }
 func (UnimplementedHostServiceServer) mustEmbedUnimplementedHostServiceServer() {}
 func (UnimplementedHostServiceServer) testEmbeddedByValue()                     {}
@@ -192,6 +212,24 @@ func _HostService_Recall_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _HostService_Retrieve_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetrieveRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(HostServiceServer).Retrieve(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: HostService_Retrieve_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(HostServiceServer).Retrieve(ctx, req.(*RetrieveRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // HostService_ServiceDesc is the grpc.ServiceDesc for HostService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -210,6 +248,10 @@ var HostService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Recall",
 			Handler:    _HostService_Recall_Handler,
+		},
+		{
+			MethodName: "Retrieve",
+			Handler:    _HostService_Retrieve_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

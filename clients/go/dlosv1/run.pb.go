@@ -111,6 +111,8 @@ type RunRequest struct {
 	IdempotencyKey string `protobuf:"bytes,13,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// The tools that the model may call. With them, the configured LLM can regenerate a faulty call.
 	Tools []*structpb.Struct `protobuf:"bytes,14,rep,name=tools,proto3" json:"tools,omitempty"`
+	// The collections and outside sources to check claims against, beside those of the rule set.
+	Knowledge []string `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
 	// At most so many rewrites, from 0 to 10. Absent means the rule set's number.
 	MaxRewrites *uint32 `protobuf:"varint,100,opt,name=max_rewrites,json=maxRewrites,proto3,oneof" json:"max_rewrites,omitempty"`
 	// If false, an output that gets REWRITE comes back as it is, with that decision, and counts as
@@ -244,6 +246,13 @@ func (x *RunRequest) GetIdempotencyKey() string {
 func (x *RunRequest) GetTools() []*structpb.Struct {
 	if x != nil {
 		return x.Tools
+	}
+	return nil
+}
+
+func (x *RunRequest) GetKnowledge() []string {
+	if x != nil {
+		return x.Knowledge
 	}
 	return nil
 }
@@ -467,7 +476,7 @@ var File_dlos_v1_run_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x11dlos/v1/run.proto\x12\adlos.v1\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xe1\x05\n" +
+	"\x11dlos/v1/run.proto\x12\adlos.v1\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xff\x05\n" +
 	"\n" +
 	"RunRequest\x12\x1b\n" +
 	"\x06output\x18\x01 \x01(\tH\x00R\x06output\x88\x01\x01\x12\x16\n" +
@@ -486,7 +495,8 @@ const file_dlos_v1_run_proto_rawDesc = "" +
 	"\bmetadata\x18\v \x01(\v2\x17.google.protobuf.StructR\bmetadata\x125\n" +
 	"\vconstraints\x18\f \x03(\v2\x13.dlos.v1.PolicyRuleR\vconstraints\x12'\n" +
 	"\x0fidempotency_key\x18\r \x01(\tR\x0eidempotencyKey\x12-\n" +
-	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\x12&\n" +
+	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\x12\x1c\n" +
+	"\tknowledge\x18\x0f \x03(\tR\tknowledge\x12&\n" +
 	"\fmax_rewrites\x18d \x01(\rH\x01R\vmaxRewrites\x88\x01\x01\x127\n" +
 	"\x15regenerate_if_rewrite\x18e \x01(\bH\x02R\x13regenerateIfRewrite\x88\x01\x01B\t\n" +
 	"\a_outputB\x0f\n" +

@@ -295,7 +295,9 @@ type ValidateRequest struct {
 	IdempotencyKey string `protobuf:"bytes,13,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// The tools that the model may call, as OpenAI's or Anthropic's API takes them. With them, a call
 	// of another tool, or with arguments that break its JSON Schema, is a finding.
-	Tools         []*structpb.Struct `protobuf:"bytes,14,rep,name=tools,proto3" json:"tools,omitempty"`
+	Tools []*structpb.Struct `protobuf:"bytes,14,rep,name=tools,proto3" json:"tools,omitempty"`
+	// The collections and outside sources to check claims against, beside those of the rule set.
+	Knowledge     []string `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -424,6 +426,13 @@ func (x *ValidateRequest) GetIdempotencyKey() string {
 func (x *ValidateRequest) GetTools() []*structpb.Struct {
 	if x != nil {
 		return x.Tools
+	}
+	return nil
+}
+
+func (x *ValidateRequest) GetKnowledge() []string {
+	if x != nil {
+		return x.Knowledge
 	}
 	return nil
 }
@@ -858,7 +867,9 @@ type Citation struct {
 	// Where it starts in that source.
 	Start uint32 `protobuf:"varint,3,opt,name=start,proto3" json:"start,omitempty"`
 	// Where it ends in that source, exclusive.
-	End           uint32 `protobuf:"varint,4,opt,name=end,proto3" json:"end,omitempty"`
+	End uint32 `protobuf:"varint,4,opt,name=end,proto3" json:"end,omitempty"`
+	// Set if it is from a collection or an outside source. Then `id` spells this out.
+	Place         *Place `protobuf:"bytes,5,opt,name=place,proto3" json:"place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -919,6 +930,13 @@ func (x *Citation) GetEnd() uint32 {
 		return x.End
 	}
 	return 0
+}
+
+func (x *Citation) GetPlace() *Place {
+	if x != nil {
+		return x.Place
+	}
+	return nil
 }
 
 // A claim of the output, and what the evidence says of it.
@@ -1107,7 +1125,7 @@ var File_dlos_v1_validate_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/validate.proto\x12\adlos.v1\x1a\x13dlos/v1/rules.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xca\x04\n" +
+	"\x16dlos/v1/validate.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\x1a\x13dlos/v1/rules.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xe8\x04\n" +
 	"\x0fValidateRequest\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\tR\x06output\x12\x16\n" +
 	"\x06prompt\x18\x02 \x01(\tR\x06prompt\x12-\n" +
@@ -1125,7 +1143,8 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\bmetadata\x18\v \x01(\v2\x17.google.protobuf.StructR\bmetadata\x125\n" +
 	"\vconstraints\x18\f \x03(\v2\x13.dlos.v1.PolicyRuleR\vconstraints\x12'\n" +
 	"\x0fidempotency_key\x18\r \x01(\tR\x0eidempotencyKey\x12-\n" +
-	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\".\n" +
+	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\x12\x1c\n" +
+	"\tknowledge\x18\x0f \x03(\tR\tknowledge\".\n" +
 	"\bEvidence\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"L\n" +
@@ -1163,12 +1182,13 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\vreplacement\x18\n" +
 	" \x01(\tH\x00R\vreplacement\x88\x01\x01\x12\x1a\n" +
 	"\baddition\x18\v \x01(\tR\badditionB\x0e\n" +
-	"\f_replacement\"X\n" +
+	"\f_replacement\"~\n" +
 	"\bCitation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05quote\x18\x02 \x01(\tR\x05quote\x12\x14\n" +
 	"\x05start\x18\x03 \x01(\rR\x05start\x12\x10\n" +
-	"\x03end\x18\x04 \x01(\rR\x03end\"\xe8\x01\n" +
+	"\x03end\x18\x04 \x01(\rR\x03end\x12$\n" +
+	"\x05place\x18\x05 \x01(\v2\x0e.dlos.v1.PlaceR\x05place\"\xe8\x01\n" +
 	"\vJudgedClaim\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12\x14\n" +
@@ -1238,6 +1258,7 @@ var file_dlos_v1_validate_proto_goTypes = []any{
 	(*Check)(nil),            // 11: dlos.v1.Check
 	(*structpb.Struct)(nil),  // 12: google.protobuf.Struct
 	(*PolicyRule)(nil),       // 13: dlos.v1.PolicyRule
+	(*Place)(nil),            // 14: dlos.v1.Place
 }
 var file_dlos_v1_validate_proto_depIdxs = []int32{
 	5,  // 0: dlos.v1.ValidateRequest.evidence:type_name -> dlos.v1.Evidence
@@ -1253,14 +1274,15 @@ var file_dlos_v1_validate_proto_depIdxs = []int32{
 	10, // 10: dlos.v1.ValidateResponse.claims:type_name -> dlos.v1.JudgedClaim
 	1,  // 11: dlos.v1.Finding.axis:type_name -> dlos.v1.Axis
 	9,  // 12: dlos.v1.Finding.evidence:type_name -> dlos.v1.Citation
-	2,  // 13: dlos.v1.JudgedClaim.label:type_name -> dlos.v1.Label
-	9,  // 14: dlos.v1.JudgedClaim.evidence:type_name -> dlos.v1.Citation
-	3,  // 15: dlos.v1.Check.status:type_name -> dlos.v1.CheckStatus
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 13: dlos.v1.Citation.place:type_name -> dlos.v1.Place
+	2,  // 14: dlos.v1.JudgedClaim.label:type_name -> dlos.v1.Label
+	9,  // 15: dlos.v1.JudgedClaim.evidence:type_name -> dlos.v1.Citation
+	3,  // 16: dlos.v1.Check.status:type_name -> dlos.v1.CheckStatus
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_validate_proto_init() }
@@ -1268,6 +1290,7 @@ func file_dlos_v1_validate_proto_init() {
 	if File_dlos_v1_validate_proto != nil {
 		return
 	}
+	file_dlos_v1_place_proto_init()
 	file_dlos_v1_rules_proto_init()
 	file_dlos_v1_validate_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}

@@ -146,7 +146,7 @@ export const SpanSchema: GenMessage<Span> = /*@__PURE__*/
  */
 export type CheckRequest = Message<"dlos.v1.CheckRequest"> & {
   /**
-   * The caller's request. `require_evidence` is also set if the rule set asks for it.
+   * The caller's request. `require_evidence` and `knowledge` also hold what the rule set asks for.
    *
    * @generated from field: dlos.v1.ValidateRequest request = 1;
    */

@@ -4,15 +4,17 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Claim } from "./analysis_pb.js";
+import type { Claim, Passage } from "./analysis_pb.js";
 import { file_dlos_v1_analysis } from "./analysis_pb.js";
+import type { Citation, Label } from "./validate_pb.js";
+import { file_dlos_v1_validate } from "./validate_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file dlos/v1/host.proto.
  */
 export const file_dlos_v1_host: GenFile = /*@__PURE__*/
-  fileDesc("ChJkbG9zL3YxL2hvc3QucHJvdG8SB2Rsb3MudjEiQQoNRW50YWlsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEhwKBXBhaXJzGAIgAygLMg0uZGxvcy52MS5QYWlyIkwKBFBhaXISDwoHcHJlbWlzZRgBIAEoCRISCgpoeXBvdGhlc2lzGAIgASgJEhAKCGxhbmd1YWdlGAMgASgJEg0KBW1vZGVsGAQgASgJIjYKDkVudGFpbFJlc3BvbnNlEiQKB3Jlc3VsdHMYASADKAsyEy5kbG9zLnYxLkVudGFpbG1lbnQiaQoKRW50YWlsbWVudBISCgplbnRhaWxtZW50GAEgASgBEg8KB25ldXRyYWwYAiABKAESFQoNY29udHJhZGljdGlvbhgDIAEoARINCgVtb2RlbBgEIAEoCRIQCgh1bmp1ZGdlZBgFIAEoCSIxCgxFbWJlZFJlcXVlc3QSEgoKaG9zdF90b2tlbhgBIAEoCRINCgV0ZXh0cxgCIAMoCSIgCg1FbWJlZFJlc3BvbnNlEg8KB3ZlY3RvcnMYASADKAwiRgoNUmVjYWxsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEg0KBXRleHRzGAIgAygJEhIKCnNpbWlsYXJpdHkYAyABKAEiOAoOUmVjYWxsUmVzcG9uc2USJgoKcmVqZWN0aW9ucxgBIAMoCzISLmRsb3MudjEuUmVqZWN0aW9uImYKCVJlamVjdGlvbhISCgpyZXF1ZXN0X2lkGAEgASgJEiIKCnN0YXRlbWVudHMYAiADKAsyDi5kbG9zLnYxLkNsYWltEg8KB2NvbW1lbnQYAyABKAkSEAoIcGFzc2FnZXMYBCADKAcyuwEKC0hvc3RTZXJ2aWNlEjkKBkVudGFpbBIWLmRsb3MudjEuRW50YWlsUmVxdWVzdBoXLmRsb3MudjEuRW50YWlsUmVzcG9uc2USNgoFRW1iZWQSFS5kbG9zLnYxLkVtYmVkUmVxdWVzdBoWLmRsb3MudjEuRW1iZWRSZXNwb25zZRI5CgZSZWNhbGwSFi5kbG9zLnYxLlJlY2FsbFJlcXVlc3QaFy5kbG9zLnYxLlJlY2FsbFJlc3BvbnNlQg1CCUhvc3RQcm90b1ABYgZwcm90bzM", [file_dlos_v1_analysis]);
+  fileDesc("ChJkbG9zL3YxL2hvc3QucHJvdG8SB2Rsb3MudjEiQQoNRW50YWlsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEhwKBXBhaXJzGAIgAygLMg0uZGxvcy52MS5QYWlyIkwKBFBhaXISDwoHcHJlbWlzZRgBIAEoCRISCgpoeXBvdGhlc2lzGAIgASgJEhAKCGxhbmd1YWdlGAMgASgJEg0KBW1vZGVsGAQgASgJIjYKDkVudGFpbFJlc3BvbnNlEiQKB3Jlc3VsdHMYASADKAsyEy5kbG9zLnYxLkVudGFpbG1lbnQiaQoKRW50YWlsbWVudBISCgplbnRhaWxtZW50GAEgASgBEg8KB25ldXRyYWwYAiABKAESFQoNY29udHJhZGljdGlvbhgDIAEoARINCgVtb2RlbBgEIAEoCRIQCgh1bmp1ZGdlZBgFIAEoCSIxCgxFbWJlZFJlcXVlc3QSEgoKaG9zdF90b2tlbhgBIAEoCRINCgV0ZXh0cxgCIAMoCSIgCg1FbWJlZFJlc3BvbnNlEg8KB3ZlY3RvcnMYASADKAwiRgoNUmVjYWxsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEg0KBXRleHRzGAIgAygJEhIKCnNpbWlsYXJpdHkYAyABKAEiOAoOUmVjYWxsUmVzcG9uc2USJgoKcmVqZWN0aW9ucxgBIAMoCzISLmRsb3MudjEuUmVqZWN0aW9uImYKCVJlamVjdGlvbhISCgpyZXF1ZXN0X2lkGAEgASgJEiIKCnN0YXRlbWVudHMYAiADKAsyDi5kbG9zLnYxLkNsYWltEg8KB2NvbW1lbnQYAyABKAkSEAoIcGFzc2FnZXMYBCADKAciVwoPUmV0cmlldmVSZXF1ZXN0EhIKCmhvc3RfdG9rZW4YASABKAkSHwoHcXVlcmllcxgCIAMoCzIOLmRsb3MudjEuUXVlcnkSDwoHY29udGV4dBgDIAEoCSIlCgVRdWVyeRIMCgR0ZXh0GAEgASgJEg4KBmJlZm9yZRgCIAMoCSJbChBSZXRyaWV2ZVJlc3BvbnNlEiMKB3Jlc3VsdHMYASADKAsyEi5kbG9zLnYxLlJldHJpZXZhbBIiCghwYXNzYWdlcxgCIAMoCzIQLmRsb3MudjEuUGFzc2FnZSKBAQoJUmV0cmlldmFsEhAKCHBhc3NhZ2VzGAEgAygNEg8KB3N1YmplY3QYAiABKAkSHwoHdmVyZGljdBgDIAEoDjIOLmRsb3MudjEuTGFiZWwSHwoEcGF0aBgEIAMoCzIRLmRsb3MudjEuQ2l0YXRpb24SDwoHZmFpbHVyZRgFIAEoCTL8AQoLSG9zdFNlcnZpY2USOQoGRW50YWlsEhYuZGxvcy52MS5FbnRhaWxSZXF1ZXN0GhcuZGxvcy52MS5FbnRhaWxSZXNwb25zZRI2CgVFbWJlZBIVLmRsb3MudjEuRW1iZWRSZXF1ZXN0GhYuZGxvcy52MS5FbWJlZFJlc3BvbnNlEjkKBlJlY2FsbBIWLmRsb3MudjEuUmVjYWxsUmVxdWVzdBoXLmRsb3MudjEuUmVjYWxsUmVzcG9uc2USPwoIUmV0cmlldmUSGC5kbG9zLnYxLlJldHJpZXZlUmVxdWVzdBoZLmRsb3MudjEuUmV0cmlldmVSZXNwb25zZUINQglIb3N0UHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_analysis, file_dlos_v1_validate]);
 
 /**
  * Pairs for the NLI model.
@@ -305,6 +307,147 @@ export const RejectionSchema: GenMessage<Rejection> = /*@__PURE__*/
   messageDesc(file_dlos_v1_host, 8);
 
 /**
+ * Claims to look up.
+ *
+ * @generated from message dlos.v1.RetrieveRequest
+ */
+export type RetrieveRequest = Message<"dlos.v1.RetrieveRequest"> & {
+  /**
+   * The `host_token` of the check that asks.
+   *
+   * @generated from field: string host_token = 1;
+   */
+  hostToken: string;
+
+  /**
+   * At most 256.
+   *
+   * @generated from field: repeated dlos.v1.Query queries = 2;
+   */
+  queries: Query[];
+
+  /**
+   * What they are about as a whole, such as the question and the output. Documents on it are preferred.
+   * It is never sent to an outside source.
+   *
+   * @generated from field: string context = 3;
+   */
+  context: string;
+};
+
+/**
+ * Describes the message dlos.v1.RetrieveRequest.
+ * Use `create(RetrieveRequestSchema)` to create a new message.
+ */
+export const RetrieveRequestSchema: GenMessage<RetrieveRequest> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 9);
+
+/**
+ * One claim to look up.
+ *
+ * @generated from message dlos.v1.Query
+ */
+export type Query = Message<"dlos.v1.Query"> & {
+  /**
+   * The claim.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * What was said before it, the nearest first. A claim that names nothing takes its subject from here.
+   *
+   * @generated from field: repeated string before = 2;
+   */
+  before: string[];
+};
+
+/**
+ * Describes the message dlos.v1.Query.
+ * Use `create(QuerySchema)` to create a new message.
+ */
+export const QuerySchema: GenMessage<Query> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 10);
+
+/**
+ * What was found.
+ *
+ * @generated from message dlos.v1.RetrieveResponse
+ */
+export type RetrieveResponse = Message<"dlos.v1.RetrieveResponse"> & {
+  /**
+   * One for each query, in order.
+   *
+   * @generated from field: repeated dlos.v1.Retrieval results = 1;
+   */
+  results: Retrieval[];
+
+  /**
+   * The sentences and fields of all results, each once.
+   *
+   * @generated from field: repeated dlos.v1.Passage passages = 2;
+   */
+  passages: Passage[];
+};
+
+/**
+ * Describes the message dlos.v1.RetrieveResponse.
+ * Use `create(RetrieveResponseSchema)` to create a new message.
+ */
+export const RetrieveResponseSchema: GenMessage<RetrieveResponse> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 11);
+
+/**
+ * What was found for one claim.
+ *
+ * @generated from message dlos.v1.Retrieval
+ */
+export type Retrieval = Message<"dlos.v1.Retrieval"> & {
+  /**
+   * Indexes into `RetrieveResponse.passages`, in the order of their documents.
+   *
+   * @generated from field: repeated uint32 passages = 1;
+   */
+  passages: number[];
+
+  /**
+   * The name that it was searched with, if it has none of its own.
+   *
+   * @generated from field: string subject = 2;
+   */
+  subject: string;
+
+  /**
+   * Supported or contradicted, if a graph settles the claim.
+   *
+   * @generated from field: dlos.v1.Label verdict = 3;
+   */
+  verdict: Label;
+
+  /**
+   * The graph's statements that settle it, in the order of the reasoning.
+   *
+   * @generated from field: repeated dlos.v1.Citation path = 4;
+   */
+  path: Citation[];
+
+  /**
+   * Which source could not be asked, and why. The results are those of the others.
+   *
+   * @generated from field: string failure = 5;
+   */
+  failure: string;
+};
+
+/**
+ * Describes the message dlos.v1.Retrieval.
+ * Use `create(RetrievalSchema)` to create a new message.
+ */
+export const RetrievalSchema: GenMessage<Retrieval> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 12);
+
+/**
  * What the kernel offers to plugins: one copy of each model, behind one queue and one cache.
  *
  * @generated from service dlos.v1.HostService
@@ -344,6 +487,17 @@ export const HostService: GenService<{
     methodKind: "unary";
     input: typeof RecallRequestSchema;
     output: typeof RecallResponseSchema;
+  },
+  /**
+   * Finds what the call's `knowledge` says about claims. What is about a similar but different thing
+   * is left out. Fails as Entail does; a source that fails only sets `Retrieval.failure`.
+   *
+   * @generated from rpc dlos.v1.HostService.Retrieve
+   */
+  retrieve: {
+    methodKind: "unary";
+    input: typeof RetrieveRequestSchema;
+    output: typeof RetrieveResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_dlos_v1_host, 0);
