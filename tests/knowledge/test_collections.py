@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -158,3 +159,14 @@ def test_a_bad_order_names_its_field(shop, body, field):
 def test_no_text_is_syntax_in_a_search(shop, parts):
     hits = shop.client.search_collection("docs", "".join(parts) + " NOT ceramic lid").hits
     assert "ceramic lid" in hits[0].passage.text
+
+
+def test_the_manual_shows_what_its_example_gives(shop):
+    root = Path(__file__).parents[2]
+    assert knowledge("add", "manual", root / "examples/handbook", "--data", shop.data).returncode == 0
+    manual = (root / "docs/knowledge.md").read_text("utf-8")
+    (price,) = shop.client.validate("It costs $45.", prompt="How much is the Aero X200?", knowledge="manual").findings
+    assert price.message in manual
+    assert f"docs/{price.evidence[0].id.removeprefix('manual/')}: “{price.evidence[0].quote}”" in manual
+    (place,) = shop.client.validate("Lyon is in Germany.", knowledge="manual").findings
+    assert place.message.removesuffix(" Correct the claim.") in manual
