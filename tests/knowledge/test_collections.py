@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,10 @@ def test_an_interrupted_run_shows_progress_and_changes_nothing(shop, tmp_path, h
     write(tmp_path, a_txt="The gate is red.", b_txt="\n".join(f"Berth {n} is free. " * 20 for n in range(20_000)))
     screen, terminal = pty.openpty()
     command = [*COMMAND, "add", name, tmp_path / "a.txt", tmp_path / "b.txt", "--data", shop.data]
-    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as child:
+    # Tests that run as a background job would hand down an ignored SIGINT.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stderr=terminal, env=env, preexec_fn=as_in_a_terminal) as child:
         os.close(terminal)
         shown = b""
         while b"1/2" not in shown:
