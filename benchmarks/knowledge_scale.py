@@ -17,8 +17,10 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
+from multiprocessing import get_context
 from pathlib import Path
 
 import psutil
@@ -56,7 +58,9 @@ def main() -> None:
             on_disk = sum(path.stat().st_size for path in folder.rglob("*.db")) / 1e6
             print(f"{passages:,} passages: added in {seconds:.0f} s ({passages / seconds:.0f} a second), ", end="")
             print(f"in {megabytes:.0f} MB of memory; {on_disk:.0f} MB on disk; unchanged, {_add(folder)[1]:.1f} s")
-            asyncio.run(_retrieve(folder, sentences))
+            # In a new process, so that the last size's memory does not count.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                process.submit(_time_retrieval, folder, sentences).result()
 
 
 def _write_documents(folder: Path, following: dict[str, list[str]], size: int) -> list[str]:
@@ -101,6 +105,10 @@ def _add(folder: Path) -> tuple[int, float, float]:
                 peak = max(peak, sum(each.memory_info().rss for each in [child, *child.children()]))
             time.sleep(0.2)
         return json.load(child.stdout)["collection"]["passages"], time.perf_counter() - began, peak / 1e6
+
+
+def _time_retrieval(folder: Path, sentences: list[str]) -> None:
+    asyncio.run(_retrieve(folder, sentences))
 
 
 async def _retrieve(folder: Path, sentences: list[str]) -> None:

@@ -169,13 +169,13 @@ class Snapshot:
         row = self._db.execute("SELECT doc FROM word_counts WHERE term = ?", (term,)).fetchone()
         return int(row[0]) if row else 0
 
-    def matching(self, terms: Sequence[str], limit: int, within: tuple[int, int], *, every: bool = False) -> list[int]:
-        """The passages with any of the terms, best first, or some that have `every` one."""
+    def having(self, terms: Sequence[str], within: tuple[int, int], limit: int = -1) -> list[int]:
+        """The passages with all of the terms."""
         # Quoted, so that no term is an operator.
-        expression = (" AND " if every else " OR ").join('"{}"'.format(term.replace('"', '""')) for term in terms)
-        order = "rowid" if every else "rank"
-        query = f"SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY {order} LIMIT ?"
-        return [row[0] for row in self._db.execute(query, (expression, *within, limit))] if terms else []
+        expression = " AND ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
+        query = """SELECT json_group_array(rowid) FROM
+        (SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid LIMIT ?)"""
+        return json.loads(self._db.execute(query, (expression, *within, limit)).fetchone()[0]) if terms else []
 
     def extent(self, document: int) -> tuple[int, int]:
         """The ids of its first and last passage."""

@@ -1,9 +1,10 @@
 """Finds a collection's passages by their words and by their meaning, and fuses the two."""
 
+import heapq
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from dlos.knowledge.collection_file import Row, Snapshot, quantised
 
 _ALL = (0, 2**62)
 _CANDIDATES = 24
-# How many postings one full-text query may rank, rarest terms first.
+# How many postings one search by words may rank, rarest terms first.
 _POSTINGS = 3000
 _MAX_TERMS, _MAX_CONTEXT_TERMS = 48, 160
 _CONTEXT_DOCUMENTS, _HITS_OF_A_DOCUMENT = 2, 6
@@ -108,14 +109,19 @@ class Search:
     def _frequency(self, term: str) -> int:
         return self._indexes.frequency(self._snapshot, term)
 
-    def _by_words(self, terms: Iterable[str], within: tuple[int, int], count: int) -> list[int]:
+    def _by_words(self, weights: Mapping[str, float], within: tuple[int, int], count: int) -> list[int]:
         """Ranking costs time for each posting, so common terms only count together with the others."""
-        known = sorted(filter(self._frequency, terms), key=self._frequency)
+        known = sorted(filter(self._frequency, weights), key=self._frequency)
         budget = _POSTINGS * max(1, self._snapshot.state.passages / (within[1] - within[0] + 1))
         ranked = [term for term in known if (budget := budget - self._frequency(term)) >= 0]
-        found = self._snapshot.matching(ranked, count, within)
+        # FTS5's own ranking takes ten times as long, since it looks up each passage's length.
+        scores: dict[int, float] = defaultdict(float)
+        for term in ranked:
+            for number in self._snapshot.having([term], within):
+                scores[number] += weights[term]
+        found = heapq.nlargest(count, scores, key=scores.__getitem__)
         for size in sorted({len(known), 3, 2}) if len(ranked) < min(len(known), 3) else ():
-            found += self._snapshot.matching(known[:size], count // 2, within, every=True)
+            found += self._snapshot.having(known[:size], within, count // 2)
         return found
 
     def _documents_on(self, weights: Mapping[str, float]) -> dict[int, float]:
