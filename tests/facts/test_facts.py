@@ -110,6 +110,13 @@ CASES = {
         ("It is open Monday to Saturday from 7 am to 10 pm.", "Saturday"),
         ("It is open every day.", "every day"),
     ],
+    '{"name": "Terra 5", "price": 1299.99, "weight_g": 800}': [
+        ("The Terra 5 costs 1299.99.", None),
+        ("Terra 5 costs 1299.99.", None),
+        ("The price of the Terra 5 is 1299.99.", None),
+        ("The Terra 5 costs 1199.99.", "1199.99"),
+        ("The Terra 6 costs 1299.99.", "6"),
+    ],
     TABLE: [
         ("The Business allowance is 32 kg.", None),
         ("The Economy allowance is 32 kg.", "32 kg"),

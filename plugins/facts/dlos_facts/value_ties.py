@@ -83,7 +83,8 @@ class ValueIndex:
                 result.settled.update(place)
                 continue
             context = self._context(claim, words, value)
-            rivals = [self._tie(context, *s) for s in near if s[0] in close and compare(value, s[1]) is Match.DIFFERS]
+            differing = (s for s in near if s[0] in close and compare(value, s[1]) is Match.DIFFERS)
+            rivals = [self._tie(context, *s) for s in differing if not self._is_in_name(claim, value, *s)]
             rival = max(rivals, key=lambda tie: (len(tie.anchors), tie.nearness), default=None)
             agreeing = [self._tie(context, *stated) for stated in self._agreeing(value, near)]
             if rival and rival.coverage >= _SAME_THING and not self._index.is_hearsay(rival.passage):
@@ -99,6 +100,12 @@ class ValueIndex:
             if words[value.first_word].HasField("source_start") or not agreeing:
                 self._note(result, value, agreeing, rival, self._correction(claim, value, context, rival, rivals))
         return result
+
+    def _is_in_name(self, claim: pb.Claim, value: pb.Value, number: int, stated: pb.Value) -> bool:
+        """The 5 of "Terra 5" is no rival to a price that the claim gives the Terra 5."""
+        name = self._index.terms[number][stated.first_word - 1] if stated.first_word else None
+        numbered = [other for other in claim.values if name and _name_before(claim, other) == name]
+        return value not in numbered and any(compare(other, stated) is Match.AGREES for other in numbered)
 
     def _dispute(self, context: _Context, rival: _Tie, others: Sequence[_Tie]) -> tuple[int, int] | None:
         def is_on_it(tie: _Tie) -> bool:
@@ -190,6 +197,15 @@ class ValueIndex:
             sum(weights[term] for term in nearness) / total,
             {key for key in context.anchors if key in self._index.keys[number] or key in labels or key == counted},
         )
+
+
+def _name_before(claim: pb.Claim, value: pb.Value) -> str | None:
+    if value.kind != pb.VALUE_KIND_NUMBER or not value.first_word:
+        return None
+    word = claim.words[value.first_word - 1]
+    # A sentence's first word is not marked as a name, since its capital says nothing.
+    named = word.name or (value.first_word == 1 and word.content)
+    return word.term if named and claim.text[word.end : value.start] in (" ", "-") else None
 
 
 def _respell(result: Comparison, claim: pb.Claim, value: pb.Value, tie: _Tie) -> None:
