@@ -140,6 +140,13 @@ def test_sheets_join_into_one_graph_and_a_cycle_ends():
     assert [name for name, _ in graph.settle("The V-12 is part of the engine.").path] == ["parts.csv"] * 2
 
 
+@pytest.mark.parametrize("spelling", ["Rho\u0302ne", "\uff32hône"])
+def test_a_cell_in_another_unicode_form_is_the_same_thing(spelling):
+    text = f"subject,predicate,object\npart of,a,transitive\nLyon,part of,Rhône\n{spelling},part of,France"
+    graph = Graph([("places.csv", read_file("places.csv", text.encode()).triples)])
+    assert len(graph.settle("Lyon is part of France.").path) == 2
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

@@ -1,6 +1,7 @@
 """Turns Turtle, and rows of three cells, into N-Triples."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
@@ -38,13 +39,13 @@ def from_turtle(text: str) -> bytes:
 
 
 def from_rows(rows: Iterable[tuple[int, Sequence[str]]]) -> bytes:
-    """Each row with its line. Cells that differ only in letter case or spacing are the same thing."""
+    """Each row with its line. Cells that differ only in letter case, spacing or Unicode form are the same thing."""
     spellings: dict[NamedNode, str] = {}
 
     def node(cell: str) -> NamedNode:
         if iri := _IRI.fullmatch(cell):
             return NamedNode(iri[1])
-        named = NamedNode(_BASE + quote(cell.replace("_", " ").casefold(), safe=""))
+        named = NamedNode(_BASE + quote(unicodedata.normalize("NFKC", cell).replace("_", " ").casefold(), safe=""))
         spellings.setdefault(named, cell)
         return named
 
