@@ -50,11 +50,15 @@ def place_values(text: str, values: Sequence[Value]) -> None:
         )
 
 
+def unaccented(word: str) -> str:
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c)) or word
+
+
 @lru_cache(maxsize=50_000)
 def term_of(word: str) -> str:
-    word = word.lower()
-    if not word.isascii():
-        word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c)) or word
+    word = unaccented(word.lower())
     if word[0].isdigit():
         number = word.replace(",", "")
         return (number.rstrip("0").rstrip(".") if "." in number else number).lstrip("0") or "0"

@@ -1,7 +1,6 @@
 """Links words to a graph's things, classes and relations, by their labels and aliases."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Store
 
 from dlos.knowledge.graph import vocabulary as v
 from dlos.knowledge.graph.reasoning import Node, Relation
-from dlos.text.words import GRAMMAR, NEGATION, find_words, term_of
+from dlos.text.words import GRAMMAR, NEGATION, find_words, term_of, unaccented
 
 _LONGEST_NAME = 16
 _PREPOSITIONS = {word: word for word in ("of", "by", "to", "for", "from", "with", "on", "at", "in", "about", "as")}
@@ -123,9 +122,7 @@ def _words(text: str) -> list[str]:
 
 
 def _folded(word: str) -> str:
-    if word.isascii():
-        return word.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if not unicodedata.combining(c)) or word
+    return unaccented(word.casefold())
 
 
 def _order(label: Node) -> tuple[bool, str]:
