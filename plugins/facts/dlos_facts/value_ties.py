@@ -5,7 +5,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -76,6 +76,7 @@ class ValueIndex:
         }
         numbers = sorted({*close, *alignment.candidates}) if claim.values else ()
         near = [(number, stated) for number in numbers for stated in self._values[number]]
+        in_names = _numbers_in_names(claim)
         for value in claim.values:
             place = range(value.first_word, value.end_word)
             scale = [word.term for word in words[max(0, value.first_word - 2) : value.first_word]] == ["out", "of"]
@@ -84,7 +85,7 @@ class ValueIndex:
                 continue
             context = self._context(claim, words, value)
             differing = (s for s in near if s[0] in close and compare(value, s[1]) is Match.DIFFERS)
-            rivals = [self._tie(context, *s) for s in differing if not self._is_in_name(claim, value, *s)]
+            rivals = [self._tie(context, *s) for s in differing if not self._is_in_name(in_names, value, *s)]
             rival = max(rivals, key=lambda tie: (len(tie.anchors), tie.nearness), default=None)
             agreeing = [self._tie(context, *stated) for stated in self._agreeing(value, near)]
             if rival and rival.coverage >= _SAME_THING and not self._index.is_hearsay(rival.passage):
@@ -101,10 +102,11 @@ class ValueIndex:
                 self._note(result, value, agreeing, rival, self._correction(claim, value, context, rival, rivals))
         return result
 
-    def _is_in_name(self, claim: pb.Claim, value: pb.Value, number: int, stated: pb.Value) -> bool:
+    def _is_in_name(
+        self, in_names: Mapping[str, list[pb.Value]], value: pb.Value, number: int, stated: pb.Value
+    ) -> bool:
         """The 5 of "Terra 5" is no rival to a price that the claim gives the Terra 5."""
-        name = self._index.terms[number][stated.first_word - 1] if stated.first_word else None
-        numbered = [other for other in claim.values if name and _name_before(claim, other) == name]
+        numbered = in_names.get(self._index.terms[number][stated.first_word - 1], []) if stated.first_word else []
         return value not in numbered and any(compare(other, stated) is Match.AGREES for other in numbered)
 
     def _dispute(self, context: _Context, rival: _Tie, others: Sequence[_Tie]) -> tuple[int, int] | None:
@@ -197,6 +199,14 @@ class ValueIndex:
             sum(weights[term] for term in nearness) / total,
             {key for key in context.anchors if key in self._index.keys[number] or key in labels or key == counted},
         )
+
+
+def _numbers_in_names(claim: pb.Claim) -> Mapping[str, list[pb.Value]]:
+    numbers = defaultdict(list)
+    for value in claim.values:
+        if name := _name_before(claim, value):
+            numbers[name].append(value)
+    return numbers
 
 
 def _name_before(claim: pb.Claim, value: pb.Value) -> str | None:
