@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks.postgres import MISSING, Postgres, programs
 from benchmarks.server import Server, install_plugins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -50,13 +51,35 @@ def start_server(tmp_path_factory, plugin_env):
 
 
 @pytest.fixture(scope="session")
-def built():
+def lacking():
+    """Skips for a user who lacks an extra program, and fails in CI."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def postgres(lacking):
+    """Shared, so a test that stops PostgreSQL starts one of its own."""
+    if not programs():
+        lacking(MISSING)
+    # The time zone is not UTC, so that no query can rely on it.
+    with Postgres(None, "fsync=off", "timezone=Pacific/Kiritimati") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """Runs a test on each engine, with an empty database. None stands for SQLite."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture(scope="session")
+def built(lacking):
     """Finds a program that `.ci/clients` has built."""
 
     def find(name):
         program = Path(__file__).parent.parent / ".ci/work/clients" / name
         if not program.exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not built; run .ci/clients")
+            lacking(f"{name} is not built; run .ci/clients")
         return program
 
     return find

@@ -1,4 +1,4 @@
-"""The operator's settings: one TOML file, under the command line's flags."""
+"""The operator's settings: one TOML file, under the environment, under the command line's flags."""
 
 import json
 import os
@@ -11,6 +11,7 @@ import platformdirs
 import tomli
 from pydantic import AfterValidator, Field, JsonValue, PrivateAttr, model_validator
 
+from dlos.config_variables import overridden
 from dlos.core.errors import SetupError
 from dlos.core.schema import Name, Table, parse_table
 
@@ -41,6 +42,13 @@ def _checked_address(address: str) -> str:
     return address
 
 
+def _checked_database(url: str) -> str:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise ValueError("must be a URL such as postgresql://dlos@host/dlos; without one, SQLite is used")
+    return url
+
+
+Days = Annotated[float, Field(gt=0, le=36_500)]
 Url = Annotated[str, AfterValidator(_checked_url)]
 WebAddress = Annotated[str, AfterValidator(_checked_web_address)]
 Address = Annotated[str, AfterValidator(_checked_address)]
@@ -98,7 +106,8 @@ class HostSettings(Table):
 
 
 class PluginSettings(Table):
-    processes: Processes = 1
+    processes: Processes | None = None
+    """None is by the number of cores."""
     start_seconds: Annotated[float, Field(gt=0)] = 30
     log_output: bool = False
     memory_mb: Megabytes = 4096
@@ -167,17 +176,46 @@ class KnowledgeSettings(Table):
     sources: dict[Name, OutsideSource] = {}
 
 
+class AccessSettings(Table):
+    keys: Literal["auto", "required", "off"] = "auto"
+    """`auto` asks for a key once one has been made."""
+    hosts: list[Annotated[str, Field(pattern=r"^[\w.:-]+$")]] = []
+
+
+class TlsSettings(Table):
+    cert: Place
+    key: Place
+    client_ca: Place | None = None
+
+
+class RetentionSettings(Table):
+    store_text: bool = True
+    text_days: Days | None = None
+    decision_days: Days | None = None
+
+
+class TraceSettings(Table):
+    endpoint: WebAddress | None = None
+    sample: Annotated[float, Field(ge=0, le=1)] = 1.0
+
+
 class Config(Table):
     data: Place = Field(default_factory=lambda: platformdirs.user_data_path("dlos"))
+    database: Annotated[str, AfterValidator(_checked_database)] | None = Field(None, repr=False)
     grpc: str = "127.0.0.1:50051"
     http: str = "127.0.0.1:8080"
+    monitor: Address | None = None
     rules: list[Place] = []
     default_rule_set: str = "default"
     offline: bool = False
     concurrent_requests: Annotated[int, Field(gt=0, le=1000)] = 32
     concurrent_streams: Annotated[int, Field(gt=0, le=10_000)] = 256
     drain_seconds: Annotated[float, Field(ge=0)] = 25
-    conversation_days: Annotated[float, Field(gt=0, le=36_500)] = 30
+    conversation_days: Days = 30
+    access: AccessSettings = AccessSettings()
+    tls: TlsSettings | None = None
+    retention: RetentionSettings = RetentionSettings()
+    traces: TraceSettings = TraceSettings()
     models: ModelSettings = Field(default_factory=ModelSettings)
     plugins: PluginSettings = Field(default_factory=PluginSettings)
     llm: LlmSettings | None = None
@@ -205,13 +243,16 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def load_config(path: Path | None, upstream: str | None = None, **flags: Any) -> Config:
-    """Paths in the file count from the file's folder. A flag that is None leaves the file's value."""
-    config = Config()
+    """Paths count from the file's folder. A flag that is None leaves the value as it is."""
+    document = read_toml(path) if path else {}
+    merged, variables = overridden(Config, document, os.environ)
+    config = parse_table(Config, merged, " with ".join(filter(None, [str(path or ""), ", ".join(variables)])))
     if path:
-        config = parse_table(Config, read_toml(path), str(path))
         config.plugins._file = path.absolute()
-        models = config.models.model_copy(update=_anchored(config.models, path.parent))
-        config = config.model_copy(update=_anchored(config, path.parent) | {"models": models})
+    folder = path.parent if path else Path()
+    inner = {name: table for name in ("models", "tls") if (table := getattr(config, name))}
+    tables = {name: table.model_copy(update=_anchored(table, folder)) for name, table in inner.items()}
+    config = config.model_copy(update=_anchored(config, folder) | tables)
     if upstream is not None:
         flags["proxy"] = parse_table(ProxySettings, config.proxy.model_dump() | {"upstream": upstream}, "--upstream")
     return config.model_copy(update={name: value for name, value in flags.items() if value is not None})

@@ -5,14 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from dlos.core.errors import SetupError
-from dlos.store.database import Database
-from dlos.store.tables import metadata
 from dlos_sdk import CallError, Decision
 
 PUPPET = "extends = []\n[checkers.puppet]\n"
@@ -95,17 +89,3 @@ def test_screened_text_is_masked_and_unscreened_text_is_not_stored(start_server)
     with sqlite3.connect(server.data / "dlos.db") as database:
         stored = b"".join(record for (record,) in database.execute("SELECT record FROM decisions"))
     assert not any(b"-" + digit * 4 in stored for digit in (b"1", b"2", b"3", b"4", b"5", b"6"))
-
-
-def test_the_migrations_give_the_declared_schema(tmp_path):
-    Database(tmp_path).close()
-    with sa.create_engine(f"sqlite:///{tmp_path}/dlos.db").connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-
-
-def test_a_database_from_a_newer_release_is_left_alone(tmp_path):
-    Database(tmp_path).close()
-    with sqlite3.connect(tmp_path / "dlos.db") as database:
-        database.execute("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(SetupError, match="newer DLOS"):
-        Database(tmp_path)

@@ -60,7 +60,7 @@ async def connect(options: Namespace, config: Config, data: Path | None) -> Asyn
 @asynccontextmanager
 async def connect_to_log(options: Namespace, config: Config) -> AsyncIterator[Connection]:
     """A mistyped folder must not pass for an empty log."""
-    if not options.server and not (config.data / FILE_NAME).exists():
+    if not options.server and not config.database and not (config.data / FILE_NAME).exists():
         raise SetupError(f"{config.data}: holds no decision log; name the server with --server, or its --data")
     async with connect(options, config, config.data) as connection:
         yield connection
@@ -70,7 +70,7 @@ async def connect_to_log(options: Namespace, config: Config) -> AsyncIterator[Co
 async def own_kernel(config: Config, data: Path | None) -> AsyncIterator[Kernel]:
     """Without `data`, nothing is kept."""
     with tempfile.TemporaryDirectory(prefix="dlos-") as scratch:
-        async with running_kernel(config, serving=False, log=data or Path(scratch)) as kernel:
+        async with running_kernel(config, serving=False, log=None if data else Path(scratch)) as kernel:
             yield kernel
 
 

@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 import sys
+from pathlib import Path
 
 from dlos.cli.arguments import parser
 from dlos.config import load_config
@@ -27,7 +28,8 @@ def main() -> int:
         flags = {
             name: getattr(options, name, None) for name in ("data", "grpc", "http", "rules", "offline", "upstream")
         }
-        config = load_config(options.config, **flags)
+        named = os.environ.get("DLOS_CONFIG")
+        config = load_config(options.config or (Path(named) if named else None), **flags)
         status: int = asyncio.run(importlib.import_module(f"dlos.cli.{options.module}").run(options, config))
     except DlosError as error:
         print(f"dlos: {error}", file=sys.stderr)

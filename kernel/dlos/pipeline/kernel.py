@@ -71,7 +71,7 @@ async def running_kernel(config: Config, *, serving: bool, log: Path | None = No
             stack.callback(task.cancel)
             return task
 
-        database = Database(log or config.data)
+        database = Database(log) if log else Database(config.data, config.database)
         stack.callback(database.close)
         models = Models(config.models, offline=config.offline)
         stack.push_async_callback(models.close)

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dlos.core.units import Decision
+from dlos.store.engines import day_of
 from dlos.store.feedback import in_force
 from dlos.store.tables import decisions, feedback
 
@@ -28,7 +29,7 @@ def daily_counts(connection: sa.Connection, tenant: str, rule_set: str, since: d
         "misses": rejected & ~flagged,
         "false_alarms": accepted & flagged,
     }
-    day = sa.func.date(decisions.c.created_at, type_=sa.Date).label("day")
+    day = day_of(connection, decisions.c.created_at).label("day")
     query = (
         sa.select(day, decisions.c.rule_set_version.label("version"), sa.func.count().label("decisions"))
         .add_columns(sa.func.sum(decisions.c.hri).label("hri"))

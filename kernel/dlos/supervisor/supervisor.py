@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import joblib
+
 from dlos.config import PluginSettings, PluginSource
 from dlos.core.errors import SetupError
 from dlos.supervisor.breaker import Breaker
@@ -19,6 +21,7 @@ from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_OFF, Plugin
 
 # A socket's whole path may have 107 bytes.
 _MAX_FOLDER_BYTES = 70
+_CORES_PER_PROCESS = 8
 
 
 class Supervisor:
@@ -97,8 +100,13 @@ class Supervisor:
                 return Remote(name, source, settings.folder, self.vet)
             return Child(name, command, Path(self._sockets.name, str(next(self._serial))), settings)
 
-        size = source.processes or (1 if source.address else settings.processes)
+        size = source.processes or (1 if source.address else settings.processes or _usual_processes())
         pool = CheckerPool(
             name, new_endpoint, size, Breaker(settings.cut_off_after), self.vet, remote=bool(source.address)
         )
         return pool
+
+
+def _usual_processes() -> int:
+    """A Python process uses one core at most, and the models need most of the others."""
+    return int(-(-joblib.cpu_count() // _CORES_PER_PROCESS))

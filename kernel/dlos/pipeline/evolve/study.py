@@ -15,8 +15,8 @@ from dlos.core.units import Axis, Decision, Report
 from dlos.core.verdict import decide
 from dlos.pipeline.evolve.notes import Note, Study
 from dlos.pipeline.reports import logged_reports
-from dlos.store.database import open_engine
 from dlos.store.decisions import latest, read_records
+from dlos.store.engines import open_engine
 from dlos.store.feedback import read_feedback
 from dlos.store.tables import decisions
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, ORIGIN_USER

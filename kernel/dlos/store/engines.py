@@ -1,0 +1,73 @@
+"""What differs between SQLite and PostgreSQL."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from dlos.core.errors import SetupError
+
+POSTGRESQL = "postgresql"
+# So that a server that vanished without a word is noticed in seconds. A URL's own parameters win.
+_CONNECTION = {
+    "application_name": "dlos",
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "10000",
+}
+_MOST_CONNECTIONS = 16
+
+
+def postgres_url(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise SetupError("database: is no URL; in a password, write @ as %40, / as %2F and : as %3A") from None
+    if "@" in (url.host or ""):
+        raise SetupError("database: its host has an @; in a password, write that as %40")
+    return url.set(drivername="postgresql+psycopg", query=_CONNECTION | dict(url.query))
+
+
+def open_engine(url: sa.URL) -> sa.Engine:
+    # Hidden, because a failed statement's parameters are the users' text.
+    if url.get_backend_name() == POSTGRESQL:
+        return sa.create_engine(
+            url, hide_parameters=True, pool_pre_ping=True, pool_size=_MOST_CONNECTIONS, max_overflow=0, pool_timeout=10
+        )
+    engine = sa.create_engine(url, hide_parameters=True)
+    sa.event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def lock(connection: sa.Connection, *names: str) -> None:
+    """Until its end, this transaction alone holds the name. In SQLite, every writer is alone already."""
+    if connection.dialect.name == POSTGRESQL:
+        number = int.from_bytes(hashlib.sha256(repr(("dlos", *names)).encode()).digest()[:8], signed=True)
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(number, sa.BigInteger))))
+
+
+def add_counts(connection: sa.Connection, table: sa.Table, key: Mapping[str, Any], counts: Mapping[str, int]) -> None:
+    """Makes the row if there is none."""
+    insert = (postgresql if connection.dialect.name == POSTGRESQL else sqlite).insert(table).values({**key, **counts})
+    sums = {name: table.c[name] + count for name, count in counts.items()}
+    connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=sums))
+
+
+def day_of(connection: sa.Connection, moment: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """In UTC, whatever the server's time zone."""
+    if connection.dialect.name == POSTGRESQL:
+        moment = sa.func.timezone(sa.literal_column("'UTC'"), moment)
+    return sa.func.date(moment, type_=sa.Date)
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    # The driver's own transactions leave out schema changes, so SQLAlchemy begins them instead.
+    connection.isolation_level = None
+    connection.execute("PRAGMA journal_mode = WAL")
+    # A commit survives the kernel's death. Surviving a power cut would cost a disk flush for each call.
+    connection.execute("PRAGMA synchronous = NORMAL")
+    # FAST would leave a long erased text on the free pages.
+    connection.execute("PRAGMA secure_delete = ON")
