@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import grpc
@@ -14,6 +15,7 @@ import pluggy
 from dlos_sdk.host_client import OPTIONS, Connect, KernelHost, connector
 from dlos_sdk.lifeline import hold_lifeline
 from dlos_sdk.plugin import ADDRESS_VARIABLE, ENTRY_POINT_GROUP, PROTOCOL_VERSION, Checker, Hooks
+from dlos_sdk.traces import ENDPOINT_VARIABLE, HEADER, exporting, span
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, DescribeRequest, DescribeResponse
 from dlos_sdk.v1.checker_pb2_grpc import CheckerServiceServicer, add_CheckerServiceServicer_to_server
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR
@@ -34,8 +36,10 @@ class _Service(CheckerServiceServicer):
         return self._description
 
     def Check(self, request: CheckRequest, context: grpc.ServicerContext) -> CheckResponse:
+        carrier = {key: str(value) for key, value in context.invocation_metadata() if key == HEADER}
         try:
-            response = self._checker.check(request, KernelHost(self._connect, request))
+            with span(f"plugin {self._description.manifest.name}", carrier):
+                response = self._checker.check(request, KernelHost(self._connect, request))
         except grpc.RpcError as error:
             return CheckResponse(status=CHECK_STATUS_ERROR, reason=f"the Host service said: {error.details()}")
         except BaseException as error:
@@ -79,6 +83,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--key", type=_content, metavar="PEM", help="and private key")
     parser.add_argument("--client-ca", type=_content, metavar="PEM", help="answer only kernels that this has signed")
     parser.add_argument("--host-ca", type=_content, metavar="PEM", help="who signed the Host service's certificate")
+    parser.add_argument(
+        "--traces", metavar="URL", default=os.environ.get(ENDPOINT_VARIABLE), help="send its spans there, as OTLP/HTTP"
+    )
     options = parser.parse_args()
     if options.listen and not (options.cert and options.key):
         parser.error("--listen needs --cert and --key")
@@ -99,6 +106,14 @@ def _listen(server: grpc.Server, options: argparse.Namespace) -> None:
     print(f"{options.name} listens on {options.listen.rpartition(':')[0]}:{port}", flush=True)
 
 
+def _start_traces(stack: ExitStack, options: argparse.Namespace) -> None:
+    try:
+        # It begins no trace of its own: the kernel chooses which calls are sampled.
+        stack.enter_context(exporting(options.traces, f"dlos-{options.name}", sample=0))
+    except ImportError:
+        print("it sends no spans; for those, install dlos-sdk[traces]", file=sys.stderr)
+
+
 def main() -> None:
     options = _options()
     if not options.listen:
@@ -109,8 +124,11 @@ def main() -> None:
         _listen(server, options)
     else:
         server.add_insecure_port(os.environ[ADDRESS_VARIABLE])
-    server.start()
-    server.wait_for_termination()
+    with ExitStack() as stack:
+        if options.traces:
+            _start_traces(stack, options)
+        server.start()
+        server.wait_for_termination()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from dlos.config import HostSettings
 from dlos.core.errors import OverloadedError, SetupError, UnavailableError
 from dlos.inference.catalog import FAST, MEANING
 from dlos.inference.scheduler import Grant, Scheduler
+from dlos.traces import span
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1 import host_pb2 as pb
 from dlos_sdk.v1.host_pb2_grpc import HostServiceServicer, add_HostServiceServicer_to_server
@@ -67,35 +68,36 @@ class HostService(HostServiceServicer):
             self._grants.pop(token).end()
 
     async def Entail(self, request: pb.EntailRequest, context: Context) -> pb.EntailResponse:
-        async with self._granted(request.host_token, len(request.pairs), context) as grant:
+        async with self._granted("Entail", request.host_token, len(request.pairs), context) as grant:
             if any(pair.model not in ("", FAST, MEANING) for pair in request.pairs):
                 await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"model: must be empty, {FAST} or {MEANING}")
             return pb.EntailResponse(results=await self._scheduler.entail(grant, request.pairs))
 
     async def Embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:
-        async with self._granted(request.host_token, len(request.texts), context) as grant:
+        async with self._granted("Embed", request.host_token, len(request.texts), context) as grant:
             return pb.EmbedResponse(vectors=await self._scheduler.embed(grant, request.texts))
 
     async def Recall(self, request: pb.RecallRequest, context: Context) -> pb.RecallResponse:
-        async with self._granted(request.host_token, len(request.texts), context) as grant:
+        async with self._granted("Recall", request.host_token, len(request.texts), context) as grant:
             assert grant.recall
             vectors = await self._scheduler.embed(grant, request.texts)
             return pb.RecallResponse(rejections=await grant.recall(vectors, request.similarity))
 
     async def Retrieve(self, request: pb.RetrieveRequest, context: Context) -> pb.RetrieveResponse:
-        async with self._granted(request.host_token, len(request.queries), context) as grant:
+        async with self._granted("Retrieve", request.host_token, len(request.queries), context) as grant:
             assert grant.retrieve
             return await grant.retrieve(grant, request)
 
     @asynccontextmanager
-    async def _granted(self, token: str, items: int, context: Context) -> AsyncIterator[Grant]:
+    async def _granted(self, method: str, token: str, items: int, context: Context) -> AsyncIterator[Grant]:
         grant = self._grants.get(token)
         if grant is None:
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is unknown, or its check has ended")
         if items > MAX_ITEMS_PER_CALL:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"at most {MAX_ITEMS_PER_CALL} items in one call")
         try:
-            yield grant
+            with span(f"host {method}", grant.trace, items=items):
+                yield grant
         except SetupError as error:
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
         except TimeoutError:

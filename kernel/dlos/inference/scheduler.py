@@ -47,6 +47,8 @@ class Grant:
     model_versions: dict[str, str] = field(default_factory=dict)
     refusal: DlosError | None = None
     """Why the whole request must be refused: this is not the checker's failure."""
+    trace: dict[str, str] = field(default_factory=dict)
+    """The headers that continue the check's span."""
     run: onnxruntime.RunOptions = field(default_factory=onnxruntime.RunOptions)
 
     def end(self) -> None:

@@ -15,6 +15,7 @@ from dlos.pipeline.reports import report_of
 from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.supervisor import Supervisor
 from dlos.supervisor.vetting import CheckFailedError
+from dlos.traces import annotate, span, trace_headers
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
 from dlos_sdk.v1.place_pb2 import KnowledgeUse
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR, CHECK_STATUS_PARTIAL
@@ -69,7 +70,8 @@ async def run_check(
     own_timeout = rule.timeout_ms / 1000 if rule.timeout_ms else max(usual_timeout, deadline - began)
     timeout = max(0, min(own_timeout, deadline - began))
     grant = Grant(shared.tenant, shared.profile, began + timeout, recall, retrieve)
-    with host.token_for(grant) as token:
+    with span(f"check {name}", checker=name), host.token_for(grant) as token:
+        grant.trace = trace_headers()
         call = CheckRequest(host_token=token, timeout_ms=min(round(1000 * timeout), 2**32 - 1))
         call.MergeFrom(shared)
         call.host_address = supervisor.remote_host_address if pool.remote else supervisor.host_address
@@ -81,11 +83,13 @@ async def run_check(
             result = _failure(f"it gave no answer within {1000 * timeout:.0f} ms")
         except CheckFailedError as error:
             result = _failure(str(error))
+        status = core.Status(result.status).name.lower()
+        annotate(status=status, units=len(result.units), failed=result.status == CHECK_STATUS_ERROR)
     if grant.refusal:
         raise grant.refusal
     result.reason = result.reason[:_MAX_REASON_CHARACTERS]
     seconds = time.monotonic() - began
-    _SECONDS.labels(pool.name, core.Status(result.status).name.lower()).observe(seconds)
+    _SECONDS.labels(pool.name, status).observe(seconds)
     used = list(grant.knowledge.values())
     return CheckRun(pool.name, pool.manifest, result, seconds, grant.model_versions, pool.may_screen, used)
 

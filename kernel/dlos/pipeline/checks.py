@@ -21,6 +21,7 @@ from dlos.supervisor.supervisor import Supervisor
 from dlos.supervisor.vetting import CheckFailedError
 from dlos.text.analysis import Analyser
 from dlos.text.required import set_aside_required
+from dlos.traces import span
 from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest, Conversation, Span
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
@@ -114,7 +115,8 @@ class Checkers:
 
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                call, analysis = await asyncio.to_thread(prepare)
+                with span("analysis", characters=len(request.output)):
+                    call, analysis = await asyncio.to_thread(prepare)
         except TimeoutError:
             return [failed_run(pools[name], _LATE) for name in rules], Analysis()
         call.request.require_evidence |= rule_set.require_evidence

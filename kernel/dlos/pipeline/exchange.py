@@ -26,6 +26,7 @@ from dlos.pipeline.rules import vet_request
 from dlos.store.conversations import ConversationStore
 from dlos.store.decisions import DecisionLog, retry_key
 from dlos.text.language import language_of
+from dlos.traces import span
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
 from dlos_sdk.v1.conversation_pb2 import GetConversationResponse
 from dlos_sdk.v1.decision_pb2 import Delivery, GetDecisionResponse
@@ -130,7 +131,8 @@ class Exchange:
         """A text that is `delivered` in the place of a judged one, such as the fallback, moves no state."""
         for _ in range(_TRIES):
             try:
-                await self._write(judged, delivered, deliveries)
+                with span("commit", request_id=judged[-1].response.request_id, rule_set=self.rule_set.name):
+                    await self._write(judged, delivered, deliveries)
             except ConflictError:
                 if self._repeatable:
                     raise

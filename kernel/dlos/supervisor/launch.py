@@ -9,12 +9,15 @@ from pathlib import Path
 from dlos.config import PluginSettings, PluginSource
 from dlos_sdk.lifeline import kill_group_at_close
 from dlos_sdk.plugin import ADDRESS_VARIABLE
+from dlos_sdk.traces import ENDPOINT_VARIABLE, trace_endpoint
 
 # What it takes to find a program and its libraries. Any other variable might hold a key.
 _INHERITED = (
     *("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "JAVA_HOME"),
     *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "GRPC_VERBOSITY", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"),
 )
+# Not OTEL_EXPORTER_OTLP_HEADERS, which holds the collector's key.
+_FOR_TRACES = ("OTEL_RESOURCE_ATTRIBUTES", "OTEL_EXPORTER_OTLP_CERTIFICATE", "OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE")
 # The shell sets the limit because no Python may run between fork and exec beside gRPC's threads.
 # The data limit, unlike the address limit, does not count what Go and Java merely reserve.
 _LIMITED = 'ulimit -d "$1"; shift; exec "$@"'
@@ -27,6 +30,8 @@ async def launch(
     """Its output comes through `stdout`. Leaving the context, or the kernel's death, kills its process group."""
     source = settings.sources.get(name, PluginSource())
     inherited = {key: os.environ[key] for key in (*_INHERITED, *source.pass_env) if key in os.environ}
+    if endpoint := trace_endpoint():
+        inherited |= {key: os.environ[key] for key in _FOR_TRACES if key in os.environ} | {ENDPOINT_VARIABLE: endpoint}
     kilobytes = 1024 * (source.memory_mb or settings.memory_mb)
     theirs, ours = os.pipe()
     try:

@@ -13,6 +13,7 @@ from dlos.core.errors import SetupError
 from dlos.supervisor.breaker import Breaker
 from dlos.supervisor.endpoint import Endpoint
 from dlos.supervisor.vetting import CheckFailedError, Vet, vet_response
+from dlos.traces import trace_headers
 from dlos_sdk.v1 import plugins_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
 from dlos_sdk.v1.validate_pb2 import CHECK_STATUS_ERROR
@@ -144,7 +145,9 @@ class CheckerPool:
     async def _call(self, endpoint: Endpoint, call: CheckRequest, own_timeout: float) -> CheckResponse:
         endpoint.calls += 1
         try:
-            response: CheckResponse | None = await endpoint.stub.Check(call, timeout=own_timeout + _HANG_GRACE_SECONDS)
+            response: CheckResponse | None = await endpoint.stub.Check(
+                call, timeout=own_timeout + _HANG_GRACE_SECONDS, metadata=tuple(trace_headers().items())
+            )
         except grpc.aio.AioRpcError as error:
             if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
                 log.error("plugin hung", plugin=self.name)
