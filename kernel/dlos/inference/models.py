@@ -25,6 +25,7 @@ _RETRY_SECONDS = 60
 _POLL_SECONDS = 0.5
 # By these words a remote `dlos check` knows that waiting will help.
 FETCHING = "is being fetched"
+_BY_BUNDLE = "run `dlos models export FILE` where there is a network, and `dlos models import FILE` here"
 
 T = TypeVar("T")
 
@@ -129,7 +130,7 @@ class Models:
             if self._offline and not downloaded:
                 raise SetupError(
                     f"the {role} model ({PINNED[role].repository}) is not on disk, and offline = true forbids "
-                    "its download; run `dlos models pull` where there is a network"
+                    f"its download; {_BY_BUNDLE}"
                 )
             self._failures.pop(role, None)
             self._fetches[role] = asyncio.create_task(self._export(role, downloaded=downloaded))
@@ -159,7 +160,9 @@ class Models:
             await child.wait()
         if child.returncode:
             cause = cause or f"exit status {child.returncode}"
-            message = f"the {role} model ({model.repository}) could not be fetched: {cause}"
+            message = (
+                f"the {role} model ({model.repository}) could not be fetched: {cause.rstrip('.')}. Or {_BY_BUNDLE}"
+            )
             self._failures[role] = (time.monotonic(), message)
             log.error("model fetch failed", cause=message)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from dlos.cli.arguments.evolution import add_evolution
 from dlos.cli.arguments.kinds import positive
 from dlos.cli.arguments.knowledge import add_knowledge
+from dlos.cli.arguments.models import add_models
 from dlos.cli.arguments.plugins import add_plugins
 
 
@@ -50,15 +51,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--run", action="store_true", help="enforce each case, and measure what reaches the user")
     evaluate.set_defaults(module="evaluate")
 
-    models = commands.add_parser("models", help="manage the models").add_subparsers(required=True, metavar="ACTION")
-    pull = models.add_parser("pull", parents=[setup], help="fetch models ahead of their use")
-    pull.add_argument(
-        "names",
-        nargs="*",
-        metavar="NAME",
-        help="fast, accurate, meaning, multilingual, embedding, all, or a language such as zh; by default, all in use",
-    )
-    pull.set_defaults(module="pull")
+    add_models(commands, setup)
 
     rules = commands.add_parser("rules", help="for authors of rule sets").add_subparsers(
         required=True, metavar="ACTION"
