@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 from dlos.cli.arguments import parser
@@ -29,7 +30,8 @@ def main() -> int:
             name: getattr(options, name, None) for name in ("data", "grpc", "http", "rules", "offline", "upstream")
         }
         named = os.environ.get("DLOS_CONFIG")
-        config = load_config(options.config or (Path(named) if named else None), **flags)
+        load = partial(load_config, options.config or (Path(named) if named else None), **flags)
+        config = load if options.command == "doctor" else load()
         status: int = asyncio.run(importlib.import_module(f"dlos.cli.{options.module}").run(options, config))
     except DlosError as error:
         print(f"dlos: {error}", file=sys.stderr)

@@ -126,7 +126,7 @@ class Models:
 
     def _fetch(self, role: str) -> asyncio.Task[None]:
         if role not in self._fetches or self._fetches[role].done():
-            downloaded = _weights_on_disk(role)
+            downloaded = weights_on_disk(role)
             if self._offline and not downloaded:
                 raise SetupError(
                     f"the {role} model ({PINNED[role].repository}) is not on disk, and offline = true forbids "
@@ -167,7 +167,7 @@ class Models:
             log.error("model fetch failed", cause=message)
 
 
-def _weights_on_disk(role: str) -> bool:
+def weights_on_disk(role: str) -> bool:
     # Imported here because a warm start never needs it.
     from huggingface_hub import try_to_load_from_cache
 

@@ -8,6 +8,7 @@ from dlos.cli.arguments.evolution import add_evolution
 from dlos.cli.arguments.kinds import positive
 from dlos.cli.arguments.knowledge import add_knowledge
 from dlos.cli.arguments.models import add_models
+from dlos.cli.arguments.operation import add_operation
 from dlos.cli.arguments.plugins import add_plugins
 
 
@@ -67,4 +68,5 @@ def parser() -> argparse.ArgumentParser:
     add_plugins(commands, setup)
     add_evolution(commands, setup)
     add_knowledge(commands)
+    add_operation(commands, setup)
     return root

@@ -1,0 +1,1 @@
+"""Copies of a SQLite data folder, and the ways back from one."""

@@ -1,0 +1,95 @@
+"""The database: whether it answers, is sound, and fits this release."""
+
+import time
+
+import sqlalchemy as sa
+
+from dlos.backup.folder import databases
+from dlos.config import Config
+from dlos.core.errors import SetupError
+from dlos.doctor.trouble import Troubles, error, warning
+from dlos.store.database import FILE_NAME
+from dlos.store.engines import postgres_url
+from dlos.store.inspection import damage, read_only, schema_age
+from dlos.store.tables import api_keys
+
+_MOST_SKEW_SECONDS = 5
+_FACTS = """SELECT current_setting('transaction_read_only') = 'on' AS read_only,
+    current_setting('server_encoding') AS encoding, current_user AS role,
+    coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) AS may_create,
+    current_setting('is_superuser') = 'on' AS superuser,
+    EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') AS vector_available,
+    EXISTS (SELECT FROM pg_extension WHERE extname = 'vector') AS vector_made,
+    extract(epoch FROM clock_timestamp())::float AS clock"""
+
+
+def examine_database(config: Config) -> Troubles:
+    if not config.database and (damaged := list(_damaged_files(config))):
+        yield from damaged
+        return
+    try:
+        if engine := _engine(config):
+            with engine.connect() as connection:
+                yield from _schema(connection)
+                if config.database:
+                    yield from _postgres(connection)
+    except SetupError as cause:
+        yield error(cause, "mend the URL in database, or in DLOS_DATABASE")
+    except sa.exc.DBAPIError as cause:
+        remedy = "start PostgreSQL, and check the URL's host, port, database, role and password"
+        yield error(str(cause.orig).partition("\n")[0], remedy)
+
+
+def count_keys(config: Config) -> tuple[int, int] | None:
+    """Those ever made, and those not revoked. None if the database cannot say."""
+    try:
+        if not (engine := _engine(config)):
+            return 0, 0
+        with engine.connect() as connection:
+            if not sa.inspect(connection).has_table(api_keys.name):
+                return 0, 0
+            made, revoked = connection.execute(sa.select(sa.func.count(), sa.func.count(api_keys.c.revoked_at))).one()
+            return made, made - revoked
+    except (SetupError, sa.exc.DBAPIError):
+        return None
+
+
+def _engine(config: Config) -> sa.Engine | None:
+    if config.database:
+        return sa.create_engine(postgres_url(config.database), poolclass=sa.NullPool)
+    return read_only(config.data / FILE_NAME) if (config.data / FILE_NAME).exists() else None
+
+
+def _damaged_files(config: Config) -> Troubles:
+    for name in databases(config.data):
+        if (config.data / name).exists() and (cause := damage(config.data / name)):
+            other = "" if name.name == FILE_NAME else ", or delete this file and add its documents again"
+            yield error(f"{config.data / name}: {cause}", f"move the data folder aside and run `dlos restore`{other}")
+
+
+def _schema(connection: sa.Connection) -> Troubles:
+    age = schema_age(connection)
+    if age == "newer":
+        yield error("it was written by a newer DLOS", "upgrade this one, or restore a backup from before the upgrade")
+    elif age == "older":
+        yield warning("its schema is an older release's; the next start migrates it, for good", "make a backup first")
+
+
+def _postgres(connection: sa.Connection) -> Troubles:
+    asked = time.time()
+    facts = connection.exec_driver_sql(_FACTS).one()
+    skew = max(asked - facts.clock, facts.clock - time.time())
+    if facts.read_only:
+        yield error("it is read-only", "name the primary, not a standby, and unset default_transaction_read_only")
+    if facts.encoding != "UTF8":
+        yield error(f"its encoding is {facts.encoding}", "make a database with ENCODING 'UTF8' TEMPLATE template0")
+    if not facts.may_create and schema_age(connection) in ("none", "older"):
+        yield error(f"the role {facts.role} may not make tables", "make it the database's owner")
+    if not facts.vector_available:
+        yield warning("pgvector is not installed, so it can hold no collections", "install it on PostgreSQL's machine")
+    elif not facts.vector_made and not facts.superuser:
+        remedy = "as a superuser, run CREATE EXTENSION vector in this database"
+        yield warning("pgvector is not enabled, so it can hold no collections", remedy)
+    if skew > _MOST_SKEW_SECONDS:
+        cause = f"its clock is {skew:.0f} s from this machine's, and replicas compare their times"
+        yield warning(cause, "keep both on time with NTP")
