@@ -37,6 +37,10 @@ class Exporter:
 
     @contextmanager
     def span(self, name: str, carrier: Mapping[str, str] | None, attributes: Mapping[str, Attribute]) -> Iterator[None]:
+        if carrier is None and not trace.get_current_span().get_span_context().is_valid:
+            # Work that no call waits for, such as a shadow's, would give a trace for each of its steps.
+            yield
+            return
         # Not `tracestate` or `baggage`, which are a caller's free text.
         parent = None if carrier is None else _W3C.extract({HEADER: carrier.get(HEADER, "")})
         kind = trace.SpanKind.INTERNAL if carrier is None else trace.SpanKind.SERVER

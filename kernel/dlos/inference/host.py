@@ -96,7 +96,7 @@ class HostService(HostServiceServicer):
         if items > MAX_ITEMS_PER_CALL:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"at most {MAX_ITEMS_PER_CALL} items in one call")
         try:
-            with span(f"host {method}", grant.trace, items=items):
+            with span(f"host {method}", grant.trace or None, items=items):
                 yield grant
         except SetupError as error:
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
