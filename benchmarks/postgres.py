@@ -4,30 +4,29 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import psutil
 import psycopg
 
+from benchmarks.ports import free_port
+
 PROGRAMS_VARIABLE = "DLOS_TEST_POSTGRES"
 MISSING = f"there is no PostgreSQL with pgvector; put its programs on PATH, or their folder into {PROGRAMS_VARIABLE}"
 _NOBODY = 65534
+_AS_NOBODY = ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
 
 
 def programs() -> Path | None:
     initdb = shutil.which("initdb", path=os.environ.get(PROGRAMS_VARIABLE))
     folder = Path(initdb).resolve().parent if initdb else None
     return folder if folder and any(folder.parent.glob("share/**/extension/vector.control")) else None
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 class Postgres:
@@ -40,12 +39,12 @@ class Postgres:
         self.folder = Path(tempfile.mkdtemp(prefix="dlos-postgres-", dir=parent))
         self._settings = [f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
         self._numbers = itertools.count()
-        # PostgreSQL refuses to run as root.
-        self._account: dict[str, Any] = {} if os.geteuid() else {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
+        # PostgreSQL refuses to run as root. Popen's own `user` would need a fork, which upsets gRPC's threads.
+        self._account = [] if os.geteuid() else _AS_NOBODY
         if self._account:
             os.chown(self.folder, _NOBODY, _NOBODY)
         making = [str(found / "initdb"), "-D", ".", "-U", "dlos", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
-        subprocess.run(making, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._account)
+        subprocess.run(self._account + making, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
         self.start()
 
     def url(self, name: str = "postgres") -> str:
@@ -61,7 +60,7 @@ class Postgres:
     def start(self) -> None:
         command = [str(self.programs / "postgres"), "-D", ".", *(f"--{setting}" for setting in self._settings)]
         with tempfile.TemporaryFile() as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, stderr=log, **self._account)
+            self.process = subprocess.Popen(self._account + command, cwd=self.folder, stderr=log)
             while True:
                 try:
                     psycopg.connect(self.url()).close()
@@ -75,6 +74,22 @@ class Postgres:
     def processes(self) -> list[psutil.Process]:
         first = psutil.Process(self.process.pid)
         return [first, *first.children()]
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Its connections stay open, and nothing answers on them."""
+        first = psutil.Process(self.process.pid)
+        first.suspend()
+        processes = self.processes()
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def stop(self, *, crash: bool = False) -> None:
         """After a crash, the next start has to recover from the write-ahead log."""

@@ -12,35 +12,42 @@ from typing import Any, Self
 import httpx
 import psutil
 
+from benchmarks.ports import free_port
 from dlos_sdk import Client
+
+DLOS = (sys.executable, "-m", "dlos")
 
 
 class Server:
-    """Listens on free ports. Its data and its log go into `folder`."""
+    """Listens on free ports. Its data and its log go into `folder`. With `fixed_ports`, a restart keeps its ports."""
 
     def __init__(
-        self, folder: Path, *, config: str = "", rules: Sequence[Path] = (), env: Mapping[str, str] = {}
+        self,
+        folder: Path,
+        *,
+        config: str = "",
+        rules: Sequence[Path] = (),
+        env: Mapping[str, str] = {},
+        fixed_ports: bool = False,
+        program: Sequence[str] = DLOS,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.data = folder / "data"
         self._log = folder / "server.log"
         (folder / "config.toml").write_text(config, "utf-8")
-        flags = [
-            "--config",
-            folder / "config.toml",
-            "--data",
-            self.data,
-            "--grpc",
-            "127.0.0.1:0",
-            "--http",
-            "127.0.0.1:0",
-        ]
-        flags += [flag for path in rules for flag in ("--rules", path)]
+        self._flags = ["--config", str(folder / "config.toml"), "--data", str(self.data)]
+        self._env = os.environ | dict(env)
+        self._command = [*program, "serve", *self._flags]
+        for flag in ("--grpc", "--http"):
+            self._command += [flag, f"127.0.0.1:{free_port() if fixed_ports else 0}"]
+        self._command += [flag for path in rules for flag in ("--rules", str(path))]
+        self.start()
+
+    def start(self) -> None:
+        """Also after `stop` or `kill`. The log begins anew."""
         began = time.perf_counter()
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "dlos", "serve", *map(str, flags)], stderr=log, env=os.environ | dict(env)
-            )
+            self.process = subprocess.Popen(self._command, stderr=log, env=self._env)
         while not (ready := self.events("ready")):
             if self.process.poll() is not None:
                 raise RuntimeError(f"the server did not start:\n{self.log}")
@@ -50,6 +57,24 @@ class Server:
         self.url: str = ready[0]["http"]
         self.client = Client(self.grpc, retries=0)
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
+
+    def stop(self) -> None:
+        self.client.close()
+        self.http.close()
+        self.process.terminate()
+        try:
+            self.process.wait(40)
+        finally:
+            self.process.kill()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.stop()
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """A `dlos` command on this server's database."""
+        command = [*DLOS, *arguments, *self._flags]
+        return subprocess.run(command, env=self._env, capture_output=True, text=True, timeout=120)
 
     @property
     def log(self) -> str:
@@ -71,13 +96,7 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.client.close()
-        self.http.close()
-        self.process.terminate()
-        try:
-            self.process.wait(40)
-        finally:
-            self.process.kill()
+        self.stop()
 
 
 def install_plugins(folder: Path, module: Path, names: Sequence[str]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Faults and overload, done to real servers on loopback."""
