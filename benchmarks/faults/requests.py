@@ -26,7 +26,7 @@ _FACTS = (
         "The {town} shop repaired the {item} {number} times last year.",
     ),
 )
-_DOCUMENTS, _SENTENCES, _CLAIMS = 4, 10, 5
+_DOCUMENTS, _SENTENCES, _CLAIMS = 4, 12, 10
 _TURNS = 5
 
 
@@ -42,7 +42,7 @@ class Requests:
         return ValidateRequest(output=claim, evidence=[Evidence(text=source)])
 
     def rag(self) -> ValidateRequest:
-        """Five claims, and four documents of ten sentences: about 300 and 2,400 characters."""
+        """Ten claims, and four documents of twelve sentences: about 550 and 3,000 characters."""
         facts = [self._fact(item) for item in self._items(_DOCUMENTS * _SENTENCES)]
         documents = (" ".join(source for source, _ in facts[start::_DOCUMENTS]) for start in range(_DOCUMENTS))
         return ValidateRequest(
