@@ -1,8 +1,9 @@
 """The time and memory that adding takes as a collection grows, and the time that retrieval takes for one claim.
 
-python -m benchmarks.knowledge_scale FILE... [--sizes 10000 100000] [--keep DIR]
+python -m benchmarks.knowledge_scale FILE... [--sizes 10000 100000] [--keep DIR] [--postgres]
 
 The documents are random walks over the word pairs in the evidence of the labelled cases in FILE.
+With --postgres, each collection is also copied into a PostgreSQL of its own, searched there, and the hits compared.
 """
 
 import argparse
@@ -18,25 +19,34 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
 import psutil
+import psycopg
 
 from benchmarks.labelled import read_lines
+from benchmarks.postgres import Postgres
 from dlos.config import KnowledgeSettings, ModelSettings
+from dlos.inference.catalog import EMBEDDING
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
+from dlos.knowledge.copying import copy_collections
 from dlos.knowledge.library import Library
 from dlos.knowledge.reading.prose import Cutter
+from dlos.knowledge.search import Search
 from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.retrieval import Knowledge
+from dlos.store.database import Database
+from dlos.store.engines import postgres_url
 from dlos.text.json_leaves import is_json
 from dlos_sdk.v1.host_pb2 import Query, RetrieveRequest
 
-_PARAGRAPHS, _CLAIMS = 40, 300
+_PARAGRAPHS, _CLAIMS, _COMPARED = 40, 300, 10
+# With the default 64 MB, the vector index of more than about 50,000 passages is built on disk, and far more slowly.
+_POSTGRES_SETTINGS = ("shared_buffers=512MB", "maintenance_work_mem=512MB")
 
 
 def main() -> None:
@@ -44,6 +54,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--keep", type=Path, help="keep the collections here, and add only what is new")
+    parser.add_argument("--postgres", action="store_true", help="measure PostgreSQL with pgvector too")
     options = parser.parse_args()
     following: dict[str, list[str]] = defaultdict(list)
     texts = {e["text"] for path in options.files for case in read_lines(path) for e in case["request"]["evidence"]}
@@ -58,9 +69,26 @@ def main() -> None:
             on_disk = sum(path.stat().st_size for path in folder.rglob("*.db")) / 1e6
             print(f"{passages:,} passages: added in {seconds:.0f} s ({passages / seconds:.0f} a second), ", end="")
             print(f"in {megabytes:.0f} MB of memory; {on_disk:.0f} MB on disk; unchanged, {_add(folder)[1]:.1f} s")
-            # In a new process, so that the last size's memory does not count.
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                process.submit(_time_retrieval, folder, sentences).result()
+            hits = _time_retrieval(folder, None, sentences)
+            if options.postgres:
+                _on_postgres(folder, sentences, hits)
+
+
+def _on_postgres(folder: Path, sentences: list[str], expected: list[list[str]]) -> None:
+    with Postgres(None, *_POSTGRES_SETTINGS) as postgres:
+        Database(folder, postgres.url()).close()
+        began = time.perf_counter()
+        ((_, collection),) = copy_collections(folder, postgres_url(postgres.url()))
+        if collection.fault:
+            raise RuntimeError(collection.fault)
+        seconds = time.perf_counter() - began
+        with psycopg.connect(postgres.url()) as connection:
+            ((size,),) = connection.execute("SELECT pg_database_size(current_database())")
+        print(f"  PostgreSQL: stored and indexed, without embedding, in {seconds:.0f} s; {size / 1e6:.0f} MB on disk")
+        pairs = list(zip(expected, _time_retrieval(folder, postgres.url(), sentences), strict=True))
+    best = statistics.mean(ours[0] == theirs[0] for ours, theirs in pairs)
+    shared = statistics.mean(len({*ours} & {*theirs}) / len(ours) for ours, theirs in pairs)
+    print(f"  the same best passage as SQLite for {best:.1%} of claims, and {shared:.1%} of the best {_COMPARED}")
 
 
 def _write_documents(folder: Path, following: dict[str, list[str]], size: int) -> list[str]:
@@ -107,11 +135,19 @@ def _add(folder: Path) -> tuple[int, float, float]:
         return json.load(child.stdout)["collection"]["passages"], time.perf_counter() - began, peak / 1e6
 
 
-def _time_retrieval(folder: Path, sentences: list[str]) -> None:
-    asyncio.run(_retrieve(folder, sentences))
+def _time_retrieval(folder: Path, url: str | None, sentences: list[str]) -> list[list[str]]:
+    """Returns each claim's best passages."""
+    # In a new process, so that the last run's memory does not count.
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_run_retrieval, folder, url, sentences).result()
 
 
-async def _retrieve(folder: Path, sentences: list[str]) -> None:
+def _run_retrieval(folder: Path, url: str | None, sentences: list[str]) -> list[list[str]]:
+    with closing(Library(folder, postgres_url(url) if url else None)) as library:
+        return asyncio.run(_retrieve(library, sentences))
+
+
+async def _retrieve(library: Library, sentences: list[str]) -> list[list[str]]:
     """Each claim is a sentence without a quarter of its words, and is its own context, as an output of one claim is."""
 
     async def screen(texts: Sequence[str]) -> list[str]:
@@ -119,19 +155,24 @@ async def _retrieve(folder: Path, sentences: list[str]) -> None:
 
     models, chance = Models(ModelSettings(), offline=False), random.Random(0)
     scheduler = Scheduler(models, ModelSettings())
-    knowledge = Knowledge(Library(folder), scheduler, KnowledgeSettings())
+    knowledge = Knowledge(library, scheduler, KnowledgeSettings())
     await scheduler.embed(Grant(DEFAULT_TENANT, "fast", math.inf), ["The model is loaded."])
     before, times, found = psutil.Process().memory_info().rss, [], 0
-    for sentence in sentences:
-        claim = " ".join(word for word in sentence.split() if chance.random() > 0.25)
+    claims = [" ".join(word for word in sentence.split() if chance.random() > 0.25) for sentence in sentences]
+    for sentence, claim in zip(sentences, claims, strict=True):
         order, began = RetrieveRequest(queries=[Query(text=claim)], context=claim), time.perf_counter()
         response = await knowledge.retrieve(["all"], screen, Grant(DEFAULT_TENANT, "fast", math.inf), order)
         times.append(1000 * (time.perf_counter() - began))
         found += any(sentence[:40] in passage.text for passage in response.passages)
-    scheduler.close()
     print(f"  retrieval: median {statistics.median(times):.1f} ms, p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms,")
     print(f"  the first {times[0]:.0f} ms; found the sentence for {100 * found / len(times):.1f}%;", end=" ")
-    print(f"{(psutil.Process().memory_info().rss - before) / 1e6:.0f} MB more memory")
+    print(f"{(psutil.Process().memory_info().rss - before) / 1e6:.0f} MB more memory", flush=True)
+    vectors = await scheduler.embed(Grant(DEFAULT_TENANT, "fast", math.inf), claims)
+    scheduler.close()
+    with library.open(DEFAULT_TENANT, "all", await models.version(EMBEDDING)) as opened:
+        searches = (Search(opened.snapshot, opened.indexes, claim) for claim in claims)
+        hits = map(Search.hits, searches, claims, vectors)
+        return [[repr(opened.snapshot.chunk(hit.id)) for hit in each[:_COMPARED]] for each in hits]
 
 
 if __name__ == "__main__":

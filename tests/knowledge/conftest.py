@@ -33,9 +33,24 @@ def outside():
 
 
 @pytest.fixture(scope="session")
-def shop(start_server, outside):
+def sqlite_shop(start_server, outside):
+    yield from open_shop(start_server, outside, None)
+
+
+@pytest.fixture(scope="session")
+def postgres_shop(start_server, outside, postgres):
+    yield from open_shop(start_server, outside, postgres.new_database())
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def shop(request):
+    return request.getfixturevalue(f"{request.param}_shop")
+
+
+def open_shop(start_server, outside, database):
     """It has the collection `docs`, a source `own` and an LLM, both played by `outside`."""
     config = f"""
+        {f'database = "{database}"' if database else ""}
         [knowledge.sources.own]
         kind = "http"
         url = "{outside.url}/search"
@@ -54,10 +69,12 @@ def shop(start_server, outside):
     with start_server(config, **rule_sets) as server:
         files = {"catalogue.md": CATALOGUE, "prices.csv": PRICES, "云雀.md": CHINESE, "atlas.csv": ATLAS}
         assert not server.client.add_documents("docs", {name: text.encode() for name, text in files.items()}).faults
+        server.database = database
+        server.flags = ("--data", server.data, "--config", server.data.parent / "config.toml")
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def labels(shop):
     def of(output, **fields):
         response = shop.client.validate(output, **{"knowledge": ["docs"]} | fields)

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+import psycopg
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,6 +18,8 @@ from hypothesis import strategies as st
 from dlos_sdk import CallError, Decision
 
 COMMAND = [sys.executable, "-m", "dlos", "knowledge"]
+# For slow tests of the commands. test_shelves.py tries what the engines do differently.
+sqlite_only = pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
 
 
 def knowledge(*arguments):
@@ -38,12 +41,13 @@ def names(server, name):
     return [document["name"] for document in listed(server, name)["documents"]]
 
 
+@sqlite_only
 def test_adding_again_updates_what_changed_under_a_running_server(shop, tmp_path):
     folder = tmp_path / "help"
     write(
         folder, hours_md="We open at 9:00.", old_txt="Old news.", fees__post_txt="Post costs $4.", bad_json="{", _git=""
     )
-    first = knowledge("add", "help", folder, "--data", shop.data)
+    first = knowledge("add", "help", folder, *shop.flags)
     assert (first.returncode, names(shop, "help")) == (1, ["help/fees/post.txt", "help/hours.md", "help/old.txt"])
     assert "help/bad.json: line 1 is not JSON" in first.stderr
     assert shop.client.validate("We open at 9:00.", knowledge="help").decision == Decision.DECISION_PASS
@@ -52,12 +56,13 @@ def test_adding_again_updates_what_changed_under_a_running_server(shop, tmp_path
     write(folder, hours_md="We open at 10:30.", bad_json='{"gift wrap": true}')
     write(tmp_path, other__help__hours_md="The depot opens at 6:00.")
     paths = (folder, folder / "hours.md", tmp_path / "other/help")
-    report = json.loads(knowledge("add", "help", *paths, "--data", shop.data, "--json").stdout)
+    report = json.loads(knowledge("add", "help", *paths, *shop.flags, "--json").stdout)
     assert [report[key] for key in ("added", "updated", "unchanged", "removed")] == [2, 1, 1, ["help/old.txt"]]
     assert "other/help/hours.md" in names(shop, "help")
     assert shop.client.run("We open at 9:00.", knowledge="help", max_rewrites=0).decision == Decision.DECISION_BLOCK
 
 
+@sqlite_only
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_shows_progress_and_changes_nothing(shop, tmp_path, how):
     name = f"cut{how}"
@@ -65,7 +70,7 @@ def test_an_interrupted_run_shows_progress_and_changes_nothing(shop, tmp_path, h
     before = listed(shop, name)
     write(tmp_path, a_txt="The gate is red.", b_txt="\n".join(f"Berth {n} is free. " * 20 for n in range(20_000)))
     screen, terminal = pty.openpty()
-    command = [*COMMAND, "add", name, tmp_path / "a.txt", tmp_path / "b.txt", "--data", shop.data]
+    command = [*COMMAND, "add", name, tmp_path / "a.txt", tmp_path / "b.txt", *shop.flags]
     # Tests that run as a background job would hand down an ignored SIGINT.
     as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     env = os.environ | {"TERM": "xterm"}
@@ -87,14 +92,45 @@ def test_an_interrupted_run_shows_progress_and_changes_nothing(shop, tmp_path, h
     assert shop.client.add_documents(name, {"c.txt": b"Later."}).added == 1
 
 
+@sqlite_only
 def test_the_commands_work_through_a_server(shop, tmp_path):
     write(tmp_path, trips__boat_md="# Ferry\nThe crossing takes 40 minutes.", trips__bus_md="The bus is yellow.")
     server = ("--server", shop.grpc)
     assert "2 added" in knowledge("add", "trips", tmp_path / "trips", *server).stdout
     assert "trips/trips/boat.md, Ferry" in knowledge("search", "trips", "渡轮要多久", "--limit", 1, *server).stdout
-    assert "trips/bus.md" in knowledge("list", "trips", "--data", shop.data).stdout
+    assert "trips/bus.md" in knowledge("list", "trips", *shop.flags).stdout
     assert "2 removed" in knowledge("remove", "trips", "trips/", *server).stdout
     assert not shop.client.search_collection("trips", "ferry").hits
+
+
+def test_a_command_works_on_one_tenants_collections(shop):
+    shop.client.add_documents("ours", {"a.txt": b"The gate is blue."})
+    assert "There is no collection." in knowledge("list", "--tenant", "acme", *shop.flags).stdout
+    assert "ours" in knowledge("list", *shop.flags).stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [(("--tenant", "../x"), "must be 1 to 64"), (("--tenant", "a", "--server", "127.0.0.1:0"), "the API key decides")],
+)
+def test_a_tenant_that_cannot_be_meant_is_refused(flags, cause):
+    refused = knowledge("list", *flags)
+    assert (refused.returncode, cause in refused.stderr) == (2, True)
+
+
+def test_replicas_share_a_collection(postgres_shop, start_server):
+    one, claim = postgres_shop.client, "The ferry leaves at 9:30."
+    with start_server(f'database = "{postgres_shop.database}"') as replica:
+        other = replica.client
+        one.add_documents("shared", {"ferry.txt": claim.encode()})
+        assert other.validate(claim, knowledge="shared").decision == Decision.DECISION_PASS
+        assert "Rhône located in France" in other.validate("Lyon is in Germany.", knowledge="docs").findings[0].message
+        assert one.validate(claim, knowledge="shared").decision == Decision.DECISION_PASS
+        other.add_documents("shared", {"ferry.txt": b"The ferry leaves at 11:00."})
+        assert "11:00" in one.validate(claim, knowledge="shared").findings[0].message
+        postgres_shop.http.post("/v1/knowledge/remove", json={"collection": "shared", "all": True})
+        with pytest.raises(CallError, match="there is no collection 'shared'"):
+            other.validate(claim, knowledge="shared")
 
 
 def test_removing_leaves_no_trace_and_the_version_follows_the_content(shop):
@@ -107,6 +143,7 @@ def test_removing_leaves_no_trace_and_the_version_follows_the_content(shop):
     assert shop.client.remove_documents("lockers", ["x.txt"]).collection.version == first
     assert len(shop.client.search_collection("lockers", "zebrafish", limit=100).hits) == 12
     assert not any(b"zebrafish" in path.read_bytes() for path in shop.data.rglob("lockers.db*"))
+    assert any(shop.data.rglob("lockers.db")) != bool(shop.database)
 
     assert shop.http.post("/v1/knowledge/remove", json={"collection": "lockers"}).status_code == 400
     assert shop.http.post("/v1/knowledge/remove", json={"collection": "lockers", "all": True}).json()["removed"] == 12
@@ -121,18 +158,22 @@ def test_a_file_that_can_no_longer_be_read_keeps_its_old_text(shop):
 
 
 @pytest.mark.parametrize(
-    ("statement", "cause", "mends"),
+    ("in_file", "in_row", "cause", "mends"),
     [
-        ("UPDATE state SET model = 'old', version = 'old'", "another model", True),
-        ("PRAGMA user_version = 99", "newer DLOS", False),
+        ("UPDATE state SET model = 'old', version = 'old'", "model = 'old', version = 'old'", "another model", True),
+        ("PRAGMA user_version = 99", "format = 99", "newer DLOS", False),
     ],
 )
-def test_a_collection_from_another_model_or_release_says_so(shop, statement, cause, mends):
+def test_a_collection_from_another_model_or_release_says_so(shop, in_file, in_row, cause, mends):
     name = cause.replace(" ", "-")
     shop.client.add_documents(name, {"a.txt": b"The gate is blue."})
-    (path,) = shop.data.rglob(f"{name}.db")
-    with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        db.execute(statement)
+    if shop.database:
+        with psycopg.connect(shop.database) as db:
+            db.execute(f"UPDATE knowledge_collections SET {in_row} WHERE name = %s", [name])
+    else:
+        (path,) = shop.data.rglob(f"{name}.db")
+        with closing(sqlite3.connect(path, isolation_level=None)) as db:
+            db.execute(in_file)
     assert cause in shop.client.validate("The gate is blue.", knowledge=name).findings[0].message
     assert "docs" in [each.name for each in shop.client.list_collections().collections]
     if mends:
@@ -165,9 +206,10 @@ def test_no_text_is_syntax_in_a_search(shop, parts):
     assert "ceramic lid" in hits[0].passage.text
 
 
+@sqlite_only
 def test_the_manual_shows_what_its_example_gives(shop):
     root = Path(__file__).parents[2]
-    assert knowledge("add", "manual", root / "examples/handbook", "--data", shop.data).returncode == 0
+    assert knowledge("add", "manual", root / "examples/handbook", *shop.flags).returncode == 0
     manual = (root / "docs/knowledge.md").read_text("utf-8")
     (price,) = shop.client.validate("It costs $45.", prompt="How much is the Aero X200?", knowledge="manual").findings
     assert price.message in manual

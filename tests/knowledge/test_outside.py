@@ -19,6 +19,11 @@ CLAIM = "The Harbour Bridge is 500 metres long."
 EXTRACT = "The Harbour Bridge is a steel arch.\n\n\n== Size ==\nIt is 1,149 metres long."
 
 
+@pytest.fixture(scope="module")
+def shop(sqlite_shop):
+    return sqlite_shop
+
+
 def hits(*numbers, **more):
     return whole({"query": {"search": [{"ns": 0, "title": f"Page {n}", "pageid": n} for n in numbers]}} | more)
 

@@ -7,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from dlos.core.errors import SetupError
+from dlos.knowledge.postgres.tables import metadata as knowledge_metadata
 from dlos.store.database import Database
 from dlos.store.tables import metadata
 
@@ -14,7 +15,7 @@ from dlos.store.tables import metadata
 def test_the_migrations_give_the_declared_schema(tmp_path, database_url):
     database = Database(tmp_path, database_url)
     with database.reader.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), [metadata, knowledge_metadata]) == []
     database.close()
 
 

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from types import SimpleNamespace
 from typing import cast
 
@@ -17,15 +17,18 @@ from dlos.knowledge.chunk import spelled
 from dlos.knowledge.folders import find_files
 from dlos.knowledge.library import Library
 from dlos.knowledge.reading.errors import UnreadableError
-from dlos.pipeline.caller import Caller
+from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.collections import DOCUMENTS_PER_PAGE, Collections
 from dlos.pipeline.json_codec import to_json
 from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.limits import MAX_MESSAGE_BYTES
+from dlos.store.database import Database
 from dlos_sdk.v1 import knowledge_pb2 as pb
 
 
 async def run(options: Namespace, config: Config) -> int:
+    if options.server and options.tenant:
+        raise SetupError("--tenant: has no effect on a running server, where the API key decides the tenant")
     if options.action == "add":
         report = await (_upload if options.server else _add)(options, config)
         for fault in report.faults:
@@ -37,14 +40,28 @@ async def run(options: Namespace, config: Config) -> int:
     return 0
 
 
+def _caller(options: Namespace) -> Caller:
+    return Caller(options.tenant or DEFAULT_TENANT)
+
+
+def _library(config: Config) -> Library:
+    if not config.database:
+        return Library(config.data)
+    # Opening the database makes its tables, if no server has yet.
+    with closing(Database(config.data, config.database)) as database:
+        return Library(config.data, database.url)
+
+
 @asynccontextmanager
 async def _collections(config: Config) -> AsyncIterator[Collections]:
     """They need no checker and no decision log."""
+    library = _library(config)
     models = Models(config.models, offline=config.offline, in_bulk=True)
     scheduler = Scheduler(models, config.models)
     try:
-        yield Collections(Library(config.data), models, scheduler, config.knowledge)
+        yield Collections(library, models, scheduler, config.knowledge)
     finally:
+        library.close()
         scheduler.close()
         await models.close()
 
@@ -57,7 +74,7 @@ async def _connection(options: Namespace, config: Config) -> AsyncIterator[Conne
     else:
         async with _collections(config) as collections:
             kernel = cast(Kernel, SimpleNamespace(collections=collections))
-            yield Connection(lambda method, request: method.handler(kernel, Caller(), request))
+            yield Connection(lambda method, request: method.handler(kernel, _caller(options), request))
 
 
 async def _add(options: Namespace, config: Config) -> pb.AddDocumentsResponse:
@@ -68,7 +85,9 @@ async def _add(options: Namespace, config: Config) -> pb.AddDocumentsResponse:
             def progress(done: float, files: int) -> None:
                 bar.update(task, advance=done, total=files)
 
-            return await patiently(lambda: collections.add_paths(Caller(), options.name, options.paths, progress))
+            return await patiently(
+                lambda: collections.add_paths(_caller(options), options.name, options.paths, progress)
+            )
 
 
 async def _upload(options: Namespace, config: Config) -> pb.AddDocumentsResponse:
@@ -80,7 +99,7 @@ async def _upload(options: Namespace, config: Config) -> pb.AddDocumentsResponse
         except UnreadableError as error:
             faults.append(pb.DocumentFault(name=file.name, cause=str(error)))
         if size > MAX_MESSAGE_BYTES - 1024:
-            raise SetupError("a server takes 32 MiB at a time; add fewer files, or use --data where it runs")
+            raise SetupError("a server takes 32 MiB at a time; add fewer files, or use its --data or --config instead")
     report = pb.AddDocumentsResponse(collection=pb.Collection(name=options.name))
     if order.documents:
         async with _connection(options, config) as connection:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dlos.knowledge.chunk import Chunk, Content
-from dlos.knowledge.collection_file import Change, Known, quantised
+from dlos.knowledge.collection import Change, Known, quantised
 from dlos.knowledge.reading.errors import UnreadableError
 from dlos.knowledge.reading.process import Reader
 from dlos_sdk.v1.knowledge_pb2 import AddDocumentsResponse
@@ -64,6 +64,7 @@ class Adding:
     async def add(self, files: Sequence[File]) -> None:
         """A file that cannot be read leaves its earlier version in place."""
         if self.change.state and self.change.state.model != self.model:
+            await to_its_end(self.change.renew)
             for name, known in list(self.change.known.items()):
                 content, _ = await to_its_end(self.change.content, name)
                 await to_its_end(self.change.put, name, known, content, await self._vectors(content, {}, 0))
@@ -108,7 +109,7 @@ class Adding:
         if content is None:
             self.report.unchanged += 1
             if old and file.origin and old.origin != file.origin:
-                change.move(file.name, file.origin)
+                await to_its_end(change.move, file.name, file.origin)
             self.advance(1)
             return
         change.check_room(file.name, content)

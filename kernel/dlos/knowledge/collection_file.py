@@ -1,29 +1,40 @@
 """One collection, as one SQLite file. It holds the vector index too, so that one commit changes all or nothing."""
 
-import hashlib
+import asyncio
 import json
 import sqlite3
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
-from dlos.core.errors import ConflictError, RefusedError, UnavailableError
-from dlos.knowledge.chunk import Chunk, Content, index_terms
-from dlos.knowledge.graph.triples import count
+from dlos.core.errors import DlosError, UnavailableError
+from dlos.knowledge.chunk import Chunk, Content
+from dlos.knowledge.collection import (
+    FORMAT,
+    WAIT_SECONDS,
+    Change,
+    Indexed,
+    Known,
+    Row,
+    Size,
+    Snapshot,
+    State,
+    Wanted,
+    being_changed,
+    check_format,
+)
 from dlos_sdk.v1.knowledge_pb2 import Collection, StoredDocument
 
 if TYPE_CHECKING:
     from usearch.index import Index
 
-# Raise it, with a migration, when the tables or `index_terms` change.
-FORMAT = 1
-MAX_PASSAGES = MAX_TRIPLES = 1_000_000
-_WAIT_SECONDS = 2
+T = TypeVar("T")
+FOLDER = "knowledge"
 # Past this share of changed passages, a new index is better than a mended one.
 _REBUILD_SHARE = 0.25
 _BATCH = 4096
@@ -34,7 +45,6 @@ _TABLES = (
     """CREATE TABLE documents (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, origin TEXT NOT NULL,
     sha256 TEXT NOT NULL, omission TEXT NOT NULL, passages INTEGER NOT NULL, triples INTEGER NOT NULL,
     graph BLOB NOT NULL)""",
-    # A document's passages have consecutive ids, and no id is used twice.
     """CREATE TABLE passages (id INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL, text TEXT NOT NULL,
     headings TEXT NOT NULL, page INTEGER NOT NULL, lead TEXT NOT NULL, terms TEXT NOT NULL, vector BLOB NOT NULL)""",
     "CREATE INDEX passages_of_document ON passages (document)",
@@ -45,84 +55,83 @@ _TABLES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class State:
-    version: str
-    model: str
-    documents: int
-    passages: int
-    triples: int
-    edition: str = ""
-    """New with each change. Two editions of one version may number their passages differently."""
+class FileShelf:
+    def __init__(self, data: Path) -> None:
+        self._data = data
 
-    def as_collection(self, name: str) -> Collection:
-        return Collection(
-            name=name, version=self.version, documents=self.documents, passages=self.passages, triples=self.triples
-        )
+    def tenants(self) -> list[str]:
+        return sorted({path.parent.name for path in (self._data / FOLDER).glob("*/*.db")})
+
+    def collections(self, tenant: str) -> Iterator[Collection]:
+        with _usable_folder():
+            paths = sorted((self._data / FOLDER / tenant).glob("*.db"))
+        for path in paths:
+            try:
+                if state := self.state(tenant, path.stem):
+                    yield state.as_collection(path.stem)
+            except DlosError as error:
+                yield Collection(name=path.stem, fault=str(error))
+
+    def state(self, tenant: str, name: str) -> State | None:
+        with self.reading(tenant, name) as snapshot:
+            return snapshot.state if snapshot else None
+
+    @contextmanager
+    def reading(self, tenant: str, name: str) -> Iterator[Snapshot | None]:
+        path = self._path(tenant, name)
+        with _usable_folder():
+            exists = path.exists()
+        if not exists:
+            yield None
+            return
+        with _connected(path, "rw") as db:
+            db.execute("BEGIN")
+            state = _state(db)
+            yield _Snapshot(db, state) if state else None
+
+    @contextmanager
+    def changing(self, tenant: str, name: str) -> Iterator[Change]:
+        path = self._path(tenant, name)
+        with _usable_folder():
+            for folder in (self._data, self._data / FOLDER, path.parent):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _connected(path, "rwc") as db:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("BEGIN IMMEDIATE")
+            yield _Change(db)
+
+    async def read(self, work: Callable[[], T]) -> T:
+        return await asyncio.to_thread(work)
+
+    def close(self) -> None:
+        """No file stays open between calls."""
+
+    def _path(self, tenant: str, name: str) -> Path:
+        return self._data / FOLDER / tenant / f"{name}.db"
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
-    """A stored document."""
-
-    origin: str
-    """The path that it was read from, if it was."""
-    sha256: str
-    omission: str
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    id: int
-    document: int
-    terms: frozenset[str]
-    vector: bytes = b""
-
-
-def quantised(vector: bytes) -> bytes:
-    """Only its direction counts, so it may fill the range of a byte."""
-    values = np.frombuffer(vector, "<f4")
-    return bytes(np.round(values * (127 / np.abs(values).max())).astype(np.int8).tobytes())
+@contextmanager
+def _usable_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnavailableError(f"{error.filename}: cannot hold collections: {error.strerror}") from None
 
 
 @contextmanager
 def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     try:
         uri = f"{path.absolute().as_uri()}?mode={mode}"
-        with closing(
-            sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-        ) as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise RefusedError(f"the collection {path.stem} was written by a newer DLOS; upgrade this one")
+        with closing(sqlite3.connect(uri, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)) as db:
+            check_format(path.stem, db.execute("PRAGMA user_version").fetchone()[0])
             yield db
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
-            raise ConflictError(f"the collection {path.stem} is being changed; try again when that has ended") from None
+            raise being_changed(path.stem) from None
         damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
         advice = f"; restore or delete {'/'.join(path.parts[-3:])} in the data folder" if damaged else ""
         raise UnavailableError(f"the collection {path.stem} failed: {error}{advice}") from None
-
-
-@contextmanager
-def reading(path: Path) -> Iterator["Snapshot | None"]:
-    """None if there is no such collection."""
-    if not path.exists():
-        yield None
-        return
-    with _connected(path, "rw") as db:
-        db.execute("BEGIN")
-        state = _state(db)
-        yield Snapshot(db, state) if state else None
-
-
-@contextmanager
-def changing(path: Path) -> Iterator["Change"]:
-    """Nothing changes unless `commit` is called. Readers go on meanwhile."""
-    with _connected(path, "rwc") as db:
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("PRAGMA secure_delete = ON")
-        db.execute("BEGIN IMMEDIATE")
-        yield Change(db)
 
 
 def _state(db: sqlite3.Connection) -> State | None:
@@ -146,9 +155,7 @@ def _chunk(text: str, headings: str, page: int, lead: str) -> Chunk:
     return Chunk(text, tuple(json.loads(headings)), page, lead)
 
 
-class Snapshot:
-    """The collection as it was at one moment."""
-
+class _Snapshot(Snapshot):
     def __init__(self, db: sqlite3.Connection, state: State) -> None:
         self._db = db
         self.state = state
@@ -161,27 +168,35 @@ class Snapshot:
     def graphs(self) -> Iterable[tuple[str, bytes]]:
         return self._db.execute("SELECT name, graph FROM documents WHERE triples ORDER BY name")
 
-    def vector_index(self) -> "Index | None":
-        return _index(self._db)
+    def vector_index(self) -> Callable[[Self, bytes, int], list[int]]:
+        index, lock = _index(self._db), threading.Lock()
 
-    def frequency(self, term: str) -> int:
-        """How many passages have it."""
-        row = self._db.execute("SELECT doc FROM word_counts WHERE term = ?", (term,)).fetchone()
-        return int(row[0]) if row else 0
+        def nearest(_: Self, vector: bytes, count: int) -> list[int]:
+            if index is None:
+                return []
+            with lock:
+                return list(map(int, index.search(np.frombuffer(vector, np.int8), count, threads=1).keys))
 
-    def having(self, terms: Sequence[str], within: tuple[int, int], limit: int = -1) -> list[int]:
-        """The passages with all of the terms."""
-        # Quoted, so that no term is an operator.
-        expression = " AND ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
+        return nearest
+
+    def frequencies(self, terms: Sequence[str]) -> list[int]:
+        rows = (self._db.execute("SELECT doc FROM word_counts WHERE term = ?", (term,)).fetchone() for term in terms)
+        return [int(row[0]) if row else 0 for row in rows]
+
+    def having(self, wanted: Sequence[Wanted]) -> list[list[int]]:
         query = """SELECT json_group_array(rowid) FROM
-        (SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid LIMIT ?)"""
-        return json.loads(self._db.execute(query, (expression, *within, limit)).fetchone()[0]) if terms else []
+        (SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid LIMIT coalesce(?, -1))"""
+        found = []
+        for terms, within, limit in wanted:
+            # Quoted, so that no term is an operator.
+            expression = " AND ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
+            found.append(json.loads(self._db.execute(query, (expression, *within, limit)).fetchone()[0]))
+        return found
 
-    def extent(self, document: int) -> tuple[int, int]:
-        """The ids of its first and last passage."""
+    def extents(self, documents: Sequence[int]) -> list[tuple[int, int]]:
         query = "SELECT (SELECT min(id) FROM passages WHERE document = ?), passages FROM documents WHERE id = ?"
-        first, passages = self._db.execute(query, (document, document)).fetchone()
-        return first, first + passages - 1
+        rows = (self._db.execute(query, (document, document)).fetchone() for document in documents)
+        return [(first, first + passages - 1) for first, passages in rows]
 
     def rows(self, ids: Iterable[int]) -> list[Row]:
         query = "SELECT id, document, terms, vector FROM passages WHERE id IN (SELECT value FROM json_each(?))"
@@ -189,82 +204,34 @@ class Snapshot:
         return [Row(number, document, frozenset(terms.split()), vector) for number, document, terms, vector in found]
 
     def chunk(self, number: int) -> tuple[str, Chunk] | None:
-        """With its document's name."""
         query = """SELECT name, text, headings, page, lead FROM passages JOIN documents ON documents.id = document
         WHERE passages.id = ?"""
         row = self._db.execute(query, (number,)).fetchone()
         return (row[0], _chunk(*row[1:])) if row else None
 
+    def foresee(self, ids: Iterable[int]) -> None:
+        """One at a time is as quick."""
 
-class Change:
+
+class _Change(Change):
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self.state = _state(db)
-        for statement in () if self.state else _TABLES:
+        state = _state(db)
+        for statement in () if state else _TABLES:
             db.execute(statement)
         self._last_old_id = db.execute("SELECT coalesce(max(id), 0) FROM passages").fetchone()[0]
         self._removed: list[int] = []
-        self._passages, self._triples = (self.state.passages, self.state.triples) if self.state else (0, 0)
-        rows = db.execute("SELECT name, origin, sha256, omission FROM documents")
-        self.known = {name: Known(*fields) for name, *fields in rows}
+        rows = db.execute("SELECT name, origin, sha256, omission, passages, triples FROM documents")
+        super().__init__(state, ((row[0], Known(*row[1:4]), Size(*row[4:])) for row in rows))
+
+    def renew(self) -> None:
+        self._db.execute("DELETE FROM vector_index")
 
     def content(self, name: str) -> tuple[Content, list[bytes]]:
-        """A stored document, and the vectors of its chunks."""
         number, graph = self._db.execute("SELECT id, graph FROM documents WHERE name = ?", (name,)).fetchone()
         query = "SELECT text, headings, page, lead, vector FROM passages WHERE document = ? ORDER BY id"
         rows = self._db.execute(query, (number,)).fetchall()
         return Content([_chunk(*row[:4]) for row in rows], graph, self.known[name].omission), [row[4] for row in rows]
-
-    def check_room(self, name: str, content: Content) -> None:
-        old = self._db.execute("SELECT passages, triples FROM documents WHERE name = ?", (name,)).fetchone() or (0, 0)
-        if self._passages - old[0] + len(content.chunks) > MAX_PASSAGES:
-            raise RefusedError(f"{name}: a collection holds at most {MAX_PASSAGES:,} passages; nothing was changed")
-        if self._triples - old[1] + count(content.triples) > MAX_TRIPLES:
-            raise RefusedError(f"{name}: a collection holds at most {MAX_TRIPLES:,} triples; nothing was changed")
-
-    def put(self, name: str, known: Known, content: Content, vectors: Sequence[bytes]) -> None:
-        self.remove(name)
-        sizes = len(content.chunks), count(content.triples)
-        fields = (name, known.origin, known.sha256, known.omission, *sizes, content.triples)
-        number = self._db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
-        stem = Path(name).stem
-        for chunk, vector in zip(content.chunks, vectors, strict=True):
-            terms = " ".join(index_terms(f"{stem}. {chunk.wording}"))
-            row = (number, chunk.text, json.dumps(chunk.headings), chunk.page, chunk.lead, terms, vector)
-            made = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
-            self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (made, terms))
-        self.known[name] = known
-        self._passages, self._triples = self._passages + sizes[0], self._triples + sizes[1]
-
-    def move(self, name: str, origin: str) -> None:
-        self._db.execute("UPDATE documents SET origin = ? WHERE name = ?", (origin, name))
-        self.known[name] = Known(origin, self.known[name].sha256, self.known[name].omission)
-
-    def remove(self, name: str) -> None:
-        if not self.known.pop(name, None):
-            return
-        query = "SELECT id, passages, triples FROM documents WHERE name = ?"
-        number, passages, triples = self._db.execute(query, (name,)).fetchone()
-        old = self._db.execute("SELECT id, terms FROM passages WHERE document = ?", (number,)).fetchall()
-        self._db.executemany("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", old)
-        self._db.execute("DELETE FROM passages WHERE document = ?", (number,))
-        self._db.execute("DELETE FROM documents WHERE id = ?", (number,))
-        self._removed += [passage for passage, _ in old if passage <= self._last_old_id]
-        self._passages, self._triples = self._passages - passages, self._triples - triples
-
-    def prepare(self, model: str) -> State:
-        """Brings the indexes and the version up to date. It may take long, and still changes nothing."""
-        listing = json.dumps([FORMAT, model, sorted((name, known.sha256) for name, known in self.known.items())])
-        version = hashlib.sha256(listing.encode()).hexdigest()[:16]
-        if self.state and self.state.version == version:
-            return self.state
-        # Merged, the full-text index is quicker, and keeps no word of a removed document.
-        self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        self._renew_index()
-        fields = (version, model, len(self.known), self._passages, self._triples, uuid.uuid4().hex)
-        self._db.execute("DELETE FROM state")
-        self._db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?, ?)", fields)
-        return State(*fields)
 
     def commit(self) -> None:
         self._db.execute("COMMIT")
@@ -278,6 +245,32 @@ class Change:
         self._db.execute("PRAGMA user_version = 0")
         self.commit()
         self._db.execute("VACUUM")
+
+    def _insert(self, name: str, known: Known, size: Size, graph: bytes, passages: Iterator[Indexed]) -> None:
+        fields = (name, known.origin, known.sha256, known.omission, *size, graph)
+        number = self._db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
+        for chunk, terms, vector in passages:
+            row = (number, chunk.text, json.dumps(chunk.headings), chunk.page, chunk.lead, terms, vector)
+            made = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (made, terms))
+
+    def _set_origin(self, name: str, origin: str) -> None:
+        self._db.execute("UPDATE documents SET origin = ? WHERE name = ?", (origin, name))
+
+    def _delete(self, name: str) -> None:
+        (number,) = self._db.execute("SELECT id FROM documents WHERE name = ?", (name,)).fetchone()
+        old = self._db.execute("SELECT id, terms FROM passages WHERE document = ?", (number,)).fetchall()
+        self._db.executemany("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", old)
+        self._db.execute("DELETE FROM passages WHERE document = ?", (number,))
+        self._db.execute("DELETE FROM documents WHERE id = ?", (number,))
+        self._removed += [passage for passage, _ in old if passage <= self._last_old_id]
+
+    def _finish(self, state: State) -> None:
+        # Merged, the full-text index is quicker, and keeps no word of a removed document.
+        self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        self._renew_index()
+        self._db.execute("DELETE FROM state")
+        self._db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?, ?)", astuple(state))
 
     def _renew_index(self) -> None:
         index = None if len(self._removed) > _REBUILD_SHARE * self._passages else _index(self._db)

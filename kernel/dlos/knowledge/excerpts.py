@@ -1,7 +1,7 @@
 """Chooses the chunks that a claim is judged by, and reads them into the sentences and fields that checkers know."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -73,6 +73,14 @@ def choose(subject: Subject, best_first: Sequence[Hit], load: Callable[[int], Ex
                 take(other)
     documents = list(dict.fromkeys(excerpt.document for excerpt in chosen))
     return dict(sorted(chosen.items(), key=lambda item: (documents.index(item[0].document), item[0].position)))
+
+
+def within_reach(best_first: Sequence[Hit]) -> Iterator[int]:
+    """Nearly all the positions that `choose` may load."""
+    first = [hit for hit in best_first if hit.fit >= _LEAST_FIT][:_LOOKED_AT]
+    documents = {hit.document for hit in first[: 2 * _CHOSEN]}
+    yield from (hit.id + step for hit in first for step in (-1, 0, 1))
+    yield from (hit.id for hit in best_first if hit.document in documents)
 
 
 @lru_cache(maxsize=2048)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from dlos.knowledge.adding import File
-from dlos.knowledge.collection_file import Known
+from dlos.knowledge.collection import Known
 from dlos_sdk.v1.knowledge_pb2 import DocumentFault
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from dlos.knowledge.chunk import index_terms
-from dlos.knowledge.collection_file import Row, Snapshot, quantised
+from dlos.knowledge.collection import Row, Snapshot, Wanted, quantised
 
 _ALL = (0, 2**62)
 _CANDIDATES = 24
@@ -54,21 +54,18 @@ class Indexes:
     """What is kept in memory for one version of a collection."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._vectors = snapshot.vector_index()
+        self.nearest = snapshot.vector_index()
         self._frequencies: LRUCache[str, int] = LRUCache(_CACHED_TERMS)
         self._lock = threading.Lock()
 
-    def nearest(self, vector: bytes, count: int) -> list[int]:
-        if self._vectors is None:
-            return []
+    def frequencies(self, snapshot: Snapshot, terms: Collection[str]) -> dict[str, int]:
         with self._lock:
-            return list(map(int, self._vectors.search(np.frombuffer(vector, np.int8), count, threads=1).keys))
-
-    def frequency(self, snapshot: Snapshot, term: str) -> int:
-        with self._lock:
-            if term not in self._frequencies:
-                self._frequencies[term] = snapshot.frequency(term)
-            return self._frequencies[term]
+            found = {term: self._frequencies[term] for term in terms if term in self._frequencies}
+        if new := [term for term in terms if term not in found]:
+            found.update(zip(new, snapshot.frequencies(new), strict=True))
+            with self._lock:
+                self._frequencies.update(found)
+        return found
 
 
 class Search:
@@ -78,16 +75,20 @@ class Search:
         self._snapshot = snapshot
         self._indexes = indexes
         self._rows: dict[int, Row] = {}
+        self._frequencies: dict[str, int] = {}
         self._affinities = self._documents_on(self._weights(context, _MAX_CONTEXT_TERMS))
-        self._extents = [snapshot.extent(document) for document in list(self._affinities)[:_CONTEXT_DOCUMENTS]]
+        self._extents = snapshot.extents(list(self._affinities)[:_CONTEXT_DOCUMENTS])
 
     def hits(self, text: str, vector: bytes, least: int = _CANDIDATES) -> list[Hit]:
         """The best first."""
         weights, query = self._weights(text, _MAX_TERMS), quantised(vector)
-        ids = {*self._by_words(weights, _ALL, least), *self._indexes.nearest(query, least)}
+        ids, searched = set(self._indexes.nearest(self._snapshot, query, least)), [(_ALL, least)]
         for first, last in self._extents:
-            small = last - first < 2 * _CANDIDATES
-            ids.update(range(first, last + 1) if small else self._by_words(weights, (first, last), _CANDIDATES))
+            if last - first < 2 * _CANDIDATES:
+                ids.update(range(first, last + 1))
+            else:
+                searched.append(((first, last), _CANDIDATES))
+        ids.update(self._by_words(weights, searched))
         if not (rows := self._rows_of(ids)):
             return []
         vectors = np.frombuffer(b"".join(row.vector for row in rows), np.int8).reshape(len(rows), -1).astype("f4")
@@ -104,30 +105,36 @@ class Search:
 
     def _weights(self, text: str, most: int) -> dict[str, float]:
         terms = list(dict.fromkeys(index_terms(text)))[:most]
-        return {term: rarity(self._frequency(term), self._snapshot.state.passages) for term in terms}
+        self._frequencies.update(self._indexes.frequencies(self._snapshot, terms))
+        return {term: rarity(self._frequencies[term], self._snapshot.state.passages) for term in terms}
 
-    def _frequency(self, term: str) -> int:
-        return self._indexes.frequency(self._snapshot, term)
-
-    def _by_words(self, weights: Mapping[str, float], within: tuple[int, int], count: int) -> list[int]:
-        """Ranking costs time for each posting, so common terms only count together with the others."""
-        known = sorted(filter(self._frequency, weights), key=self._frequency)
-        budget = _POSTINGS * max(1, self._snapshot.state.passages / (within[1] - within[0] + 1))
-        ranked = [term for term in known if (budget := budget - self._frequency(term)) >= 0]
-        # FTS5's own ranking takes ten times as long, since it looks up each passage's length.
-        scores: dict[int, float] = defaultdict(float)
-        for term in ranked:
-            for number in self._snapshot.having([term], within):
-                scores[number] += weights[term]
-        found = heapq.nlargest(count, scores, key=scores.__getitem__)
-        for size in sorted({len(known), 3, 2}) if len(ranked) < min(len(known), 3) else ():
-            found += self._snapshot.having(known[:size], within, count // 2)
+    def _by_words(self, weights: Mapping[str, float], searched: Sequence[tuple[tuple[int, int], int]]) -> list[int]:
+        """About so many passages from each range of ids."""
+        known = sorted(filter(self._frequencies.get, weights), key=self._frequencies.__getitem__)
+        plans = [self._plan(known, within, count) for within, count in searched]
+        answers = iter(self._snapshot.having([wanted for plan in plans for part in plan for wanted in part]))
+        found: list[int] = []
+        for (ranked, together), (_, count) in zip(plans, searched, strict=True):
+            # FTS5's own ranking takes ten times as long, since it looks up each passage's length.
+            scores: dict[int, float] = defaultdict(float)
+            for wanted in ranked:
+                for number in next(answers):
+                    scores[number] += weights[wanted.terms[0]]
+            found += heapq.nlargest(count, scores, key=scores.__getitem__)
+            found += [number for _ in together for number in next(answers)]
         return found
+
+    def _plan(self, known: Sequence[str], within: tuple[int, int], count: int) -> tuple[list[Wanted], list[Wanted]]:
+        """Ranking costs time for each posting, so common terms only count together with the others."""
+        budget = _POSTINGS * max(1, self._snapshot.state.passages / (within[1] - within[0] + 1))
+        ranked = [Wanted([term], within) for term in known if (budget := budget - self._frequencies[term]) >= 0]
+        sizes = sorted({len(known), 3, 2}) if len(ranked) < min(len(known), 3) else ()
+        return ranked, [Wanted(known[:size], within, count // 2) for size in sizes]
 
     def _documents_on(self, weights: Mapping[str, float]) -> dict[int, float]:
         """From 0 to 1 for each, the best first."""
         found: dict[int, list[Row]] = defaultdict(list)
-        for row in self._rows_of(dict.fromkeys(self._by_words(weights, _ALL, 2 * _CANDIDATES))):
+        for row in self._rows_of(dict.fromkeys(self._by_words(weights, [(_ALL, 2 * _CANDIDATES)]))):
             found[row.document].append(row)
         shares = {document: _covered(weights, _terms_of(rows)) for document, rows in found.items()}
         best = max(shares.values(), default=0) or 1

@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from dlos.inference.catalog import EMBEDDING, FAST
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.knowledge.adding import Adding, Embed, File, to_its_end
-from dlos.knowledge.collection_file import Change
+from dlos.knowledge.collection import Change
 from dlos.knowledge.folders import find_files, vanished
 from dlos.knowledge.library import Library
 from dlos.knowledge.search import Search
@@ -80,25 +80,26 @@ class Collections:
                     documents=snapshot.documents(order.after, DOCUMENTS_PER_PAGE),
                 )
 
-        return await asyncio.to_thread(read)
+        return await self.library.read(read)
 
     async def search(self, caller: Caller, order: pb.SearchCollectionRequest) -> pb.SearchCollectionResponse:
         at_most("query", len(order.query), _MAX_QUERY, "characters")
         at_most("limit", order.limit, _MOST_HITS, "passages")
         if not order.query.strip():
             raise BadRequestError("query", "is required")
-        await asyncio.to_thread(self._require, caller, order.collection)
+        await self.library.read(partial(self._require, caller, order.collection))
         (vector,), model = await self._embed(caller)([order.query]), await self.models.version(EMBEDDING)
         limit = order.limit or _USUAL_HITS
 
         def find() -> pb.SearchCollectionResponse:
             with self.library.open(caller.tenant, order.collection, model) as opened:
                 hits = Search(opened.snapshot, opened.indexes).hits(order.query, vector, limit)[:limit]
+                opened.snapshot.foresee(hit.id for hit in hits)
                 excerpts = ((opened.excerpt(hit.id), hit.fit) for hit in hits)
                 found = [pb.SearchHit(passage=excerpt.as_passage(), score=fit) for excerpt, fit in excerpts if excerpt]
                 return pb.SearchCollectionResponse(version=opened.snapshot.state.version, hits=found)
 
-        return await asyncio.to_thread(find)
+        return await self.library.read(find)
 
     async def remove(self, caller: Caller, order: pb.RemoveDocumentsRequest) -> pb.RemoveDocumentsResponse:
         at_most("documents", len(order.documents), MAX_ITEMS, "items")
@@ -106,7 +107,6 @@ class Collections:
             raise BadRequestError("documents", "name some, or set all to remove the whole collection, but not both")
 
         def work() -> pb.RemoveDocumentsResponse:
-            self._require(caller, order.collection)
             with self.library.change(caller.tenant, order.collection) as change:
                 before = len(change.known)
                 if order.all or not change.state:
@@ -119,6 +119,7 @@ class Collections:
             collection = state.as_collection(order.collection)
             return pb.RemoveDocumentsResponse(collection=collection, removed=before - state.documents)
 
+        await self.library.read(partial(self._require, caller, order.collection))
         return await asyncio.to_thread(work)
 
     async def _add(
@@ -127,7 +128,8 @@ class Collections:
         if name in self.settings.sources:
             raise BadRequestError("collection", f"{name} is the name of an outside source; choose another")
         model = (await self.models.get(EMBEDDING)).version
-        with ExitStack() as stack:
+        stack = ExitStack()
+        async with _left_in_a_thread(stack):
             change = await to_its_end(stack.enter_context, self.library.change(caller.tenant, name))
             adding = Adding(change, self._embed(caller), model)
             files = await to_its_end(find, adding)
@@ -145,6 +147,17 @@ class Collections:
 
     def _embed(self, caller: Caller) -> Embed:
         return partial(self.scheduler.embed, Grant(caller.tenant, FAST, math.inf), keep=False)
+
+
+@asynccontextmanager
+async def _left_in_a_thread(stack: ExitStack) -> AsyncIterator[None]:
+    """Taking a change back may wait for the database."""
+    try:
+        yield
+    except BaseException as error:
+        await to_its_end(stack.__exit__, type(error), error, error.__traceback__)
+        raise
+    await to_its_end(stack.close)
 
 
 def _named(change: Change, wanted: str) -> list[str]:

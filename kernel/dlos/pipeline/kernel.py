@@ -34,6 +34,7 @@ from dlos.pipeline.run import Runner
 from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
 from dlos.store.decisions import DecisionLog
+from dlos.store.engines import postgres_url
 from dlos.store.feedback import FeedbackLog
 from dlos.supervisor.supervisor import Supervisor
 from dlos.text.analysis import Analyser
@@ -77,7 +78,8 @@ async def running_kernel(config: Config, *, serving: bool, log: Path | None = No
         stack.push_async_callback(models.close)
         scheduler = Scheduler(models, config.models)
         stack.callback(scheduler.close)
-        library = Library(config.data)
+        library = Library(config.data, postgres_url(config.database) if config.database else None)
+        stack.callback(library.close)
         knowledge = Knowledge(library, scheduler, config.knowledge)
         stack.push_async_callback(knowledge.close)
         supervisor = Supervisor(config.plugins.read_again)

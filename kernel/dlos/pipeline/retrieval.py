@@ -14,7 +14,7 @@ from dlos.core.errors import BadRequestError, DlosError
 from dlos.inference.catalog import EMBEDDING
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.knowledge.chunk import spelled
-from dlos.knowledge.excerpts import Chosen, Excerpt, choose, sentences_of
+from dlos.knowledge.excerpts import Chosen, Excerpt, choose, sentences_of, within_reach
 from dlos.knowledge.graph.claims import Answer
 from dlos.knowledge.library import Library
 from dlos.knowledge.search import Search
@@ -73,13 +73,13 @@ class Knowledge:
                     raise BadRequestError("", "")
             except BadRequestError:
                 raise BadRequestError("knowledge", self._library.missing(tenant, name, tuple(self._services))) from None
-            except DlosError:
-                # It is there, and its check will be partial.
-                return
 
-        for name in names:
-            if name not in self._services:
-                await asyncio.to_thread(check, name)
+        # Together, so that a database that does not answer is waited for once.
+        checks = (self._library.read(partial(check, name)) for name in names if name not in self._services)
+        for outcome in await asyncio.gather(*checks, return_exceptions=True):
+            # A collection that only cannot be read makes its check partial.
+            if outcome and (isinstance(outcome, BadRequestError) or not isinstance(outcome, DlosError)):
+                raise outcome
 
     async def retrieve(
         self, names: Sequence[str], screen: Screen, grant: Grant, order: RetrieveRequest
@@ -89,7 +89,7 @@ class Knowledge:
         asked = (
             self._outside(name, screen, grant, claims, vectors)
             if name in self._services
-            else asyncio.to_thread(self._collection, name, grant, claims, vectors, order.context[:_MAX_CONTEXT])
+            else self._collection(name, grant, claims, vectors, order.context[:_MAX_CONTEXT])
             for name in names
         )
         found = dict(zip(names, await asyncio.gather(*asked), strict=True))
@@ -99,11 +99,12 @@ class Knowledge:
         for service in self._services.values():
             await service.close()
 
-    def _collection(
+    async def _collection(
         self, name: str, grant: Grant, claims: Sequence[_Claim], vectors: Sequence[bytes], context: str
     ) -> list[_Found]:
         found: list[_Found] = []
-        try:
+
+        def find() -> None:
             with self._library.open(grant.tenant, name, grant.model_versions[EMBEDDING]) as opened:
                 grant.knowledge.setdefault(name, KnowledgeUse(name=name, version=opened.snapshot.state.version))
                 search = Search(opened.snapshot, opened.indexes, context)
@@ -111,8 +112,12 @@ class Knowledge:
                     if grant.ended:
                         raise TimeoutError
                     answer = opened.graph.settle(claim.text, claim.subject.addition) if opened.graph else None
-                    chosen = choose(claim.subject, search.hits(claim.searched, vector), opened.excerpt)
-                    found.append(_Found(chosen, answer))
+                    hits = search.hits(claim.searched, vector)
+                    opened.snapshot.foresee(within_reach(hits))
+                    found.append(_Found(choose(claim.subject, hits, opened.excerpt), answer))
+
+        try:
+            await self._library.read(find)
         except DlosError as error:
             found += [_Found(failure=str(error))] * (len(claims) - len(found))
         return found

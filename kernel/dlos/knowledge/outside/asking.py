@@ -11,7 +11,7 @@ import numpy as np
 from dlos.config import OutsideSource
 from dlos.knowledge.adding import Embed
 from dlos.knowledge.chunk import index_terms
-from dlos.knowledge.collection_file import Row
+from dlos.knowledge.collection import Row
 from dlos.knowledge.excerpts import Chosen, Excerpt, choose
 from dlos.knowledge.names import names_in
 from dlos.knowledge.outside.mediawiki import MediaWiki
