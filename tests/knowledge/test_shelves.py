@@ -251,6 +251,30 @@ def test_a_role_that_may_not_create_pgvector_is_told_what_to_do(open_library, po
     assert search(library, "gate") == ["The gate is blue."]
 
 
+def test_a_server_without_pgvector_says_so(open_library, postgres):
+    url = postgres.new_database() + "?options=-cextension_control_path%3D/nowhere"
+    with pytest.raises(UnavailableError, match=r"the PostgreSQL server lacks it .*; install pgvector"):
+        search(open_library(url), "gate")
+
+
+def test_a_collection_that_a_backup_holds_is_renewed_but_not_removed(open_library, postgres):
+    url = postgres.new_database()
+    library = open_library(url)
+    add(library, {"a": ["The gate is blue."]})
+    with library.open("acme", "docs", "model") as held:
+        with pytest.raises(ConflictError, match="perhaps by a backup"), library.change("acme", "docs") as change:
+            change.drop()
+        with library.change("acme", "docs") as change:
+            change.renew()
+            put(change, "a", ["The gate is red."])
+            change.prepare("model")
+            change.commit()
+        assert (texts_of(held, "gate"), search(library, "gate")) == (["The gate is blue."], ["The gate is red."])
+    with library.change("acme", "docs") as change:
+        change.drop()
+    assert (tables_in(url), list(library.collections("acme"))) == (0, [])
+
+
 def test_a_database_that_is_frozen_or_away_fails_clearly_and_comes_back(open_library, postgres):
     with Postgres(None, "fsync=off") as own:
         library = open_library(own.url())

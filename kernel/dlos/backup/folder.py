@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dlos.core.errors import SetupError
-from dlos.knowledge.library import FOLDER
+from dlos.knowledge.collection_file import FOLDER
 from dlos.store.database import FILE_NAME
 
 CHECKSUMS = "SHA256SUMS"

@@ -101,6 +101,14 @@ class FileShelf:
             db.execute("BEGIN IMMEDIATE")
             yield _Change(db)
 
+    @contextmanager
+    def copying(self, tenant: str, name: str) -> Iterator[Change | None]:
+        """Only for its `known` and `content`. It writes nothing, so the file may be a backup's."""
+        with _connected(self._path(tenant, name), "rw") as db:
+            db.execute("PRAGMA query_only = ON")
+            db.execute("BEGIN")
+            yield _Change(db) if _state(db) else None
+
     async def read(self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)
 

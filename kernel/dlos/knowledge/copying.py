@@ -1,4 +1,4 @@
-"""Copies a data folder's collections into PostgreSQL, with the vectors that they have."""
+"""Copies the collections of a data folder, or of a backup, into PostgreSQL, with the vectors that they have."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -29,9 +29,8 @@ def copy_collections(data: Path, database: sa.URL) -> Iterator[tuple[str, Collec
 
 
 def _copy(files: FileShelf, library: Library, tenant: str, name: str) -> Collection:
-    # The source is opened as a change that is never committed, which holds other changes off meanwhile.
-    with files.changing(tenant, name) as source, library.change(tenant, name) as target:
-        if not source.state:
+    with files.copying(tenant, name) as source, library.change(tenant, name) as target:
+        if not source or not source.state:
             raise RefusedError(f"the collection {name} was removed meanwhile")
         if target.state and target.state.version != source.state.version:
             raise RefusedError(f"the database has another collection {name}; remove that one first")
