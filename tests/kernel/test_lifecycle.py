@@ -43,7 +43,8 @@ def test_a_full_queue_sheds_load_and_sigterm_drains(start_server, tmp_path, even
             process.terminate()
         eventually(lambda: server.events("draining"))
         assert server.http.get("/health").status_code == server.http.post("/v1/validate", json={}).status_code == 503
-        assert grpc_health(server) == health_pb2.HealthCheckResponse.NOT_SERVING
+        with pytest.raises(grpc.RpcError, match="UNAVAILABLE"):
+            grpc_health(server)
         (tmp_path / "go").touch()
         assert call.result().decision == Decision.DECISION_PASS
         assert server.process.wait(30) == 0

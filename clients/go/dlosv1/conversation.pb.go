@@ -242,6 +242,125 @@ func (*DeleteConversationResponse) Descriptor() ([]byte, []int) {
 	return file_dlos_v1_conversation_proto_rawDescGZIP(), []int{3}
 }
 
+// Names a conversation.
+type EraseConversationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The `session_id` of its requests.
+	SessionId     string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseConversationRequest) Reset() {
+	*x = EraseConversationRequest{}
+	mi := &file_dlos_v1_conversation_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseConversationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseConversationRequest) ProtoMessage() {}
+
+func (x *EraseConversationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_conversation_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseConversationRequest.ProtoReflect.Descriptor instead.
+func (*EraseConversationRequest) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_conversation_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *EraseConversationRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+// What was erased.
+type EraseConversationResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many of its decisions.
+	Decisions uint32 `protobuf:"varint,1,opt,name=decisions,proto3" json:"decisions,omitempty"`
+	// How many other decisions lost their quotation of an output that was rejected in it.
+	Quotations uint32 `protobuf:"varint,2,opt,name=quotations,proto3" json:"quotations,omitempty"`
+	// How many proposals were deleted, because they quoted it.
+	Proposals uint32 `protobuf:"varint,3,opt,name=proposals,proto3" json:"proposals,omitempty"`
+	// The versions that quote it and have been active, as RULE_SET@VERSION. Versions never change, so they stay.
+	QuotingVersions []string `protobuf:"bytes,4,rep,name=quoting_versions,json=quotingVersions,proto3" json:"quoting_versions,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *EraseConversationResponse) Reset() {
+	*x = EraseConversationResponse{}
+	mi := &file_dlos_v1_conversation_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseConversationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseConversationResponse) ProtoMessage() {}
+
+func (x *EraseConversationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_conversation_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseConversationResponse.ProtoReflect.Descriptor instead.
+func (*EraseConversationResponse) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_conversation_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EraseConversationResponse) GetDecisions() uint32 {
+	if x != nil {
+		return x.Decisions
+	}
+	return 0
+}
+
+func (x *EraseConversationResponse) GetQuotations() uint32 {
+	if x != nil {
+		return x.Quotations
+	}
+	return 0
+}
+
+func (x *EraseConversationResponse) GetProposals() uint32 {
+	if x != nil {
+		return x.Proposals
+	}
+	return 0
+}
+
+func (x *EraseConversationResponse) GetQuotingVersions() []string {
+	if x != nil {
+		return x.QuotingVersions
+	}
+	return nil
+}
+
 var File_dlos_v1_conversation_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_conversation_proto_rawDesc = "" +
@@ -264,10 +383,21 @@ const file_dlos_v1_conversation_proto_rawDesc = "" +
 	"\x19DeleteConversationRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"\x1c\n" +
-	"\x1aDeleteConversationResponse2\xca\x01\n" +
+	"\x1aDeleteConversationResponse\"9\n" +
+	"\x18EraseConversationRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\"\xa2\x01\n" +
+	"\x19EraseConversationResponse\x12\x1c\n" +
+	"\tdecisions\x18\x01 \x01(\rR\tdecisions\x12\x1e\n" +
+	"\n" +
+	"quotations\x18\x02 \x01(\rR\n" +
+	"quotations\x12\x1c\n" +
+	"\tproposals\x18\x03 \x01(\rR\tproposals\x12)\n" +
+	"\x10quoting_versions\x18\x04 \x03(\tR\x0fquotingVersions2\xa6\x02\n" +
 	"\x13ConversationService\x12T\n" +
 	"\x0fGetConversation\x12\x1f.dlos.v1.GetConversationRequest\x1a .dlos.v1.GetConversationResponse\x12]\n" +
-	"\x12DeleteConversation\x12\".dlos.v1.DeleteConversationRequest\x1a#.dlos.v1.DeleteConversationResponseBy\n" +
+	"\x12DeleteConversation\x12\".dlos.v1.DeleteConversationRequest\x1a#.dlos.v1.DeleteConversationResponse\x12Z\n" +
+	"\x11EraseConversation\x12!.dlos.v1.EraseConversationRequest\x1a\".dlos.v1.EraseConversationResponseBy\n" +
 	"\vcom.dlos.v1B\x11ConversationProtoP\x01Z\x1adlos.example/client/dlosv1\xa2\x02\x03DXX\xaa\x02\aDlos.V1\xca\x02\aDlos\\V1\xe2\x02\x13Dlos\\V1\\GPBMetadata\xea\x02\bDlos::V1b\x06proto3"
 
 var (
@@ -282,25 +412,29 @@ func file_dlos_v1_conversation_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_conversation_proto_rawDescData
 }
 
-var file_dlos_v1_conversation_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_dlos_v1_conversation_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_dlos_v1_conversation_proto_goTypes = []any{
 	(*GetConversationRequest)(nil),     // 0: dlos.v1.GetConversationRequest
 	(*GetConversationResponse)(nil),    // 1: dlos.v1.GetConversationResponse
 	(*DeleteConversationRequest)(nil),  // 2: dlos.v1.DeleteConversationRequest
 	(*DeleteConversationResponse)(nil), // 3: dlos.v1.DeleteConversationResponse
-	(*Conversation)(nil),               // 4: dlos.v1.Conversation
-	(*timestamppb.Timestamp)(nil),      // 5: google.protobuf.Timestamp
+	(*EraseConversationRequest)(nil),   // 4: dlos.v1.EraseConversationRequest
+	(*EraseConversationResponse)(nil),  // 5: dlos.v1.EraseConversationResponse
+	(*Conversation)(nil),               // 6: dlos.v1.Conversation
+	(*timestamppb.Timestamp)(nil),      // 7: google.protobuf.Timestamp
 }
 var file_dlos_v1_conversation_proto_depIdxs = []int32{
-	4, // 0: dlos.v1.GetConversationResponse.conversation:type_name -> dlos.v1.Conversation
-	5, // 1: dlos.v1.GetConversationResponse.updated_at:type_name -> google.protobuf.Timestamp
-	5, // 2: dlos.v1.GetConversationResponse.expires_at:type_name -> google.protobuf.Timestamp
+	6, // 0: dlos.v1.GetConversationResponse.conversation:type_name -> dlos.v1.Conversation
+	7, // 1: dlos.v1.GetConversationResponse.updated_at:type_name -> google.protobuf.Timestamp
+	7, // 2: dlos.v1.GetConversationResponse.expires_at:type_name -> google.protobuf.Timestamp
 	0, // 3: dlos.v1.ConversationService.GetConversation:input_type -> dlos.v1.GetConversationRequest
 	2, // 4: dlos.v1.ConversationService.DeleteConversation:input_type -> dlos.v1.DeleteConversationRequest
-	1, // 5: dlos.v1.ConversationService.GetConversation:output_type -> dlos.v1.GetConversationResponse
-	3, // 6: dlos.v1.ConversationService.DeleteConversation:output_type -> dlos.v1.DeleteConversationResponse
-	5, // [5:7] is the sub-list for method output_type
-	3, // [3:5] is the sub-list for method input_type
+	4, // 5: dlos.v1.ConversationService.EraseConversation:input_type -> dlos.v1.EraseConversationRequest
+	1, // 6: dlos.v1.ConversationService.GetConversation:output_type -> dlos.v1.GetConversationResponse
+	3, // 7: dlos.v1.ConversationService.DeleteConversation:output_type -> dlos.v1.DeleteConversationResponse
+	5, // 8: dlos.v1.ConversationService.EraseConversation:output_type -> dlos.v1.EraseConversationResponse
+	6, // [6:9] is the sub-list for method output_type
+	3, // [3:6] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
 	3, // [3:3] is the sub-list for extension extendee
 	0, // [0:3] is the sub-list for field type_name
@@ -318,7 +452,7 @@ func file_dlos_v1_conversation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_conversation_proto_rawDesc), len(file_dlos_v1_conversation_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

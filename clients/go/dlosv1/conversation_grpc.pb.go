@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	ConversationService_GetConversation_FullMethodName    = "/dlos.v1.ConversationService/GetConversation"
 	ConversationService_DeleteConversation_FullMethodName = "/dlos.v1.ConversationService/DeleteConversation"
+	ConversationService_EraseConversation_FullMethodName  = "/dlos.v1.ConversationService/EraseConversation"
 )
 
 // ConversationServiceClient is the client API for ConversationService service.
@@ -35,6 +36,9 @@ type ConversationServiceClient interface {
 	// Forgets one conversation, or fails with NOT_FOUND (404). Its decisions stay in the log.
 	// Over HTTP: DELETE /v1/conversations/{session_id}.
 	DeleteConversation(ctx context.Context, in *DeleteConversationRequest, opts ...grpc.CallOption) (*DeleteConversationResponse, error)
+	// Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+	// Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
+	EraseConversation(ctx context.Context, in *EraseConversationRequest, opts ...grpc.CallOption) (*EraseConversationResponse, error)
 }
 
 type conversationServiceClient struct {
@@ -65,6 +69,16 @@ func (c *conversationServiceClient) DeleteConversation(ctx context.Context, in *
 	return out, nil
 }
 
+func (c *conversationServiceClient) EraseConversation(ctx context.Context, in *EraseConversationRequest, opts ...grpc.CallOption) (*EraseConversationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EraseConversationResponse)
+	err := c.cc.Invoke(ctx, ConversationService_EraseConversation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ConversationServiceServer is the server API for ConversationService service.
 // All implementations must embed UnimplementedConversationServiceServer
 // for forward compatibility.
@@ -77,6 +91,9 @@ type ConversationServiceServer interface {
 	// Forgets one conversation, or fails with NOT_FOUND (404). Its decisions stay in the log.
 	// Over HTTP: DELETE /v1/conversations/{session_id}.
 	DeleteConversation(context.Context, *DeleteConversationRequest) (*DeleteConversationResponse, error)
+	// Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+	// Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
+	EraseConversation(context.Context, *EraseConversationRequest) (*EraseConversationResponse, error)
 	mustEmbedUnimplementedConversationServiceServer()
 }
 
@@ -92,6 +109,9 @@ func (UnimplementedConversationServiceServer) GetConversation(context.Context, *
 }
 func (UnimplementedConversationServiceServer) DeleteConversation(context.Context, *DeleteConversationRequest) (*DeleteConversationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteConversation not implemented")
+}
+func (UnimplementedConversationServiceServer) EraseConversation(context.Context, *EraseConversationRequest) (*EraseConversationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EraseConversation not implemented")
 }
 func (UnimplementedConversationServiceServer) mustEmbedUnimplementedConversationServiceServer() {}
 func (UnimplementedConversationServiceServer) testEmbeddedByValue()                             {}
@@ -150,6 +170,24 @@ func _ConversationService_DeleteConversation_Handler(srv interface{}, ctx contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ConversationService_EraseConversation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EraseConversationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConversationServiceServer).EraseConversation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConversationService_EraseConversation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConversationServiceServer).EraseConversation(ctx, req.(*EraseConversationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ConversationService_ServiceDesc is the grpc.ServiceDesc for ConversationService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -164,6 +202,10 @@ var ConversationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteConversation",
 			Handler:    _ConversationService_DeleteConversation_Handler,
+		},
+		{
+			MethodName: "EraseConversation",
+			Handler:    _ConversationService_EraseConversation_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -30,7 +30,24 @@ type ListDecisionsRequest struct {
 	// How many: 100 if 0, and at most 1,000.
 	Limit uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
 	// The `request_id` with which the previous page ended.
-	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	After string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// Every rule set that the caller may use, instead of one.
+	AllRuleSets bool `protobuf:"varint,4,opt,name=all_rule_sets,json=allRuleSets,proto3" json:"all_rule_sets,omitempty"`
+	// Only those with this decision.
+	Decision Decision `protobuf:"varint,5,opt,name=decision,proto3,enum=dlos.v1.Decision" json:"decision,omitempty"`
+	// Only those of this conversation.
+	SessionId string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Only those with a finding that has this `rule_id`.
+	RuleId string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	// Only those whose output, prompt or tool calls hold each of these words, in any letter case.
+	// The first 10,000 characters of each are searched. At most 200 characters.
+	Text string `protobuf:"bytes,8,opt,name=text,proto3" json:"text,omitempty"`
+	// Only from this moment on: a date in UTC, such as 2026-03-01, or an ISO 8601 time.
+	Since string `protobuf:"bytes,9,opt,name=since,proto3" json:"since,omitempty"`
+	// Only up to this moment. A date includes its whole day.
+	Until string `protobuf:"bytes,10,opt,name=until,proto3" json:"until,omitempty"`
+	// Only those that were made with this key.
+	KeyId         string `protobuf:"bytes,11,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -86,6 +103,62 @@ func (x *ListDecisionsRequest) GetAfter() string {
 	return ""
 }
 
+func (x *ListDecisionsRequest) GetAllRuleSets() bool {
+	if x != nil {
+		return x.AllRuleSets
+	}
+	return false
+}
+
+func (x *ListDecisionsRequest) GetDecision() Decision {
+	if x != nil {
+		return x.Decision
+	}
+	return Decision_DECISION_UNSPECIFIED
+}
+
+func (x *ListDecisionsRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ListDecisionsRequest) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
+}
+
+func (x *ListDecisionsRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ListDecisionsRequest) GetSince() string {
+	if x != nil {
+		return x.Since
+	}
+	return ""
+}
+
+func (x *ListDecisionsRequest) GetUntil() string {
+	if x != nil {
+		return x.Until
+	}
+	return ""
+}
+
+func (x *ListDecisionsRequest) GetKeyId() string {
+	if x != nil {
+		return x.KeyId
+	}
+	return ""
+}
+
 // A page of decisions. One that is not full is the last.
 type ListDecisionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -132,7 +205,7 @@ func (x *ListDecisionsResponse) GetDecisions() []*DecisionSummary {
 	return nil
 }
 
-// A logged decision, without its text.
+// A logged decision, in brief.
 type DecisionSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
@@ -141,10 +214,22 @@ type DecisionSummary struct {
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// The version that made it.
 	RuleSetVersion string `protobuf:"bytes,3,opt,name=rule_set_version,json=ruleSetVersion,proto3" json:"rule_set_version,omitempty"`
-	// What was decided.
+	// What was decided. In ListDecisions, the last attempt of a run that was blocked has BLOCK.
 	Decision Decision `protobuf:"varint,4,opt,name=decision,proto3,enum=dlos.v1.Decision" json:"decision,omitempty"`
 	// Its overall risk.
-	Hri           float64 `protobuf:"fixed64,5,opt,name=hri,proto3" json:"hri,omitempty"`
+	Hri float64 `protobuf:"fixed64,5,opt,name=hri,proto3" json:"hri,omitempty"`
+	// The rule set that made it.
+	RuleSet string `protobuf:"bytes,6,opt,name=rule_set,json=ruleSet,proto3" json:"rule_set,omitempty"`
+	// Its conversation's id, after masking.
+	SessionId string `protobuf:"bytes,7,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The start of its output, after masking. Empty if the log holds no text of it.
+	Excerpt string `protobuf:"bytes,8,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
+	// The `rule_id`s of its findings.
+	RuleIds []string `protobuf:"bytes,9,rep,name=rule_ids,json=ruleIds,proto3" json:"rule_ids,omitempty"`
+	// The key that it was made with, if any.
+	KeyId string `protobuf:"bytes,10,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	// How long its slowest checker took.
+	ElapsedMs     float64 `protobuf:"fixed64,11,opt,name=elapsed_ms,json=elapsedMs,proto3" json:"elapsed_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +295,48 @@ func (x *DecisionSummary) GetDecision() Decision {
 func (x *DecisionSummary) GetHri() float64 {
 	if x != nil {
 		return x.Hri
+	}
+	return 0
+}
+
+func (x *DecisionSummary) GetRuleSet() string {
+	if x != nil {
+		return x.RuleSet
+	}
+	return ""
+}
+
+func (x *DecisionSummary) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *DecisionSummary) GetExcerpt() string {
+	if x != nil {
+		return x.Excerpt
+	}
+	return ""
+}
+
+func (x *DecisionSummary) GetRuleIds() []string {
+	if x != nil {
+		return x.RuleIds
+	}
+	return nil
+}
+
+func (x *DecisionSummary) GetKeyId() string {
+	if x != nil {
+		return x.KeyId
+	}
+	return ""
+}
+
+func (x *DecisionSummary) GetElapsedMs() float64 {
+	if x != nil {
+		return x.ElapsedMs
 	}
 	return 0
 }
@@ -406,7 +533,7 @@ type GetDecisionResponse struct {
 	Tenant string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	// When it was made.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// The request, after masking. Absent if screening failed.
+	// The request, after masking. Absent if screening failed, or if its text was erased or never stored.
 	Request *ValidateRequest `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
 	// The answer, after masking.
 	Response *ValidateResponse `protobuf:"bytes,5,opt,name=response,proto3" json:"response,omitempty"`
@@ -429,7 +556,9 @@ type GetDecisionResponse struct {
 	// Whether the checkers were asked to find every fault, as before a repair.
 	Exhaustive bool `protobuf:"varint,14,opt,name=exhaustive,proto3" json:"exhaustive,omitempty"`
 	// The collections and outside sources that were asked, with their versions and passages.
-	Knowledge     []*KnowledgeUse `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
+	Knowledge []*KnowledgeUse `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
+	// The key that it was made with, if any.
+	KeyId         string `protobuf:"bytes,16,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -567,6 +696,13 @@ func (x *GetDecisionResponse) GetKnowledge() []*KnowledgeUse {
 		return x.Knowledge
 	}
 	return nil
+}
+
+func (x *GetDecisionResponse) GetKeyId() string {
+	if x != nil {
+		return x.KeyId
+	}
+	return ""
 }
 
 // How a call that enforces its decision ended.
@@ -746,13 +882,23 @@ var File_dlos_v1_decision_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/decision.proto\x12\adlos.v1\x1a\x15dlos/v1/checker.proto\x1a\x13dlos/v1/place.proto\x1a\x11dlos/v1/run.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"]\n" +
+	"\x16dlos/v1/decision.proto\x12\adlos.v1\x1a\x15dlos/v1/checker.proto\x1a\x13dlos/v1/place.proto\x1a\x11dlos/v1/run.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x02\n" +
 	"\x14ListDecisionsRequest\x12\x19\n" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x14\n" +
-	"\x05after\x18\x03 \x01(\tR\x05after\"O\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\x12\"\n" +
+	"\rall_rule_sets\x18\x04 \x01(\bR\vallRuleSets\x12-\n" +
+	"\bdecision\x18\x05 \x01(\x0e2\x11.dlos.v1.DecisionR\bdecision\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x06 \x01(\tR\tsessionId\x12\x17\n" +
+	"\arule_id\x18\a \x01(\tR\x06ruleId\x12\x12\n" +
+	"\x04text\x18\b \x01(\tR\x04text\x12\x14\n" +
+	"\x05since\x18\t \x01(\tR\x05since\x12\x14\n" +
+	"\x05until\x18\n" +
+	" \x01(\tR\x05until\x12\x15\n" +
+	"\x06key_id\x18\v \x01(\tR\x05keyId\"O\n" +
 	"\x15ListDecisionsResponse\x126\n" +
-	"\tdecisions\x18\x01 \x03(\v2\x18.dlos.v1.DecisionSummaryR\tdecisions\"\xd6\x01\n" +
+	"\tdecisions\x18\x01 \x03(\v2\x18.dlos.v1.DecisionSummaryR\tdecisions\"\xfb\x02\n" +
 	"\x0fDecisionSummary\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x129\n" +
@@ -760,7 +906,16 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"created_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12(\n" +
 	"\x10rule_set_version\x18\x03 \x01(\tR\x0eruleSetVersion\x12-\n" +
 	"\bdecision\x18\x04 \x01(\x0e2\x11.dlos.v1.DecisionR\bdecision\x12\x10\n" +
-	"\x03hri\x18\x05 \x01(\x01R\x03hri\"H\n" +
+	"\x03hri\x18\x05 \x01(\x01R\x03hri\x12\x19\n" +
+	"\brule_set\x18\x06 \x01(\tR\aruleSet\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\a \x01(\tR\tsessionId\x12\x18\n" +
+	"\aexcerpt\x18\b \x01(\tR\aexcerpt\x12\x19\n" +
+	"\brule_ids\x18\t \x03(\tR\aruleIds\x12\x15\n" +
+	"\x06key_id\x18\n" +
+	" \x01(\tR\x05keyId\x12\x1d\n" +
+	"\n" +
+	"elapsed_ms\x18\v \x01(\x01R\telapsedMs\"H\n" +
 	"\rReplayRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x18\n" +
@@ -773,7 +928,7 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\vdifferences\x18\x05 \x03(\tR\vdifferences\"3\n" +
 	"\x12GetDecisionRequest\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x01 \x01(\tR\trequestId\"\x8a\x06\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\xa1\x06\n" +
 	"\x13GetDecisionResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x16\n" +
@@ -796,7 +951,8 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"exhaustive\x18\x0e \x01(\bR\n" +
 	"exhaustive\x123\n" +
-	"\tknowledge\x18\x0f \x03(\v2\x15.dlos.v1.KnowledgeUseR\tknowledge\x1a9\n" +
+	"\tknowledge\x18\x0f \x03(\v2\x15.dlos.v1.KnowledgeUseR\tknowledge\x12\x15\n" +
+	"\x06key_id\x18\x10 \x01(\tR\x05keyId\x1a9\n" +
 	"\vModelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x02\n" +
@@ -844,8 +1000,8 @@ var file_dlos_v1_decision_proto_goTypes = []any{
 	(*Delivery)(nil),              // 7: dlos.v1.Delivery
 	(*CheckerRecord)(nil),         // 8: dlos.v1.CheckerRecord
 	nil,                           // 9: dlos.v1.GetDecisionResponse.ModelsEntry
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(Decision)(0),                 // 11: dlos.v1.Decision
+	(Decision)(0),                 // 10: dlos.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 	(*ValidateResponse)(nil),      // 12: dlos.v1.ValidateResponse
 	(*ValidateRequest)(nil),       // 13: dlos.v1.ValidateRequest
 	(*Conversation)(nil),          // 14: dlos.v1.Conversation
@@ -854,33 +1010,34 @@ var file_dlos_v1_decision_proto_goTypes = []any{
 	(*CheckResponse)(nil),         // 17: dlos.v1.CheckResponse
 }
 var file_dlos_v1_decision_proto_depIdxs = []int32{
-	2,  // 0: dlos.v1.ListDecisionsResponse.decisions:type_name -> dlos.v1.DecisionSummary
-	10, // 1: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
-	11, // 2: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
-	12, // 3: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
-	12, // 4: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
-	10, // 5: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
-	13, // 6: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
-	12, // 7: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
-	14, // 8: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
-	8,  // 9: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
-	9,  // 10: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
-	7,  // 11: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
-	15, // 12: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
-	11, // 13: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
-	16, // 14: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
-	17, // 15: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
-	5,  // 16: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
-	0,  // 17: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
-	3,  // 18: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
-	6,  // 19: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
-	1,  // 20: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
-	4,  // 21: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	10, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
+	2,  // 1: dlos.v1.ListDecisionsResponse.decisions:type_name -> dlos.v1.DecisionSummary
+	11, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
+	10, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
+	12, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
+	12, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
+	11, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
+	13, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
+	12, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
+	14, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
+	8,  // 10: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
+	9,  // 11: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
+	7,  // 12: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
+	15, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
+	10, // 14: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
+	16, // 15: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
+	17, // 16: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
+	5,  // 17: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
+	0,  // 18: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
+	3,  // 19: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
+	6,  // 20: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
+	1,  // 21: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
+	4,  // 22: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
+	20, // [20:23] is the sub-list for method output_type
+	17, // [17:20] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_decision_proto_init() }

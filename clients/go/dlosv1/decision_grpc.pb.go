@@ -33,7 +33,7 @@ type DecisionServiceClient interface {
 	// Reads one decision, or fails with NOT_FOUND (404).
 	// Over HTTP: GET /v1/decisions/{request_id}.
 	GetDecision(ctx context.Context, in *GetDecisionRequest, opts ...grpc.CallOption) (*GetDecisionResponse, error)
-	// Lists a rule set's decisions, the latest first.
+	// Lists or searches the decisions, the latest first.
 	// Over HTTP: GET /v1/decisions.
 	ListDecisions(ctx context.Context, in *ListDecisionsRequest, opts ...grpc.CallOption) (*ListDecisionsResponse, error)
 	// Judges a logged decision again, and changes nothing.
@@ -88,7 +88,7 @@ type DecisionServiceServer interface {
 	// Reads one decision, or fails with NOT_FOUND (404).
 	// Over HTTP: GET /v1/decisions/{request_id}.
 	GetDecision(context.Context, *GetDecisionRequest) (*GetDecisionResponse, error)
-	// Lists a rule set's decisions, the latest first.
+	// Lists or searches the decisions, the latest first.
 	// Over HTTP: GET /v1/decisions.
 	ListDecisions(context.Context, *ListDecisionsRequest) (*ListDecisionsResponse, error)
 	// Judges a logged decision again, and changes nothing.

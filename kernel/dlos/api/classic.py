@@ -2,17 +2,14 @@
 
 import difflib
 import re
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Send
 
-from dlos.api.gate import CallFailedError, Gate
-from dlos.api.http_io import Endpoint, caller_of, error_response
+from dlos.api.gate import Gate
+from dlos.api.http_io import Call, Endpoint
 from dlos.core.errors import BadRequestError
 from dlos.core.evolution.gate import shares_of
 from dlos.core.schema import suggestion
@@ -29,44 +26,38 @@ _NEAR_MISS = 0.85
 
 
 def classic_routes(gate: Gate) -> list[Route]:
-    handlers = {"/run": partial(_handle, gate, "output"), "/generate": partial(_handle, gate, "prompt")}
-    handlers["/evolve"] = partial(_evolve, gate)
-    return [Route(path, Endpoint(handler), methods=["POST"]) for path, handler in handlers.items()]
+    return [
+        Route("/run", Endpoint(gate, "Run", partial(_run, "output")), methods=["POST"]),
+        Route("/generate", Endpoint(gate, "Run", partial(_run, "prompt")), methods=["POST"]),
+        Route("/evolve", Endpoint(gate, "Evolve", _evolve), methods=["POST"]),
+    ]
 
 
-async def _evolve(gate: Gate, request: Request, body: Callable[[], bytes], _: Send) -> Response:
+async def _evolve(call: Call) -> Response:
     """It needs no body, and applies what passes the gate unless told otherwise."""
-    try:
-        with gate.admit("Evolve") as kernel:
-            caller, fields = caller_of(request), read_json(body().strip() or b"{}")
-            order = to_message(fields, EvolveRequest)
-            order.apply = fields.get("apply") is not False
-            run = await kernel.evolver.evolve(caller, order)
-            active = kernel.book.get(caller.tenant, run.rule_set).rule_set
-            return JSONResponse(
-                {
-                    "status": "evolved" if run.applied else "unchanged",
-                    "message": run.reason,
-                    "rule_set": run.rule_set,
-                    "version": active.version,
-                    "weights": shares_of(active.weights),
-                    "thresholds": {"pass": active.thresholds.rewrite, "block": active.thresholds.block},
-                    "labels": run.labels,
-                    "labels_needed": run.labels_needed,
-                }
-            )
-    except CallFailedError as error:
-        return error_response(error)
+    fields = read_json(call.body.strip() or b"{}")
+    order = to_message(fields, EvolveRequest)
+    order.apply = fields.get("apply") is not False
+    run = await call.kernel.evolver.evolve(call.caller, order)
+    active = call.kernel.book.chosen(call.caller, run.rule_set).rule_set
+    return JSONResponse(
+        {
+            "status": "evolved" if run.applied else "unchanged",
+            "message": run.reason,
+            "rule_set": run.rule_set,
+            "version": active.version,
+            "weights": shares_of(active.weights),
+            "thresholds": {"pass": active.thresholds.rewrite, "block": active.thresholds.block},
+            "labels": run.labels,
+            "labels_needed": run.labels_needed,
+        }
+    )
 
 
-async def _handle(gate: Gate, text_key: str, request: Request, body: Callable[[], bytes], _: Send) -> Response:
-    try:
-        with gate.admit("Run") as kernel:
-            caller, order = caller_of(request), _order(read_json(body()), text_key)
-            order.idempotency_key = order.idempotency_key or request.headers.get("Idempotency-Key", "")
-            return JSONResponse(_answer(await kernel.runner.run(caller, order)))
-    except CallFailedError as error:
-        return error_response(error)
+async def _run(text_key: str, call: Call) -> Response:
+    order = _order(read_json(call.body), text_key)
+    order.idempotency_key = order.idempotency_key or call.request.headers.get("Idempotency-Key", "")
+    return JSONResponse(_answer(await call.kernel.runner.run(call.caller, order)))
 
 
 def _order(body: Any, text_key: str) -> RunRequest:

@@ -1,34 +1,46 @@
-"""Admits calls while the kernel is ready and has room, and gives every failure its status."""
+"""The one way to the kernel: it admits a call that has the right and finds room, and gives each failure its status."""
 
 import asyncio
 import time
 from collections import Counter as Tally
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 
 import grpc
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
+from dlos.api.access import KEY_HEADER, NEEDS, authorise, secret_in
+from dlos.config import Config
 from dlos.core.errors import (
     BadRequestError,
     ConflictError,
+    ForbiddenError,
     NotFoundError,
     OverloadedError,
     RefusedError,
+    UnauthenticatedError,
     UnavailableError,
 )
+from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.check_run import LATENCY_BUCKETS
 from dlos.pipeline.kernel import Kernel
+from dlos.pipeline.key_ring import KEY_FORM
+from dlos.traces import span
+from dlos_sdk.v1.access_pb2 import SCOPE_VALIDATE, Key
 
 _CODES = {
     BadRequestError: grpc.StatusCode.INVALID_ARGUMENT,
+    UnauthenticatedError: grpc.StatusCode.UNAUTHENTICATED,
+    ForbiddenError: grpc.StatusCode.PERMISSION_DENIED,
     NotFoundError: grpc.StatusCode.NOT_FOUND,
     ConflictError: grpc.StatusCode.ABORTED,
     RefusedError: grpc.StatusCode.FAILED_PRECONDITION,
     OverloadedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
+KEYLESS = "keyless"
+_WAITING = frozenset(("ValidateStream", "ChatCompletions", "Models", "Embeddings", "Metrics"))
 _CALLS = Counter("dlos_calls", "Calls, by their status", ["method", "code"])
 _SECONDS = Histogram("dlos_call_seconds", "Time to answer a call", ["method"], buckets=LATENCY_BUCKETS)
 _IN_FLIGHT = Gauge("dlos_calls_in_flight", "Calls that are being served")
@@ -37,10 +49,11 @@ log = structlog.get_logger()
 
 
 class CallFailedError(Exception):
-    def __init__(self, code: grpc.StatusCode, message: str, field: str = "") -> None:
+    def __init__(self, code: grpc.StatusCode, message: str, field: str = "", retry_seconds: int = 1) -> None:
         super().__init__(message)
         self.code = code
         self.field = field
+        self.retry_seconds = retry_seconds
 
 
 def failure_of(error: Exception, method: str) -> CallFailedError:
@@ -50,17 +63,28 @@ def failure_of(error: Exception, method: str) -> CallFailedError:
     if code is grpc.StatusCode.INTERNAL:
         log.error("call failed", method=method, exc_info=error)
         return CallFailedError(code, "DLOS failed; its log has the place")
-    return CallFailedError(code, str(error), getattr(error, "field", ""))
+    return CallFailedError(code, str(error), getattr(error, "field", ""), getattr(error, "seconds", 1))
 
 
 class Gate:
-    def __init__(self, requests: int, streams: int) -> None:
-        self._capacity = {"calls": requests, "streams and proxied calls": streams}
+    def __init__(self, config: Config) -> None:
+        self._capacity = {"calls": config.concurrent_requests, "streams and proxied calls": config.concurrent_streams}
+        self._keys = config.access.keys
         self._in_flight: Tally[str] = Tally()
         self._kernel: Kernel | None = None
         self._idle = asyncio.Event()
         self._idle.set()
         self.state = "starting"
+
+    @property
+    def health(self) -> str:
+        return "the database is away" if self._kernel and self._kernel.database.fault else self.state
+
+    @property
+    def asks_for_keys(self) -> bool:
+        if self._keys == "auto" and self._kernel and self._kernel.keys.ring.tenants:
+            self._keys = "required"
+        return self._keys == "required"
 
     def open(self, kernel: Kernel) -> None:
         self._kernel, self.state = kernel, "ready"
@@ -71,13 +95,25 @@ class Gate:
     async def drained(self) -> None:
         await self._idle.wait()
 
-    @contextmanager
-    def admit(self, method: str, *, waits: bool = False) -> Iterator[Kernel]:
-        """Parse the request inside it, so that shedding load stays cheap. One that `waits` has other room."""
-        began, code = time.monotonic(), grpc.StatusCode.CANCELLED
+    @asynccontextmanager
+    async def admit(
+        self, method: str, headers: Mapping[str, str], timeout: float | None = None
+    ) -> AsyncIterator[tuple[Kernel, Caller]]:
+        """Read the request inside it, so that a refusal stays cheap."""
+        began, code, waits = time.monotonic(), grpc.StatusCode.CANCELLED, method in _WAITING
         try:
-            with self._room("streams and proxied calls" if waits else "calls") as kernel:
-                yield kernel
+            if not (kernel := self._kernel):
+                raise UnavailableError(f"the server is {self.state}")
+            key = await self._key(kernel, method, headers)
+            # Nothing is judged, or paid for upstream, that could not be logged.
+            if kernel.database.fault and SCOPE_VALIDATE in NEEDS[method].scopes:
+                raise UnavailableError(kernel.database.fault)
+            tenant, actor = (key.tenant, key.id) if key else (DEFAULT_TENANT, KEYLESS)
+            with self._room("streams and proxied calls" if waits else "calls"), span(method, headers, tenant=tenant):
+                await kernel.book.enter(tenant)
+                yield kernel, Caller(tenant, timeout, began, not waits, key, actor)
+                if key:
+                    kernel.keys.ring.count(key, "calls")
             code = grpc.StatusCode.OK
             _SECONDS.labels(method).observe(time.monotonic() - began)
         except Exception as error:
@@ -87,17 +123,26 @@ class Gate:
         finally:
             _CALLS.labels(method, code.name).inc()
 
+    async def _key(self, kernel: Kernel, method: str, headers: Mapping[str, str]) -> Key | None:
+        need, ring = NEEDS[method], kernel.keys.ring
+        # A key that was made a moment ago must not pass for no key, and write to the wrong tenant.
+        offered = any(KEY_FORM.search(headers.get(name, "")) for name in ("authorization", KEY_HEADER))
+        if not self.asks_for_keys and not (offered and self._keys == "auto"):
+            return None
+        key = await ring.find(secret_in(headers))
+        authorise(key, method, need)
+        await ring.spend(key)
+        return key
+
     @contextmanager
-    def _room(self, kind: str) -> Iterator[Kernel]:
-        if self._kernel is None:
-            raise UnavailableError(f"the server is {self.state}")
+    def _room(self, kind: str) -> Iterator[None]:
         if self._in_flight[kind] >= self._capacity[kind]:
             raise OverloadedError(f"the queue is full, with {self._capacity[kind]} {kind}; try again shortly")
         self._in_flight[kind] += 1
         self._idle.clear()
         try:
             with _IN_FLIGHT.track_inprogress():
-                yield self._kernel
+                yield
         finally:
             self._in_flight[kind] -= 1
             if not self._in_flight.total():

@@ -13,7 +13,6 @@ from grpc_reflection.v1alpha import reflection
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.methods import METHODS, VALIDATE_SERVICE, Method
 from dlos.core.errors import BadRequestError, SetupError
-from dlos.pipeline.caller import Caller
 from dlos.pipeline.limits import MAX_MESSAGE_BYTES, STREAM_IDLE_SECONDS
 from dlos.pipeline.stream import open_stream
 from dlos_sdk.v1.stream_pb2 import ValidateStreamRequest
@@ -22,12 +21,17 @@ M = TypeVar("M", bound=Message)
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
 _SERVICES = sorted({method.service for method in METHODS})
-# Without the first, two servers would share a port in silence.
-_OPTIONS = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+_OPTIONS = [
+    # Or else two servers would share a port in silence.
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # A client keeps its connection for ever, so a replica that was added would never get its calls.
+    ("grpc.max_connection_age_ms", 300_000),
+]
 
 
 class GrpcServer:
-    def __init__(self, gate: Gate, host: str, port: int) -> None:
+    def __init__(self, gate: Gate, host: str, port: int, credentials: grpc.ServerCredentials | None) -> None:
         self._server = grpc.aio.server(options=_OPTIONS)
         self._health = health.aio.HealthServicer()
         for service in _SERVICES:
@@ -42,7 +46,11 @@ class GrpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
         try:
-            self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
+            if credentials:
+                taken = self._server.add_secure_port(f"{host}:{port}", credentials)
+            else:
+                taken = self._server.add_insecure_port(f"{host}:{port}")
+            self.address = f"{host}:{taken}"
         except RuntimeError:
             raise SetupError(
                 f"cannot listen for gRPC on {host}:{port}; is it in use? Choose another with --grpc"
@@ -57,14 +65,14 @@ class GrpcServer:
         for service in ("", *_SERVICES):
             await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
 
-    async def stop(self) -> None:
-        await self._server.stop(grace=1)
+    async def stop(self, grace: float) -> None:
+        """Clients are told at once to take their next calls elsewhere. A later call can shorten the grace."""
+        await self._server.stop(grace)
 
 
 async def _handle(gate: Gate, method: Method, body: bytes, context: Context) -> bytes:
     try:
-        with gate.admit(method.name) as kernel:
-            caller = Caller(timeout=context.time_remaining(), in_queue=True)
+        async with gate.admit(method.name, _headers(context), context.time_remaining()) as (kernel, caller):
             request = _parse(body, method.request_type)
             return (await method.handler(kernel, caller, request)).SerializeToString()
     except CallFailedError as error:
@@ -87,8 +95,7 @@ async def _validate_stream(gate: Gate, bodies: AsyncIterator[bytes], context: Co
         await context.write(response.SerializeToString())
 
     try:
-        with gate.admit("ValidateStream", waits=True) as kernel:
-            caller = Caller(timeout=context.time_remaining())
+        async with gate.admit("ValidateStream", _headers(context), context.time_remaining()) as (kernel, caller):
             chunk: ValidateStreamRequest | None = await read() or ValidateStreamRequest()
             assert chunk is not None
             async with open_stream(kernel.exchanges, caller, chunk.request, send) as stream:
@@ -101,6 +108,10 @@ async def _validate_stream(gate: Gate, bodies: AsyncIterator[bytes], context: Co
                 await stream.finish()
     except CallFailedError as error:
         await context.abort(error.code, str(error))
+
+
+def _headers(context: Context) -> dict[str, str]:
+    return {name: value for name, value in context.invocation_metadata() or () if isinstance(value, str)}
 
 
 def _parse(body: bytes, message_type: type[M]) -> M:

@@ -1,22 +1,26 @@
-"""What every HTTP route needs: the body, the caller, a failure's status, and an end when the client hangs up."""
+"""What every HTTP route needs: admission, the body, a failure's status, and an end when the client hangs up."""
 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
 import grpc
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from dlos.api.gate import CallFailedError
+from dlos.api.gate import CallFailedError, Gate
 from dlos.core.errors import BadRequestError
 from dlos.pipeline.caller import Caller
+from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.limits import MAX_MESSAGE_BYTES
 
 TIMEOUT_HEADER = "DLOS-Timeout-Ms"
 STATUSES = {
     grpc.StatusCode.INVALID_ARGUMENT: 400,
+    grpc.StatusCode.UNAUTHENTICATED: 401,
+    grpc.StatusCode.PERMISSION_DENIED: 403,
     grpc.StatusCode.NOT_FOUND: 404,
     grpc.StatusCode.UNIMPLEMENTED: 405,
     grpc.StatusCode.ABORTED: 409,
@@ -25,66 +29,101 @@ STATUSES = {
     grpc.StatusCode.INTERNAL: 500,
     grpc.StatusCode.UNAVAILABLE: 503,
 }
+# A body that trickles in holds a place in the queue.
+_BODY_SECONDS = 60
+_HUNG_UP = "the client hung up"
 
 
-Handler = Callable[[Request, Callable[[], bytes], Send], Awaitable[Response | None]]
-"""It gets the body through a call that may refuse it. It returns None if it has sent the answer itself."""
+@dataclass(frozen=True)
+class Call:
+    kernel: Kernel
+    caller: Caller
+    request: Request
+    body: bytes
+    send: Send
 
 
-class Endpoint:
-    """Starlette lets a handler run on after its client has gone, and with it a paid call to an LLM."""
-
-    def __init__(self, handler: Handler) -> None:
-        self._handler = handler
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
-        try:
-            received = await _body(request)
-        except ClientDisconnect:
-            return
-
-        def body() -> bytes:
-            if received is None:
-                raise BadRequestError("", f"the body has more than {MAX_MESSAGE_BYTES:,} bytes")
-            return received
-
-        async def watch() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-            work.cancel()
-
-        work = asyncio.ensure_future(self._handler(request, body, send))
-        watcher = asyncio.create_task(watch())
-        try:
-            await asyncio.wait([work])
-        finally:
-            watcher.cancel()
-            work.cancel()
-        if not work.cancelled() and (response := work.result()):
-            await response(scope, receive, send)
-
-
-async def _body(request: Request) -> bytes | None:
-    """None as soon as it is known to be too large."""
-    if int(request.headers.get("content-length", 0)) > MAX_MESSAGE_BYTES:
-        return None
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_MESSAGE_BYTES:
-            return None
-    return bytes(body)
-
-
-def caller_of(request: Request, *, in_queue: bool = True) -> Caller:
-    milliseconds = request.headers.get(TIMEOUT_HEADER)
-    if milliseconds is not None and not re.fullmatch("[1-9][0-9]{0,7}", milliseconds):
-        raise BadRequestError(TIMEOUT_HEADER, "must be a whole number of milliseconds, from 1 to 99999999")
-    return Caller(timeout=int(milliseconds) / 1000 if milliseconds else None, in_queue=in_queue)
+Handler = Callable[[Call], Awaitable[Response | None]]
+"""It returns None if it has sent the answer itself."""
 
 
 def error_response(error: CallFailedError, **more: str | None) -> Response:
     status = STATUSES[error.code]
     body = {"error": {"code": error.code.name, "message": str(error), "field": error.field} | more}
-    return JSONResponse(body, status, {"Retry-After": "1"} if status in (429, 503) else None)
+    retry = {"Retry-After": str(error.retry_seconds)}
+    # With its next connection, a balancer takes the client to a replica that is ready.
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: retry, 503: retry | {"Connection": "close"}}
+    return JSONResponse(body, status, headers.get(status))
+
+
+@dataclass(frozen=True, eq=False)
+class Endpoint:
+    """A route behind the gate."""
+
+    gate: Gate
+    method: str
+    handler: Handler
+    refusal: Callable[[CallFailedError], Response] = error_response
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, started = Request(scope, receive), False
+
+        async def send_own(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            async with self.gate.admit(self.method, request.headers) as (kernel, caller):
+                caller = replace(caller, timeout=_timeout(request))
+                call = Call(kernel, caller, request, await _body(request), send_own)
+                response = await _while_connected(self.handler(call), receive)
+        except CallFailedError as error:
+            response = None if started or error.code is grpc.StatusCode.CANCELLED else self.refusal(error)
+        if response:
+            await response(scope, receive, send)
+
+
+async def _while_connected(handling: Awaitable[Response | None], receive: Receive) -> Response | None:
+    """Starlette lets a handler run on after its client has gone, and with it a paid call to an LLM."""
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        work.cancel()
+
+    work = asyncio.ensure_future(handling)
+    watcher = asyncio.create_task(watch())
+    try:
+        await asyncio.wait([work])
+    finally:
+        watcher.cancel()
+        work.cancel()
+    if work.cancelled():
+        raise CallFailedError(grpc.StatusCode.CANCELLED, _HUNG_UP)
+    return work.result()
+
+
+async def _body(request: Request) -> bytes:
+    too_large = BadRequestError("", f"the body has more than {MAX_MESSAGE_BYTES:,} bytes")
+    if int(request.headers.get("content-length", 0)) > MAX_MESSAGE_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_MESSAGE_BYTES:
+                    raise too_large
+    except TimeoutError:
+        raise BadRequestError("", f"the body did not arrive within {_BODY_SECONDS} s") from None
+    except ClientDisconnect:
+        raise CallFailedError(grpc.StatusCode.CANCELLED, _HUNG_UP) from None
+    return bytes(body)
+
+
+def _timeout(request: Request) -> float | None:
+    milliseconds = request.headers.get(TIMEOUT_HEADER)
+    if milliseconds is not None and not re.fullmatch("[1-9][0-9]{0,7}", milliseconds):
+        raise BadRequestError(TIMEOUT_HEADER, "must be a whole number of milliseconds, from 1 to 99999999")
+    return int(milliseconds) / 1000 if milliseconds else None

@@ -10,11 +10,12 @@ from dlos.pipeline.caller import Caller
 from dlos.pipeline.evolve.drift import drift_report
 from dlos.pipeline.evolve.review import review_queue
 from dlos.pipeline.kernel import Kernel
+from dlos.pipeline.keys import describe_caller
 from dlos.pipeline.plugins import list_plugins, reload_plugin
-from dlos.pipeline.replay import list_decisions, replay
+from dlos.pipeline.replay import replay
 from dlos.pipeline.validate import validate
-from dlos_sdk.v1 import knowledge_pb2, validate_service_pb2, versions_pb2
-from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest
+from dlos_sdk.v1 import access_pb2, audit_pb2, knowledge_pb2, validate_service_pb2, versions_pb2
+from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, EraseConversationRequest, GetConversationRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, ListDecisionsRequest, ReplayRequest
 from dlos_sdk.v1.evolve_pb2 import EvolveRequest, FeedbackRequest
 from dlos_sdk.v1.plugins_pb2 import ListPluginsRequest, ReloadPluginRequest
@@ -36,7 +37,7 @@ class Method:
 # Reflection knows a service only if its descriptor has been imported.
 VALIDATE_SERVICE: str = validate_service_pb2.DESCRIPTOR.services_by_name["ValidateService"].full_name
 _DECISIONS, _EVOLVE, _PLUGINS = "dlos.v1.DecisionService", "dlos.v1.EvolveService", "dlos.v1.PluginService"
-_KNOWLEDGE = "dlos.v1.KnowledgeService"
+_KNOWLEDGE, _ACCESS, _AUDIT = "dlos.v1.KnowledgeService", "dlos.v1.AccessService", "dlos.v1.AuditService"
 _CONVERSATION = "/v1/conversations/{session_id:path}"
 METHODS = (
     Method(
@@ -49,7 +50,7 @@ METHODS = (
     ),
     Method(
         *(_DECISIONS, "GetDecision", "GET", "/v1/decisions/{request_id}", GetDecisionRequest),
-        lambda kernel, caller, request: kernel.decisions.get(caller.tenant, request.request_id),
+        lambda kernel, caller, request: kernel.decisions.get(caller.tenant, request.request_id, caller.pins),
     ),
     Method(
         *("dlos.v1.ConversationService", "GetConversation", "GET", _CONVERSATION, GetConversationRequest),
@@ -65,7 +66,7 @@ METHODS = (
     ),
     Method(
         *(_DECISIONS, "ListDecisions", "GET", "/v1/decisions", ListDecisionsRequest),
-        lambda kernel, caller, request: list_decisions(kernel.exchanges, caller, request),
+        lambda kernel, caller, request: kernel.records.search(caller, request),
     ),
     Method(
         *(_DECISIONS, "Replay", "POST", "/v1/replay", ReplayRequest),
@@ -136,5 +137,37 @@ METHODS = (
     Method(
         *(_KNOWLEDGE, "RemoveDocuments", "POST", "/v1/knowledge/remove", knowledge_pb2.RemoveDocumentsRequest),
         lambda kernel, caller, request: kernel.collections.remove(caller, request),
+    ),
+    Method(
+        *("dlos.v1.ConversationService", "EraseConversation", "POST", "/v1/erase", EraseConversationRequest),
+        lambda kernel, caller, request: kernel.records.erase(caller, request),
+    ),
+    Method(
+        *(_ACCESS, "GetCaller", "GET", "/v1/caller", access_pb2.GetCallerRequest),
+        lambda kernel, caller, _: describe_caller(kernel.book, caller),
+    ),
+    Method(
+        *(_ACCESS, "CreateKey", "POST", "/v1/keys", access_pb2.CreateKeyRequest),
+        lambda kernel, caller, request: kernel.keys.create(caller, request),
+    ),
+    Method(
+        *(_ACCESS, "ListKeys", "GET", "/v1/keys", access_pb2.ListKeysRequest),
+        lambda kernel, caller, request: kernel.keys.list(caller, request),
+    ),
+    Method(
+        *(_ACCESS, "RevokeKey", "POST", "/v1/keys/revoke", access_pb2.RevokeKeyRequest),
+        lambda kernel, caller, request: kernel.keys.revoke(caller, request),
+    ),
+    Method(
+        *(_ACCESS, "GetUsage", "GET", "/v1/usage", access_pb2.GetUsageRequest),
+        lambda kernel, caller, request: kernel.keys.usage(caller, request),
+    ),
+    Method(
+        *(_AUDIT, "ListAudit", "GET", "/v1/audit", audit_pb2.ListAuditRequest),
+        lambda kernel, caller, request: kernel.records.trail(caller, request),
+    ),
+    Method(
+        *(_AUDIT, "VerifyAudit", "GET", "/v1/audit/verify", audit_pb2.VerifyAuditRequest),
+        lambda kernel, caller, request: kernel.records.verify(caller, request),
     ),
 )

@@ -64,7 +64,11 @@ def openapi() -> Schema:
         "openapi": "3.1.0",
         "info": {"title": "DLOS", "version": version("dlos"), "description": "Offsets count Unicode code points."},
         "paths": paths,
-        "components": {"schemas": dict(sorted(writer.schemas.items()))},
+        "security": [{"key": []}, {}],
+        "components": {
+            "schemas": dict(sorted(writer.schemas.items())),
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 

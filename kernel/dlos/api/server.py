@@ -4,72 +4,31 @@ import asyncio
 import contextlib
 import gc
 import signal
-import socket
-from collections.abc import Iterator
 
 import structlog
-import uvicorn
 
 from dlos.api.gate import Gate
-from dlos.api.grpc_server import GrpcServer
-from dlos.api.http_app import http_app
+from dlos.api.ports import Ports
 from dlos.api.proxy.upstream import Upstream
 from dlos.config import Config
-from dlos.core.errors import SetupError
+from dlos.core.errors import DlosError, SetupError
 from dlos.pipeline.kernel import running_kernel
+from dlos.pipeline.key_ring import KeyRing
+from dlos.store.database import Database, DatabaseAwayError
 
-# Longer than the idle time of common proxies and client pools, so that they close a connection first.
-_KEEP_ALIVE_SECONDS = 120
+_HEALTH_SECONDS, _DATABASE_RETRY_SECONDS = 0.25, 2
 
 log = structlog.get_logger()
 
 
-class _HttpServer(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """The kernel drains both sides itself."""
-        yield
-
-
 async def serve(config: Config) -> None:
-    gate = Gate(config.concurrent_requests, config.concurrent_streams)
+    gate = Gate(config)
     upstream = Upstream(config.proxy, config.concurrent_streams) if config.proxy.upstream else None
-    # Both ports are taken first: a clash shows at once, and health answers during a download.
-    http_host, http_port = _host_and_port(config.http, "--http")
-    listener = _listen(http_host, http_port)
-    grpc_server = GrpcServer(gate, *_host_and_port(config.grpc, "--grpc"))
-    settings = uvicorn.Config(
-        http_app(gate, upstream),
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=1,
-    )
-    http_server = _HttpServer(settings)
-    http_task = asyncio.create_task(http_server.serve([listener]))
-    await grpc_server.start()
-
+    # The ports are taken first: a clash shows at once, and health answers during a download.
+    ports = Ports(config, gate, upstream)
+    await ports.start()
     stopping = asyncio.Event()
-
-    async def live() -> None:
-        async with running_kernel(config, serving=True) as kernel:
-            # What start-up made lives for ever, so the collector need not walk it during requests.
-            gc.freeze()
-            gate.open(kernel)
-            await grpc_server.set_serving(serving=True)
-            log.info("ready", grpc=grpc_server.address, http=f"http://{http_host}:{listener.getsockname()[1]}")
-            await stopping.wait()
-            gate.close()
-            await grpc_server.set_serving(serving=False)
-            log.info("draining")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(config.drain_seconds):
-                    await gate.drained()
-
-    life = asyncio.create_task(live())
+    life = asyncio.create_task(_live(config, gate, ports, stopping))
 
     def stop() -> None:
         """Drain. During start-up, or at a second signal, stop at once."""
@@ -83,29 +42,56 @@ async def serve(config: Config) -> None:
         with contextlib.suppress(asyncio.CancelledError):
             await life
     finally:
-        http_server.should_exit = True
-        await asyncio.gather(grpc_server.stop(), http_task)
+        await ports.close()
         if upstream:
             await upstream.close()
     log.info("stopped")
 
 
-def _host_and_port(address: str, flag: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535 or "/" in host:
-        raise SetupError(f"{flag}: {address!r} is not HOST:PORT, such as 127.0.0.1:8080")
-    return host or "127.0.0.1", int(port)
+async def _live(config: Config, gate: Gate, ports: Ports, stopping: asyncio.Event) -> None:
+    with contextlib.closing(await _database(config)) as database:
+        ring = KeyRing(database)
+        await ring.refresh()
+        _check_exposure(config, ports.exposed, ring)
+        async with running_kernel(config, database, ring, serving=True) as kernel:
+            # What start-up made lives for ever, so the collector need not walk it during requests.
+            gc.freeze()
+            gate.open(kernel)
+            await ports.grpc.set_serving(serving=True)
+            log.info("ready", **ports.addresses, keys=gate.asks_for_keys)
+            while not stopping.is_set():
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_HEALTH_SECONDS):
+                        await stopping.wait()
+                await ports.grpc.set_serving(serving=gate.health == "ready" and not stopping.is_set())
+            gate.close()
+            ports.drain(config.drain_seconds)
+            log.info("draining")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(config.drain_seconds):
+                    await gate.drained()
+            with contextlib.suppress(DlosError):
+                await ring.save_counts()
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
+async def _database(config: Config) -> Database:
+    """A replica may start before its database does."""
+    while True:
+        try:
+            return await asyncio.to_thread(Database, config.data, config.database)
+        except DatabaseAwayError as error:
+            log.error("waiting for the database", cause=str(error))
+            await asyncio.sleep(_DATABASE_RETRY_SECONDS)
+
+
+def _check_exposure(config: Config, exposed: list[str], ring: KeyRing) -> None:
+    certified = config.tls and config.tls.client_ca
+    if exposed and config.access.keys == "auto" and not ring.tenants and not certified:
         raise SetupError(
-            f"cannot listen for HTTP on {host}:{port}: {error.strerror}. Choose another with --http"
-        ) from None
-    # Connections inherit this. Without it, each answer's body waits 40 ms for its header's acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+            f"{exposed[0]} is beyond loopback, and anyone could call it. Make a key first, with "
+            '`dlos keys create NAME --scope admin`; or set tls.client_ca; or allow it with keys = "off" under [access]'
+        )
+    if exposed and config.access.keys == "off" and not certified:
+        log.warning("anyone who reaches this address can do everything", address=exposed[0])
+    elif exposed and not config.tls:
+        log.warning("keys and texts travel unencrypted; set [tls]", address=exposed[0])

@@ -1,29 +1,33 @@
 """Where a command gets its answers: a running server, or a kernel of its own."""
 
 import getpass
-import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
-import grpc
-from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.message import Message
 
-from dlos.api.methods import METHODS, Method
+from dlos.api.methods import METHODS
+from dlos.cli.remote import Send, remote
 from dlos.config import Config
-from dlos.core.errors import BadRequestError, DlosError, NotFoundError, SetupError
-from dlos.inference.models import FETCHING, ModelFetchingError, patiently
-from dlos.pipeline.caller import Caller
+from dlos.core.errors import SetupError
+from dlos.core.schema import suggestion
+from dlos.inference.models import patiently
+from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.kernel import Kernel, running_kernel
-from dlos.store.database import FILE_NAME
+from dlos.pipeline.key_ring import KeyRing
+from dlos.pipeline.keys import Keys
+from dlos.pipeline.records import Records
+from dlos.store.database import FILE_NAME, Database
+from dlos.store.decisions import DecisionLog
+from dlos.store.keys import tenants
 
-Send = Callable[[Method, Message], Awaitable[Any]]
-
+_COMMAND = "command"
 _BY_REQUEST = {method.request_type: method for method in METHODS}
 
 
@@ -48,30 +52,79 @@ async def connect(options: Namespace, config: Config, data: Path | None) -> Asyn
             raise SetupError(
                 "--rules, --data and --config have no effect on a running server; give them to `dlos serve`"
             )
-        async with grpc.aio.insecure_channel(options.server, [("grpc.max_receive_message_length", -1)]) as channel:
-            yield Connection(_remote(channel, options.server))
+        if getattr(options, "tenant", None):
+            raise SetupError("--tenant: with --server, the key in DLOS_API_KEY decides the tenant")
+        async with remote(options.server) as send:
+            yield Connection(send)
     else:
         # Only a run needs the LLM, whose SDK is slow to import.
         config = config if getattr(options, "run", False) else config.model_copy(update={"llm": None})
         async with own_kernel(config, data) as kernel:
-            yield Connection(lambda method, request: method.handler(kernel, Caller(), request))
+            caller = await operator(options, kernel.database)
+            await kernel.book.enter(caller.tenant)
+            yield local(kernel, caller)
 
 
 @asynccontextmanager
 async def connect_to_log(options: Namespace, config: Config) -> AsyncIterator[Connection]:
-    """A mistyped folder must not pass for an empty log."""
-    if not options.server and not config.database and not (config.data / FILE_NAME).exists():
-        raise SetupError(f"{config.data}: holds no decision log; name the server with --server, or its --data")
+    if not options.server:
+        require_log(config)
     async with connect(options, config, config.data) as connection:
         yield connection
 
 
 @asynccontextmanager
+async def connect_to_records(
+    options: Namespace, config: Config, *, founds: bool = False
+) -> AsyncIterator[list[Connection]]:
+    """One for each tenant that is meant. It starts no checker. If it `founds`, the log and the tenant may be new."""
+    every_tenant = getattr(options, "all_tenants", False)
+    if options.server:
+        if every_tenant:
+            raise SetupError("--all-tenants: a key reaches only its own tenant; run this with the server's --config")
+        async with connect(options, config, None) as connection:
+            yield [connection]
+        return
+    if not founds:
+        require_log(config)
+    with closing(Database(config.data, config.database)) as database:
+        parts = SimpleNamespace(
+            keys=Keys(database, KeyRing(database)),
+            records=Records(database, config.default_rule_set),
+            decisions=DecisionLog(database),
+        )
+        caller = await operator(options, database, founds=founds)
+        names = sorted({DEFAULT_TENANT, *await database.read(tenants)}) if every_tenant else [caller.tenant]
+        yield [local(cast(Kernel, parts), replace(caller, tenant=name)) for name in names]
+
+
+@asynccontextmanager
 async def own_kernel(config: Config, data: Path | None) -> AsyncIterator[Kernel]:
-    """Without `data`, nothing is kept."""
-    with tempfile.TemporaryDirectory(prefix="dlos-") as scratch:
-        async with running_kernel(config, serving=False, log=None if data else Path(scratch)) as kernel:
+    """Without `data`, nothing is kept. The collections are the configured ones either way."""
+    with (
+        tempfile.TemporaryDirectory(prefix="dlos-") as scratch,
+        closing(Database(data, config.database) if data else Database(Path(scratch))) as database,
+    ):
+        async with running_kernel(config, database, KeyRing(database), serving=False) as kernel:
             yield kernel
+
+
+def local(kernel: Kernel, caller: Caller) -> Connection:
+    return Connection(lambda method, request: method.handler(kernel, caller.unhurried(), request))
+
+
+async def operator(options: Namespace, database: Database, *, founds: bool = False) -> Caller:
+    """Who can open the database needs no key. A mistyped tenant must not pass for an empty one."""
+    tenant = getattr(options, "tenant", None) or DEFAULT_TENANT
+    if tenant != DEFAULT_TENANT and not founds and tenant not in (known := await database.read(tenants)):
+        raise SetupError(f"--tenant: there is no tenant {tenant!r}; {suggestion(tenant, {DEFAULT_TENANT, *known})}")
+    return Caller(tenant, actor=_COMMAND)
+
+
+def require_log(config: Config) -> None:
+    """A mistyped folder must not pass for an empty log."""
+    if not config.database and not (config.data / FILE_NAME).exists():
+        raise SetupError(f"{config.data}: holds no decision log; name the server with --server, or its --data")
 
 
 def signature(given: str | None, flag: str = "--author") -> str:
@@ -79,31 +132,3 @@ def signature(given: str | None, flag: str = "--author") -> str:
         return given or getpass.getuser()
     except (KeyError, OSError):
         raise SetupError(f"{flag}: is required, since this account has no name") from None
-
-
-def _remote(channel: grpc.aio.Channel, address: str) -> Send:
-    announced = set()
-
-    async def send(method: Method, request: Message) -> Any:
-        answer = descriptor_pool.Default().FindMethodByName(f"{method.service}.{method.name}").output_type
-        stub = channel.unary_unary(
-            f"/{method.service}/{method.name}",
-            type(request).SerializeToString,
-            message_factory.GetMessageClass(answer).FromString,
-        )
-        try:
-            return await stub(request)
-        except grpc.aio.AioRpcError as error:
-            code, message = error.code(), error.details() or ""
-        if code is grpc.StatusCode.INVALID_ARGUMENT:
-            raise BadRequestError("", message)
-        if code is not grpc.StatusCode.UNAVAILABLE:
-            raise NotFoundError(message) if code is grpc.StatusCode.NOT_FOUND else DlosError(message)
-        if FETCHING not in message:
-            raise DlosError(f"the server at {address} is unavailable: {message}")
-        if message not in announced:
-            announced.add(message)
-            print(f"dlos: waiting, because {message.partition(';')[0]}", file=sys.stderr)
-        raise ModelFetchingError(message)
-
-    return send

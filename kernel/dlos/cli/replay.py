@@ -9,7 +9,7 @@ from dlos.cli.terminal import decision_name, printable, progress_bar
 from dlos.config import Config
 from dlos.core.errors import NotFoundError
 from dlos.pipeline.json_codec import to_json
-from dlos.pipeline.replay import LARGEST_PAGE
+from dlos.pipeline.records import LARGEST_PAGE
 from dlos_sdk.v1.decision_pb2 import ListDecisionsRequest, ReplayRequest, ReplayResponse
 
 

@@ -1,19 +1,16 @@
 """`dlos feedback review`: the review queue, to read or as a sheet to fill in."""
 
-import csv
 import textwrap
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from dlos.cli.connection import connect_to_log
+from dlos.cli.sheets import new_sheet
 from dlos.cli.terminal import decision_name, printable
 from dlos.config import Config
-from dlos.core.errors import SetupError
 from dlos.pipeline.json_codec import to_json
 from dlos_sdk.v1.review_pb2 import ListReviewRequest, ReviewItem
-
-_CELL_CHARACTERS = 32_000
 
 
 async def run(options: Namespace, config: Config) -> int:
@@ -41,20 +38,8 @@ def _described(item: ReviewItem) -> str:
 
 
 def _write_sheet(path: Path, items: Sequence[ReviewItem]) -> None:
-    try:
-        # Excel needs the BOM. A file that is there may hold somebody's labels.
-        with path.open("x", encoding="utf-8-sig", newline="") as file:
-            sheet = csv.writer(file, quoting=csv.QUOTE_ALL)
-            sheet.writerow(["request_id", "verdict", "comment", "prompt", "output", "decision", "findings"])
-            for item in items:
-                findings = "\n".join(finding.message for finding in item.findings)
-                texts = (item.prompt, item.output, decision_name(item.summary.decision), findings)
-                sheet.writerow([item.summary.request_id, "", "", *map(_inert, texts)])
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from None
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts as a formula does."""
-    text = printable(text)[:_CELL_CHARACTERS]
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+    with new_sheet(path, ["request_id", "verdict", "comment", "prompt", "output", "decision", "findings"]) as write:
+        for item in items:
+            findings = "\n".join(finding.message for finding in item.findings)
+            decision = decision_name(item.summary.decision)
+            write([item.summary.request_id, "", "", item.prompt, item.output, decision, findings])

@@ -4,8 +4,10 @@ from argparse import Namespace
 
 from dlos.api.server import serve
 from dlos.config import Config
+from dlos.traces import start_traces
 
 
 async def run(_: Namespace, config: Config) -> int:
-    await serve(config)
+    with start_traces(config.traces):
+        await serve(config)
     return 0

@@ -13,6 +13,14 @@ class BadRequestError(DlosError):
         self.field = field
 
 
+class UnauthenticatedError(DlosError):
+    """The call came with no valid key."""
+
+
+class ForbiddenError(DlosError):
+    """The caller is known, and may not do this."""
+
+
 class NotFoundError(DlosError):
     """The caller named something that does not exist."""
 
@@ -27,6 +35,14 @@ class RefusedError(DlosError):
 
 class OverloadedError(DlosError):
     """A queue is full. Sending it again later can help."""
+
+
+class RateLimitedError(OverloadedError):
+    """The caller's key has made too many calls."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class UnavailableError(DlosError):

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import structlog
 from prometheus_client import Counter
 
-from dlos.core.errors import ConflictError
+from dlos.core.errors import BadRequestError, ConflictError
 from dlos.core.units import Decision
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.checks import Checkers, Setting
@@ -24,13 +24,15 @@ from dlos.pipeline.record import record_of
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import vet_request
 from dlos.store.conversations import ConversationStore
-from dlos.store.decisions import DecisionLog, retry_key
+from dlos.store.decisions import Commit, DecisionLog, retry_key
+from dlos.store.textless import strip_text
 from dlos.text.language import language_of
 from dlos.traces import span
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
+from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.conversation_pb2 import GetConversationResponse
 from dlos_sdk.v1.decision_pb2 import Delivery, GetDecisionResponse
-from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, ValidateRequest
 
 T = TypeVar("T")
 
@@ -50,12 +52,13 @@ class Exchanges:
     conversations: ConversationStore
     serving: bool
     """A BLOCK is a security event only where someone was waiting for the text."""
+    stores_text: bool
     on_logged: Callable[[Sequence[GetDecisionResponse]], None]
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
         check_limits(request)
-        active = self.book.get(caller.tenant, request.rule_set)
+        active = self.book.chosen(caller, request.rule_set)
         vet_request(request, active.rule_set)
         return active
 
@@ -105,8 +108,15 @@ class Exchange:
 
     async def first_try(self) -> GetDecisionResponse | None:
         """The conversation was read first, so a twin that lands in between fails the version check or is found."""
-        key = retry_key(self.request)
-        return await self._exchanges.decisions.find_first_try(self.setting.caller.tenant, key) if key else None
+        caller, key = self.setting.caller, self._retry_key
+        first = await self._exchanges.decisions.find_first_try(caller.tenant, key) if key else None
+        if first and caller.pins and first.response.rule_set not in caller.pins:
+            raise BadRequestError("idempotency_key", "was already used for another request")
+        return first
+
+    @property
+    def _retry_key(self) -> str | None:
+        return retry_key(self.request, with_content=not self._exchanges.stores_text)
 
     async def judge(self, request: ValidateRequest, since: int = 0, *, unfinished: bool = False) -> Judged:
         """`request` differs from the call's only in its output and tool calls."""
@@ -147,7 +157,7 @@ class Exchange:
         self, judged: Sequence[Judged], delivered: Judged | str | None, deliveries: Sequence[Delivery]
     ) -> None:
         tenant, session_id, last = self.setting.caller.tenant, self.request.session_id, judged[-1].response
-        stored = self._stored.conversation if self._stored else None
+        stored, stores_text = self._stored.conversation if self._stored else None, self._exchanges.stores_text
         before = (
             self.setting.conversation if self._repeatable else conversation_before(self.request, stored, self.rule_set)
         )
@@ -160,13 +170,29 @@ class Exchange:
             after = advanced(before, ValidateRequest(prompt=self.request.prompt, output=delivered), [], self.rule_set)
         last.state = (after or before).state
         if session_id:
-            if after:
+            if after and not stores_text:
+                after = Conversation(state=after.state)
+            elif after:
                 self.masker.mask_conversation(after, stored)
             change = self._exchanges.conversations.change(tenant, session_id, self._stored, after, last.request_id)
         records = [record_of(self.setting, *pair, self.masker) for pair in zip_longest(judged, deliveries)]
         # A refusal for a failed check is not kept for retries, which may fare better. Nor is a text that is lost.
         keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and self.masker.obstacle)
-        await self._exchanges.decisions.append(records, retry_key(self.request) if keeps_key else None, change)
+        if not stores_text:
+            for record in records:
+                strip_text(record, "the server stores no text")
+            keeps_key = keeps_key and after is not None and not deliveries
+        blocked = (deliveries[-1] if deliveries else last).decision == DECISION_BLOCK and self._exchanges.serving
+        commit = Commit(
+            records,
+            session_id,
+            self._retry_key if keeps_key else None,
+            change,
+            characters=sum(len(each.request.output) for each in judged),
+            has_text=stores_text,
+            blocked_by=self.setting.caller.actor if blocked else "",
+        )
+        await self._exchanges.decisions.append(commit)
         self._exchanges.on_logged(records)
 
     def _report(self, judged: Sequence[Judged], delivery: Delivery | None) -> None:

@@ -34,7 +34,7 @@ class FeedbackDesk:
 
     async def record(self, caller: Caller, feedback: FeedbackRequest) -> FeedbackResponse:
         check_feedback(feedback)
-        decision = await self.decisions.get(caller.tenant, feedback.request_id)
+        decision = await self.decisions.get(caller.tenant, feedback.request_id, caller.pins)
         span, length = feedback.span, len(decision.request.output)
         if feedback.HasField("span") and decision.HasField("request") and not span.start < span.end <= length:
             raise BadRequestError("span", f"must hold some of the output's {length} characters")

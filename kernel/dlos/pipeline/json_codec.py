@@ -107,6 +107,8 @@ def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
         names = field.enum_type.values_by_name
         if not isinstance(value, str) or value not in names:
             raise BadRequestError(path, f"must be one of {', '.join(list(names)[1:])}")
+    elif field.type == field.TYPE_UINT64 and (isinstance(value, bool) or not re.fullmatch("[0-9]{1,18}", str(value))):
+        raise BadRequestError(path, "must be a whole number of at most 18 digits")
     elif field.type == field.TYPE_UINT32 and (isinstance(value, bool) or not re.fullmatch("[0-9]{1,9}", str(value))):
         raise BadRequestError(path, "must be a whole number from 0 to 999999999")
 

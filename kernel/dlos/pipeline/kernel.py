@@ -2,20 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 from dlos.config import Config
-from dlos.core.errors import DlosError
 from dlos.inference.host import HostService
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Scheduler
 from dlos.knowledge.library import Library
 from dlos.llm.providers import open_chat
-from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.checks import Checkers
 from dlos.pipeline.collections import Collections
 from dlos.pipeline.evolve.rejudging import Rejudge
@@ -25,12 +23,16 @@ from dlos.pipeline.evolve.triggers import watch_triggers
 from dlos.pipeline.evolve.versions import Versions
 from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.feedback import FeedbackDesk
+from dlos.pipeline.key_ring import KeyRing
+from dlos.pipeline.keys import Keys
 from dlos.pipeline.places import Places
+from dlos.pipeline.records import Records
 from dlos.pipeline.rejections import RejectionIndex
 from dlos.pipeline.retrieval import Knowledge
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
 from dlos.pipeline.run import Runner
+from dlos.pipeline.upkeep import every, follow_rules, retain, watch_database
 from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
 from dlos.store.decisions import DecisionLog
@@ -57,14 +59,13 @@ class Kernel:
     versions: Versions
     supervisor: Supervisor
     collections: Collections
+    keys: Keys
+    records: Records
 
 
 @asynccontextmanager
-async def running_kernel(config: Config, *, serving: bool, log: Path | None = None) -> AsyncIterator[Kernel]:
-    """A serving kernel gets its rule sets' models first, reloads their files, and does what is due by the clock.
-
-    `log` is another folder for the database. The collections stay those of the data folder.
-    """
+async def running_kernel(config: Config, database: Database, ring: KeyRing, *, serving: bool) -> AsyncIterator[Kernel]:
+    """A serving kernel gets its rule sets' models first, reloads their files, and does what is due by the clock."""
     async with AsyncExitStack() as stack:
 
         def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -72,8 +73,6 @@ async def running_kernel(config: Config, *, serving: bool, log: Path | None = No
             stack.callback(task.cancel)
             return task
 
-        database = Database(log) if log else Database(config.data, config.database)
-        stack.callback(database.close)
         models = Models(config.models, offline=config.offline)
         stack.push_async_callback(models.close)
         scheduler = Scheduler(models, config.models)
@@ -94,7 +93,7 @@ async def running_kernel(config: Config, *, serving: bool, log: Path | None = No
             stack.push_async_callback(server.stop, None)
 
         book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
-        rule_files = RuleWatch(config.rules, book, DEFAULT_TENANT)
+        rule_files = RuleWatch(config.rules, book)
         _, grammar, chat = await asyncio.gather(
             start(rule_files.load()),
             start(asyncio.to_thread(Grammar, config.models.spacy)),
@@ -103,21 +102,28 @@ async def running_kernel(config: Config, *, serving: bool, log: Path | None = No
         if chat:
             stack.push_async_callback(chat.close)
         decisions, feedback = DecisionLog(database), FeedbackLog(database)
-        conversations = ConversationStore(database, timedelta(days=config.conversation_days))
+        lifetimes = config.conversation_days, config.retention.text_days, config.retention.decision_days
+        conversations = ConversationStore(database, timedelta(days=min(filter(None, lifetimes))))
         rejections = RejectionIndex(feedback, models, scheduler)
         await rejections.catch_up()
 
         analyser = Analyser(grammar)
         checkers = Checkers(analyser, supervisor, host, rejections, book, Places(config.concurrent_requests), knowledge)
         shadows = Shadows(Rejudge(book, checkers), database)
-        exchanges = Exchanges(book, checkers, decisions, conversations, serving, shadows.offer)
+        exchanges = Exchanges(
+            book, checkers, decisions, conversations, serving, config.retention.store_text, shadows.offer
+        )
         evolver = Evolver(exchanges, database, scheduler)
         start(shadows.follow())
         if serving:
             start(rule_files.watch())
             start(conversations.sweep())
-            start(_follow_others(book, rejections))
-            start(watch_triggers(evolver, DEFAULT_TENANT))
+            start(watch_database(database))
+            start(retain(database, ring, config.retention))
+            # Another kernel, or a command, may write to the same database.
+            for work in (ring.refresh, ring.save_counts, partial(follow_rules, book, ring), rejections.catch_up):
+                start(every(_FOLLOW_SECONDS, work))
+            start(watch_triggers(evolver))
         yield Kernel(
             book,
             exchanges,
@@ -130,13 +136,6 @@ async def running_kernel(config: Config, *, serving: bool, log: Path | None = No
             Versions(book, database, evolver),
             supervisor,
             Collections(library, models, scheduler, config.knowledge),
+            Keys(database, ring),
+            Records(database, config.default_rule_set),
         )
-
-
-async def _follow_others(book: RuleBook, rejections: RejectionIndex) -> None:
-    """Another kernel, or a command, may write to the same database."""
-    while True:
-        await asyncio.sleep(_FOLLOW_SECONDS)
-        with suppress(DlosError):
-            await book.follow(DEFAULT_TENANT)
-            await rejections.catch_up()

@@ -16,6 +16,7 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
     record = GetDecisionResponse(
         request_id=response.request_id,
         tenant=setting.caller.tenant,
+        key_id=setting.caller.key.id if setting.caller.key else "",
         response=response,
         checkers=[
             CheckerRecord(checker=run.checker, version=run.manifest.version if run.manifest else "", result=run.result)

@@ -106,7 +106,8 @@ class RejectionIndex:
         return (await self._scheduler.embed(Grant(tenant, FAST, math.inf), [rejection.statements[0].text]))[0]
 
     async def _embedded_again(self, standing: Standing) -> Standing:
-        (rejection,) = await self._log.rejections(standing.tenant, [standing.revision])
-        vector = await self._embed(standing.tenant, rejection)
+        if not (found := await self._log.rejections(standing.tenant, [standing.revision])):
+            return standing._replace(vector=None)
+        vector = await self._embed(standing.tenant, found[0])
         await self._log.replace_vector(standing.revision, vector, await self._models.version(EMBEDDING))
         return standing._replace(vector=vector)

@@ -1,4 +1,4 @@
-"""Replay: list logged decisions, and judge one again under its own version or another."""
+"""Replay: judge a logged decision again under its own version or another."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from dlos.pipeline.caller import Caller
 from dlos.pipeline.checks import Setting
 from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.judged import Judged, with_output
-from dlos.pipeline.limits import at_most
 from dlos.pipeline.rehearsal import Rehearsal
 from dlos.pipeline.rule_book import ActiveRuleSet
 from dlos.pipeline.rules import vet_request
@@ -15,25 +14,14 @@ from dlos.pipeline.stream import Stream
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.decision_pb2 import (
     GetDecisionResponse,
-    ListDecisionsRequest,
-    ListDecisionsResponse,
     ReplayRequest,
     ReplayResponse,
 )
 from dlos_sdk.v1.validate_pb2 import ValidateResponse
 
-_USUAL_PAGE, LARGEST_PAGE = 100, 1000
-
-
-async def list_decisions(exchanges: Exchanges, caller: Caller, order: ListDecisionsRequest) -> ListDecisionsResponse:
-    at_most("limit", order.limit, LARGEST_PAGE, "items")
-    name = exchanges.book.shelf(caller.tenant, order.rule_set).name
-    page = await exchanges.decisions.page(caller.tenant, name, order.limit or _USUAL_PAGE, order.after)
-    return ListDecisionsResponse(decisions=page)
-
 
 async def replay(exchanges: Exchanges, caller: Caller, order: ReplayRequest) -> ReplayResponse:
-    record = await exchanges.decisions.get(caller.tenant, order.request_id)
+    record = await exchanges.decisions.get(caller.tenant, order.request_id, caller.pins)
     logged = record.response
     version = await exchanges.book.find(caller.tenant, logged.rule_set, order.version or logged.rule_set_version)
     if not record.replayable:

@@ -17,10 +17,11 @@ from dlos.core.schema import suggestion
 from dlos.inference.catalog import EMBEDDING, MEANING, roles_for
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
+from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.plugins import check_settings
 from dlos.pipeline.rules import examples_of, rules_of
 from dlos.store.database import Database
-from dlos.store.rule_sets import Shelf, feed, pointers
+from dlos.store.rule_sets import Pointers, Shelf, feed, lock_rules, pointers
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1.rules_pb2 import Rules
@@ -68,8 +69,13 @@ class RuleBook:
         self._scheduler = scheduler
         self._active: dict[str, dict[str, ActiveRuleSet]] = {}
         self._shadows: dict[str, dict[str, ActiveRuleSet]] = {}
-        self._served: dict[str, set[str]] = {}
-        self._versions: LRUCache[tuple[str, str], ActiveRuleSet] = LRUCache(_CACHED_VERSIONS)
+        self._pointers: dict[str, Pointers] = {}
+        self._from_files: Mapping[str, RuleSet] = {}
+        self._distinct: dict[int, RuleSet] = {}
+        self._named: Collection[str] = ()
+        self._feeding = asyncio.Lock()
+        # A version is the hash of its content, so tenants can share one.
+        self._versions: LRUCache[str, ActiveRuleSet] = LRUCache(_CACHED_VERSIONS)
         self._following = asyncio.Lock()
         supervisor.vet = lambda manifest: check_settings(self._all_rule_sets(), manifest)
 
@@ -79,8 +85,21 @@ class RuleBook:
             raise BadRequestError("rule_set", f"there is no rule set {name!r}; {suggestion(name, active)}")
         return active[name]
 
-    def shelf(self, tenant: str, name: str) -> Shelf:
-        return Shelf(tenant, self.get(tenant, name).rule_set.name)
+    def chosen(self, caller: Caller, name: str) -> ActiveRuleSet:
+        """For a name that a caller gave, whose key may be pinned."""
+        return self.get(caller.tenant, caller.rule_set(name, self._default))
+
+    def shelf(self, caller: Caller, name: str) -> Shelf:
+        return Shelf(caller.tenant, self.chosen(caller, name).rule_set.name, caller.actor)
+
+    def names(self, caller: Caller) -> list[str]:
+        """Those that it may use, its default first."""
+        active = self._active[caller.tenant]
+        return [name for name in dict.fromkeys(caller.pins or (self._default, *sorted(active))) if name in active]
+
+    @property
+    def tenants(self) -> list[str]:
+        return list(self._active)
 
     def shadow(self, tenant: str, name: str) -> ActiveRuleSet | None:
         return self._shadows[tenant].get(name)
@@ -94,9 +113,9 @@ class RuleBook:
         return [name for name in names if any(name not in each.active_checkers for each in rule_sets)]
 
     async def version(self, tenant: str, name: str, version: str) -> ActiveRuleSet:
-        if not (found := self._versions.get((tenant, version))):
+        if not (found := self._versions.get(version)):
             stored = await self._database.read(lambda connection: Shelf(tenant, name).version(connection, version))
-            found = self._versions[tenant, version] = ActiveRuleSet.of(stored)
+            found = self._versions[version] = ActiveRuleSet.of(stored)
         return found
 
     async def find(self, tenant: str, name: str, wanted: str, field: str = "version") -> ActiveRuleSet:
@@ -114,18 +133,26 @@ class RuleBook:
             raise BadRequestError(field, f"several versions start with {wanted}")
         return await self.version(tenant, name, found[0])
 
-    async def activate(self, tenant: str, from_files: Mapping[str, RuleSet], named: Collection[str]) -> None:
-        """Replace the tenant's rule sets, or raise and change nothing. `named` are those of the operator's files.
+    async def activate(self, from_files: Mapping[str, RuleSet], named: Collection[str]) -> None:
+        """Give every tenant these rule sets, or raise. `named` are those of the operator's files.
 
         A command that opens a server's data finds that server's rule sets, and replaces only those that it is given.
         """
         if self._default not in from_files:
             raise SetupError(f"there is no rule set {self._default!r}; {suggestion(self._default, from_files)}")
-        await self._add_plugins(tenant, list(from_files.values()))
-        await self.make_ready(tenant, list(from_files.values()), {self._default, *named})
-        self._served[tenant] = set(from_files)
-        if_new = () if self._serving else from_files.keys() - set(named)
-        await self.change(tenant, lambda connection: feed(connection, tenant, from_files.values(), if_new))
+        await self._add_plugins(DEFAULT_TENANT, list(from_files.values()))
+        await self.make_ready(DEFAULT_TENANT, list(from_files.values()), {self._default, *named})
+        async with self._feeding:
+            self._from_files, self._named = from_files, named
+            for tenant in self.tenants or [DEFAULT_TENANT]:
+                await self._feed(tenant)
+
+    async def enter(self, tenant: str) -> None:
+        """Every tenant has the files' rule sets, and above them what it alone has learned."""
+        if tenant not in self._active:
+            async with self._feeding:
+                if tenant not in self._active:
+                    await self._feed(tenant)
 
     async def make_ready(self, tenant: str, rule_sets: list[RuleSet], used: Collection[str] | None = None) -> None:
         """Starts their checkers. A server also gets the models of those that are `used`, by default all."""
@@ -143,29 +170,40 @@ class RuleBook:
 
     async def change(self, tenant: str, work: Callable[[sa.Connection], None]) -> None:
         """What `work` does to the pointers is in force when this returns."""
-        await self._database.transact(work)
-        await self.follow(tenant)
 
-    async def follow(self, tenant: str) -> None:
+        def alone(connection: sa.Connection) -> None:
+            lock_rules(connection, tenant)
+            work(connection)
+
+        await self._database.transact(alone)
+        await self.follow([tenant])
+
+    async def follow(self, tenants: Collection[str]) -> None:
         """Takes over the database's pointers, which another kernel or a command may have moved."""
         async with self._following:
-            stored = await self._database.transact(lambda connection: pointers(connection, tenant))
-            stored = {name: pair for name, pair in stored.items() if not self._serving or name in self._served[tenant]}
-            active, shadows = [
-                {
-                    name: await self.version(tenant, name, version)
-                    for name, pair in stored.items()
-                    if (version := pair[n])
-                }
-                for n in range(2)
-            ]
-            needed = {name for each in (*active.values(), *shadows.values()) for name in each.rule_set.active_checkers}
-            if not needed <= self._supervisor.pools.keys():
-                await self._supervisor.start(needed)
-            self._active[tenant], self._shadows[tenant] = active, shadows
+            for tenant, stored in (await self._database.transact(lambda c: pointers(c, tenants))).items():
+                served = {name: pair for name, pair in stored.items() if not self._serving or name in self._from_files}
+                if served != self._pointers.get(tenant):
+                    await self._take(tenant, served)
+
+    async def _take(self, tenant: str, stored: Pointers) -> None:
+        active, shadows = [
+            {name: await self.version(tenant, name, version) for name, pair in stored.items() if (version := pair[n])}
+            for n in range(2)
+        ]
+        needed = {name for each in (*active.values(), *shadows.values()) for name in each.rule_set.active_checkers}
+        if not needed <= self._supervisor.pools.keys():
+            await self._supervisor.start(needed)
+        self._active[tenant], self._shadows[tenant], self._pointers[tenant] = active, shadows, stored
+        self._distinct = {id(each): each.rule_set for own in self._active.values() for each in own.values()}
+
+    async def _feed(self, tenant: str) -> None:
+        from_files = self._from_files
+        if_new = () if self._serving else from_files.keys() - set(self._named)
+        await self.change(tenant, lambda connection: feed(connection, tenant, from_files.values(), if_new))
 
     def _all_rule_sets(self) -> list[RuleSet]:
-        return [each.rule_set for active in self._active.values() for each in active.values()]
+        return list(self._distinct.values())
 
     async def _add_plugins(self, tenant: str, rule_sets: list[RuleSet]) -> None:
         """A rule set that is in use gains a plugin only once that works, or all its calls would fail."""

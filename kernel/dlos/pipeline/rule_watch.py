@@ -23,10 +23,9 @@ log = structlog.get_logger()
 
 
 class RuleWatch:
-    def __init__(self, paths: Sequence[Path], book: RuleBook, tenant: str) -> None:
+    def __init__(self, paths: Sequence[Path], book: RuleBook) -> None:
         self._paths = paths
         self._book = book
-        self._tenant = tenant
         self._good: dict[Path, RuleFile] = {}
 
     async def load(self) -> None:
@@ -90,5 +89,5 @@ class RuleWatch:
 
     async def _activate(self, files: Mapping[Path, RuleFile]) -> None:
         named = {file.document["name"] for file in files.values()}
-        await self._book.activate(self._tenant, merge_files(files.values()), named)
+        await self._book.activate(merge_files(files.values()), named)
         self._good = dict(files)

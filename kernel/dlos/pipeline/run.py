@@ -67,7 +67,9 @@ class Runner:
 
         async def work(exchange: Exchange) -> pb.RunResponse:
             if first := await exchange.first_try():
-                return await run_again(request, first, lambda name: self.exchanges.decisions.get(caller.tenant, name))
+                return await run_again(
+                    request, first, lambda name: self.exchanges.decisions.get(caller.tenant, name, caller.pins)
+                )
             draft = with_output(request, *await generated(self.chat, exchange)) if generates else request
             return await enforce(exchange, draft, terms)
 

@@ -105,7 +105,7 @@ class Stream:
         if self.ended or not (self._cutter.text if self._shadow else self._judge.tally.findings or self._released):
             return
         # The caller's deadline may be what ended it.
-        self._exchange.setting.caller = Caller(self._exchange.setting.caller.tenant)
+        self._exchange.setting.caller = self._exchange.setting.caller.unhurried()
         if self._shadow:
             await self._enforce_whole([], None)
         else:

@@ -86,7 +86,7 @@ class ConversationStore:
     async def sweep(self) -> None:
         """Runs for ever. An expired conversation is unreadable at once; this frees its text."""
         while True:
-            with contextlib.suppress(UnavailableError):
+            with contextlib.suppress(UnavailableError, ConflictError):
                 await self._database.transact(lambda c: c.execute(conversations.delete().where(~self._alive())))
             await asyncio.sleep(min(_SWEEP_SECONDS, max(1, self._lifetime.total_seconds())))
 
@@ -94,6 +94,10 @@ class ConversationStore:
         return conversations.c.updated_at > datetime.now(UTC) - self._lifetime
 
 
+def session_hash(session_id: str) -> str:
+    """People use e-mail addresses and account numbers as session ids."""
+    return hashlib.sha256(session_id.encode()).hexdigest()
+
+
 def _key(tenant: str, session_id: str) -> dict[str, str | int]:
-    """Hashed, because people use e-mail addresses and account numbers as session ids."""
-    return {"tenant": tenant, "session_hash": hashlib.sha256(session_id.encode()).hexdigest()}
+    return {"tenant": tenant, "session_hash": session_hash(session_id)}

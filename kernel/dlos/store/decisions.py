@@ -1,21 +1,28 @@
 """The decision log."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
 import sqlalchemy as sa
 
 from dlos.core.errors import ConflictError, NotFoundError
+from dlos.store.audit import Event, digest_of, note
 from dlos.store.conversations import Change
 from dlos.store.database import Database, timestamp_of
-from dlos.store.tables import decisions, feedback
+from dlos.store.keys import add_usage
+from dlos.store.search import index_row
+from dlos.store.tables import decision_index, decisions, feedback
 from dlos_sdk.v1.decision_pb2 import DecisionSummary, GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
-_INSERT = decisions.insert()
-_SUMMARY = [decisions.c[name] for name in DecisionSummary.DESCRIPTOR.fields_by_name]
+_INSERT, _INDEX = decisions.insert(), decision_index.insert()
+DIGESTED = [
+    decisions.c[name] for name in ("request_id", "created_at", "rule_set", "rule_set_version", "decision", "hri")
+]
+_SUMMARY = [*DIGESTED, decisions.c.session_id]
 _IDS_AT_ONCE = 200
 
 
@@ -32,18 +39,45 @@ def read_records(connection: sa.Connection, tenant: str, ids: Sequence[str]) -> 
         yield from map(GetDecisionResponse.FromString, connection.scalars(chosen))
 
 
-def retry_key(request: ValidateRequest) -> str | None:
-    named = f"{len(request.session_id)}:{request.session_id}{request.idempotency_key}"
-    return hashlib.sha256(named.encode()).hexdigest() if request.idempotency_key else None
+def retry_key(request: ValidateRequest, *, with_content: bool = False) -> str | None:
+    """`with_content` is for a log with no text, by which another request under the same key could be known."""
+    if not request.idempotency_key:
+        return None
+    named = f"{len(request.session_id)}:{request.session_id}{request.idempotency_key}".encode()
+    if with_content:
+        content = ValidateRequest()
+        content.CopyFrom(request)
+        content.ClearField("metadata")
+        named += content.SerializeToString(deterministic=True)
+    return hashlib.sha256(named).hexdigest()
+
+
+def decision_digest(row: Mapping[Any, Any]) -> str:
+    """Of what erasure leaves as it is."""
+    return digest_of(*(row[column.name] for column in DIGESTED))
+
+
+@dataclass(frozen=True)
+class Commit:
+    """All that one call writes."""
+
+    records: Sequence[GetDecisionResponse]
+    session_id: str = ""
+    retry_key: str | None = None
+    change: Change | None = None
+    characters: int = 0
+    has_text: bool = True
+    blocked_by: str = ""
+    """The actor, if the call ended in a BLOCK that belongs in the trail."""
 
 
 class DecisionLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def append(self, records: Sequence[GetDecisionResponse], key: str | None, change: Change | None) -> None:
-        """A call's decisions and its change to the conversation land together, or ConflictError is raised."""
-        rows = [
+    async def append(self, commit: Commit) -> None:
+        """All of it lands together, or ConflictError is raised."""
+        rows: list[dict[str, Any]] = [
             {
                 "tenant": record.tenant,
                 "request_id": record.request_id,
@@ -54,41 +88,44 @@ class DecisionLog:
                 "decision": record.response.decision,
                 "hri": record.response.hri,
                 "record": record.SerializeToString(),
-                "retry_key": None if number else key,
+                "retry_key": None if number else commit.retry_key,
             }
-            for number, record in enumerate(records)
+            for number, record in enumerate(commit.records)
         ]
+        indexed = [index_row(record, commit.session_id, has_text=commit.has_text) for record in commit.records]
+        last = commit.records[-1]
 
         def write(connection: sa.Connection) -> None:
-            if change:
-                change(connection)
+            if commit.change:
+                commit.change(connection)
             connection.execute(_INSERT, rows)
+            connection.execute(_INDEX, indexed)
+            # These two lock rows that other calls want, so they come last.
+            if actor := commit.blocked_by:
+                note(connection, last.tenant, Event.BLOCKED, actor, last.request_id, decision_digest(rows[-1]))
+            if last.key_id:
+                counts = {"decisions": len(rows), "characters": commit.characters}
+                add_usage(connection, last.tenant, rows[-1]["created_at"].date(), last.key_id, counts)
 
         try:
             await self._database.transact(write)
         except sa.exc.IntegrityError:
             raise ConflictError("another call stored the same key first") from None
 
-    async def get(self, tenant: str, request_id: str) -> GetDecisionResponse:
-        if record := await self._find(tenant=tenant, request_id=request_id):
+    async def get(self, tenant: str, request_id: str, rule_sets: Collection[str] = ()) -> GetDecisionResponse:
+        """If `rule_sets` names any, another's decision does not exist."""
+        record = await self._find(tenant=tenant, request_id=request_id)
+        if record and (not rule_sets or record.response.rule_set in rule_sets):
             return record
         raise NotFoundError("request_id: no decision has this id")
 
     async def find_first_try(self, tenant: str, key: str) -> GetDecisionResponse | None:
         return await self._find(tenant=tenant, retry_key=key)
 
-    async def page(self, tenant: str, rule_set: str, limit: int, after: str) -> list[DecisionSummary]:
-        query = latest(tenant, rule_set, *_SUMMARY).limit(limit)
-        if after:
-            since = (await self.get(tenant, after)).created_at.ToDatetime(UTC)
-            query = query.where(sa.tuple_(decisions.c.created_at, decisions.c.request_id) < (since, after))
-        return await self._summaries(query)
-
     async def unlabelled(self, tenant: str, rule_set: str, limit: int) -> list[DecisionSummary]:
         labelled = sa.exists().where(feedback.c.tenant == tenant, feedback.c.request_id == decisions.c.request_id)
-        return await self._summaries(latest(tenant, rule_set, *_SUMMARY).where(~labelled).limit(limit))
+        query = latest(tenant, rule_set, *_SUMMARY).where(~labelled).limit(limit)
 
-    async def _summaries(self, query: sa.Select[Any]) -> list[DecisionSummary]:
         def read(connection: sa.Connection) -> list[DecisionSummary]:
             rows = [row._asdict() for row in connection.execute(query)]
             return [DecisionSummary(created_at=timestamp_of(row.pop("created_at")), **row) for row in rows]

@@ -49,6 +49,12 @@ def lock(connection: sa.Connection, *names: str) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(number, sa.BigInteger))))
 
 
+def hold_snapshot(connection: sa.Connection) -> None:
+    """As a reader's first step: all its statements then see the same moment."""
+    repeatable = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    connection.exec_driver_sql(repeatable if connection.dialect.name == POSTGRESQL else "BEGIN")
+
+
 def add_counts(connection: sa.Connection, table: sa.Table, key: Mapping[str, Any], counts: Mapping[str, int]) -> None:
     """Makes the row if there is none."""
     insert = (postgresql if connection.dialect.name == POSTGRESQL else sqlite).insert(table).values({**key, **counts})

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from dlos.store.database import Database
-from dlos.store.tables import feedback
+from dlos.store.engines import lock
+from dlos.store.tables import decision_index, feedback
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
 from dlos_sdk.v1.host_pb2 import Rejection
 
@@ -55,16 +56,31 @@ def read_feedback(connection: sa.Connection, tenant: str, rule_set: str, limit: 
     return list(map(FeedbackRequest.FromString, connection.scalars(query.order_by(chosen.c.first))))
 
 
+def lock_feedback(connection: sa.Connection) -> None:
+    """Revisions must be committed in their order, or another replica's index would pass one by."""
+    lock(connection, "feedback")
+
+
+def textless(given: FeedbackRequest) -> dict[str, bytes | None]:
+    """The columns that change when feedback loses its text."""
+    bare = FeedbackRequest()
+    bare.CopyFrom(given)
+    bare.ClearField("comment")
+    return {"feedback": bare.SerializeToString(), "rejection": None, "vector": None, "model": None}
+
+
 class FeedbackLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def append(self, entry: FeedbackEntry) -> int:
-        statement = feedback.insert().returning(feedback.c.revision)
+        """Where the log holds no text of the decision, it takes none of the feedback either."""
+        request_id = entry.feedback.request_id
+        excerpt = sa.select(decision_index.c.excerpt).filter_by(tenant=entry.tenant, request_id=request_id)
         row = {
             "tenant": entry.tenant,
             "rule_set": entry.rule_set,
-            "request_id": entry.feedback.request_id,
+            "request_id": request_id,
             "source": entry.feedback.source,
             "accepted": entry.feedback.accepted,
             "created_at": datetime.now(UTC),
@@ -73,7 +89,13 @@ class FeedbackLog:
             "vector": entry.vector,
             "model": entry.model,
         }
-        return int(await self._database.transact(lambda connection: connection.scalar(statement, row)))
+
+        def write(connection: sa.Connection) -> int:
+            lock_feedback(connection)
+            kept = row if connection.scalar(excerpt) is not None else row | textless(entry.feedback)
+            return int(connection.scalar(feedback.insert().returning(feedback.c.revision), kept))
+
+        return await self._database.transact(write)
 
     async def since(self, revision: int) -> list[Standing]:
         """The next page."""
@@ -82,11 +104,13 @@ class FeedbackLog:
         return await self._database.transact(lambda connection: list(map(Standing._make, connection.execute(query))))
 
     async def rejections(self, tenant: str, revisions: Sequence[int]) -> list[Rejection]:
+        """Those that were erased are left out, so none is in force on any replica from that moment."""
         query = sa.select(feedback.c.revision, feedback.c.rejection).filter_by(tenant=tenant)
         query = query.where(feedback.c.revision.in_(revisions))
         found = {row[0]: row[1] for row in await self._database.transact(lambda c: c.execute(query).all())}
-        return [Rejection.FromString(found[revision]) for revision in revisions]
+        return [Rejection.FromString(found[revision]) for revision in revisions if found.get(revision)]
 
     async def replace_vector(self, revision: int, vector: bytes, model: str) -> None:
-        statement = feedback.update().filter_by(revision=revision).values(vector=vector, model=model)
+        statement = feedback.update().filter_by(revision=revision).where(feedback.c.rejection.is_not(None))
+        statement = statement.values(vector=vector, model=model)
         await self._database.transact(lambda connection: connection.execute(statement))

@@ -11,13 +11,18 @@ import sqlalchemy as sa
 from dlos.core.errors import ConflictError
 from dlos.core.evolution.layer import carried
 from dlos.core.rule_set import RuleSet
+from dlos.store.audit import KERNEL, Event, digest_of, note
 from dlos.store.database import timestamp_of
+from dlos.store.engines import lock
 from dlos.store.tables import activations
 from dlos.store.tables import rule_set_heads as heads
 from dlos.store.tables import rule_set_versions as versions
 from dlos_sdk.v1.versions_pb2 import ACTIVATION_KIND_FILE, Activation
 
 _FILES = "rule files"
+
+Pointers = dict[str, tuple[str, str | None]]
+"""Each rule set's active version, and its shadow."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Shelf:
 
     tenant: str
     name: str
+    actor: str = KERNEL
+    """Whom the trail names for its changes."""
 
     @property
     def key(self) -> dict[str, str]:
@@ -98,20 +105,32 @@ class Shelf:
         row = {name: getattr(activation, name) for name in ("version", "kind", "author", "reason")}
         row |= {"created_at": activation.created_at.ToDatetime(UTC), "earlier": earlier}
         connection.execute(activations.insert().values(self.key | row))
+        particulars = digest_of(expected, activation.kind, activation.author, activation.reason)
+        self.note(connection, Event.ACTIVATED, activation.version, particulars)
+
+    def note(self, connection: sa.Connection, event: Event, version: str, digest: str = "") -> None:
+        note(connection, self.tenant, event, self.actor, f"{self.name}@{version}", digest)
 
     def _activations(self) -> sa.Select[Any]:
         return activations.select().filter_by(**self.key).order_by(activations.c.number.desc())
 
 
-def pointers(connection: sa.Connection, tenant: str) -> dict[str, tuple[str, str | None]]:
-    """Each rule set's active version, and its shadow."""
-    query = sa.select(heads.c.name, heads.c.active_version, heads.c.shadow_version).filter_by(tenant=tenant)
-    return {name: (active, shadow) for name, active, shadow in connection.execute(query)}
+def lock_rules(connection: sa.Connection, tenant: str) -> None:
+    """So that two replicas change a tenant's rule sets one after the other."""
+    lock(connection, "rules", tenant)
+
+
+def pointers(connection: sa.Connection, tenants: Collection[str]) -> dict[str, Pointers]:
+    query = sa.select(heads.c.tenant, heads.c.name, heads.c.active_version, heads.c.shadow_version)
+    found: dict[str, Pointers] = {tenant: {} for tenant in tenants}
+    for tenant, name, active, shadow in connection.execute(query.where(heads.c.tenant.in_(found))):
+        found[tenant][name] = active, shadow
+    return found
 
 
 def feed(connection: sa.Connection, tenant: str, from_files: Iterable[RuleSet], if_new: Collection[str]) -> None:
     """Store what the files say. Those named in `if_new` leave a stored rule set as it is."""
-    stored = pointers(connection, tenant)
+    stored = pointers(connection, [tenant])[tenant]
     for rule_set in from_files:
         shelf = Shelf(tenant, rule_set.name)
         if rule_set.name not in stored:

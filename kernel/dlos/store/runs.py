@@ -53,3 +53,10 @@ def since_last_run(connection: sa.Connection, shelf: Shelf) -> tuple[timedelta, 
     new = sa.select(sa.func.count()).select_from(feedback).filter_by(tenant=shelf.tenant, rule_set=shelf.name)
     count = connection.execute(new.where(feedback.c.revision > (revision or 0))).scalar_one()
     return datetime.now(UTC) - in_utc(ran_at) if ran_at else timedelta.max, count
+
+
+def with_new_labels(connection: sa.Connection) -> list[Shelf]:
+    own = (feedback.c.tenant == heads.c.tenant) & (feedback.c.rule_set == heads.c.name)
+    new = sa.exists().where(own, feedback.c.revision > sa.func.coalesce(heads.c.ran_revision, 0))
+    query = sa.select(heads.c.tenant, heads.c.name).where(new).order_by(heads.c.tenant, heads.c.name)
+    return [Shelf(*row) for row in connection.execute(query)]

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from dlos.store.audit import Event
 from dlos.store.rule_sets import Shelf
 from dlos.store.tables import rule_set_heads as heads
 from dlos.store.tables import shadow_decisions as shadows
@@ -14,6 +15,7 @@ def set_shadow(connection: sa.Connection, shelf: Shelf, version: str | None) -> 
     if shelf.head(connection).shadow_version != version:
         connection.execute(heads.update().filter_by(**shelf.key).values(shadow_version=version))
         connection.execute(shadows.delete().filter_by(**shelf.key))
+        shelf.note(connection, Event.SHADOWED, version or "")
 
 
 def add_shadow_decision(

@@ -45,6 +45,11 @@ class ConversationServiceStub:
                 request_serializer=dlos_dot_v1_dot_conversation__pb2.DeleteConversationRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_conversation__pb2.DeleteConversationResponse.FromString,
                 _registered_method=True)
+        self.EraseConversation = channel.unary_unary(
+                '/dlos.v1.ConversationService/EraseConversation',
+                request_serializer=dlos_dot_v1_dot_conversation__pb2.EraseConversationRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_conversation__pb2.EraseConversationResponse.FromString,
+                _registered_method=True)
 
 
 class ConversationServiceServicer:
@@ -67,6 +72,14 @@ class ConversationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EraseConversation(self, request, context):
+        """Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+        Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ConversationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -79,6 +92,11 @@ def add_ConversationServiceServicer_to_server(servicer, server):
                     servicer.DeleteConversation,
                     request_deserializer=dlos_dot_v1_dot_conversation__pb2.DeleteConversationRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_conversation__pb2.DeleteConversationResponse.SerializeToString,
+            ),
+            'EraseConversation': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseConversation,
+                    request_deserializer=dlos_dot_v1_dot_conversation__pb2.EraseConversationRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_conversation__pb2.EraseConversationResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -136,6 +154,33 @@ class ConversationService:
             '/dlos.v1.ConversationService/DeleteConversation',
             dlos_dot_v1_dot_conversation__pb2.DeleteConversationRequest.SerializeToString,
             dlos_dot_v1_dot_conversation__pb2.DeleteConversationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.ConversationService/EraseConversation',
+            dlos_dot_v1_dot_conversation__pb2.EraseConversationRequest.SerializeToString,
+            dlos_dot_v1_dot_conversation__pb2.EraseConversationResponse.FromString,
             options,
             channel_credentials,
             insecure,

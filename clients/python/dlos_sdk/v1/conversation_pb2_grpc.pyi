@@ -41,6 +41,10 @@ class ConversationServiceStub:
     """Forgets one conversation, or fails with NOT_FOUND (404). Its decisions stay in the log.
     Over HTTP: DELETE /v1/conversations/{session_id}.
     """
+    EraseConversation: _grpc.UnaryUnaryMultiCallable[_conversation_pb2.EraseConversationRequest, _conversation_pb2.EraseConversationResponse]
+    """Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+    Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
+    """
 
 @_typing.type_check_only
 class ConversationServiceAsyncStub(ConversationServiceStub):
@@ -54,6 +58,10 @@ class ConversationServiceAsyncStub(ConversationServiceStub):
     DeleteConversation: _aio.UnaryUnaryMultiCallable[_conversation_pb2.DeleteConversationRequest, _conversation_pb2.DeleteConversationResponse]  # type: ignore[assignment]
     """Forgets one conversation, or fails with NOT_FOUND (404). Its decisions stay in the log.
     Over HTTP: DELETE /v1/conversations/{session_id}.
+    """
+    EraseConversation: _aio.UnaryUnaryMultiCallable[_conversation_pb2.EraseConversationRequest, _conversation_pb2.EraseConversationResponse]  # type: ignore[assignment]
+    """Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+    Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
     """
 
 class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -77,6 +85,16 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_conversation_pb2.DeleteConversationResponse, _abc.Awaitable[_conversation_pb2.DeleteConversationResponse]]:
         """Forgets one conversation, or fails with NOT_FOUND (404). Its decisions stay in the log.
         Over HTTP: DELETE /v1/conversations/{session_id}.
+        """
+
+    @_abc_1.abstractmethod
+    def EraseConversation(
+        self,
+        request: _conversation_pb2.EraseConversationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversation_pb2.EraseConversationResponse, _abc.Awaitable[_conversation_pb2.EraseConversationResponse]]:
+        """Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+        Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
         """
 
 def add_ConversationServiceServicer_to_server(servicer: ConversationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -32,22 +32,56 @@ class ListDecisionsRequest(_message.Message):
     RULE_SET_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    ALL_RULE_SETS_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    RULE_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
+    KEY_ID_FIELD_NUMBER: _builtins.int
     rule_set: _builtins.str
     """The rule set. Empty means the server's default."""
     limit: _builtins.int
     """How many: 100 if 0, and at most 1,000."""
     after: _builtins.str
     """The `request_id` with which the previous page ended."""
+    all_rule_sets: _builtins.bool
+    """Every rule set that the caller may use, instead of one."""
+    decision: _validate_pb2.Decision.ValueType
+    """Only those with this decision."""
+    session_id: _builtins.str
+    """Only those of this conversation."""
+    rule_id: _builtins.str
+    """Only those with a finding that has this `rule_id`."""
+    text: _builtins.str
+    """Only those whose output, prompt or tool calls hold each of these words, in any letter case.
+    The first 10,000 characters of each are searched. At most 200 characters.
+    """
+    since: _builtins.str
+    """Only from this moment on: a date in UTC, such as 2026-03-01, or an ISO 8601 time."""
+    until: _builtins.str
+    """Only up to this moment. A date includes its whole day."""
+    key_id: _builtins.str
+    """Only those that were made with this key."""
     def __init__(
         self,
         *,
         rule_set: _builtins.str = ...,
         limit: _builtins.int = ...,
         after: _builtins.str = ...,
+        all_rule_sets: _builtins.bool = ...,
+        decision: _validate_pb2.Decision.ValueType = ...,
+        session_id: _builtins.str = ...,
+        rule_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        since: _builtins.str = ...,
+        until: _builtins.str = ...,
+        key_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "limit", b"limit", "rule_set", b"rule_set"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "all_rule_sets", b"all_rule_sets", "decision", b"decision", "key_id", b"key_id", "limit", b"limit", "rule_id", b"rule_id", "rule_set", b"rule_set", "session_id", b"session_id", "since", b"since", "text", b"text", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -79,7 +113,7 @@ Global___ListDecisionsResponse: _TypeAlias = ListDecisionsResponse  # noqa: Y015
 
 @_typing.final
 class DecisionSummary(_message.Message):
-    """A logged decision, without its text."""
+    """A logged decision, in brief."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -88,17 +122,37 @@ class DecisionSummary(_message.Message):
     RULE_SET_VERSION_FIELD_NUMBER: _builtins.int
     DECISION_FIELD_NUMBER: _builtins.int
     HRI_FIELD_NUMBER: _builtins.int
+    RULE_SET_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    EXCERPT_FIELD_NUMBER: _builtins.int
+    RULE_IDS_FIELD_NUMBER: _builtins.int
+    KEY_ID_FIELD_NUMBER: _builtins.int
+    ELAPSED_MS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     rule_set_version: _builtins.str
     """The version that made it."""
     decision: _validate_pb2.Decision.ValueType
-    """What was decided."""
+    """What was decided. In ListDecisions, the last attempt of a run that was blocked has BLOCK."""
     hri: _builtins.float
     """Its overall risk."""
+    rule_set: _builtins.str
+    """The rule set that made it."""
+    session_id: _builtins.str
+    """Its conversation's id, after masking."""
+    excerpt: _builtins.str
+    """The start of its output, after masking. Empty if the log holds no text of it."""
+    key_id: _builtins.str
+    """The key that it was made with, if any."""
+    elapsed_ms: _builtins.float
+    """How long its slowest checker took."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
+
+    @_builtins.property
+    def rule_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The `rule_id`s of its findings."""
 
     def __init__(
         self,
@@ -108,10 +162,16 @@ class DecisionSummary(_message.Message):
         rule_set_version: _builtins.str = ...,
         decision: _validate_pb2.Decision.ValueType = ...,
         hri: _builtins.float = ...,
+        rule_set: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        excerpt: _builtins.str = ...,
+        rule_ids: _abc.Iterable[_builtins.str] | None = ...,
+        key_id: _builtins.str = ...,
+        elapsed_ms: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "decision", b"decision", "hri", b"hri", "request_id", b"request_id", "rule_set_version", b"rule_set_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "decision", b"decision", "elapsed_ms", b"elapsed_ms", "excerpt", b"excerpt", "hri", b"hri", "key_id", b"key_id", "request_id", b"request_id", "rule_ids", b"rule_ids", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "session_id", b"session_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -250,6 +310,7 @@ class GetDecisionResponse(_message.Message):
     DELIVERY_FIELD_NUMBER: _builtins.int
     EXHAUSTIVE_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
+    KEY_ID_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -264,13 +325,15 @@ class GetDecisionResponse(_message.Message):
     """The checkers saw the rejections up to this revision of feedback."""
     exhaustive: _builtins.bool
     """Whether the checkers were asked to find every fault, as before a repair."""
+    key_id: _builtins.str
+    """The key that it was made with, if any."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
 
     @_builtins.property
     def request(self) -> _validate_pb2.ValidateRequest:
-        """The request, after masking. Absent if screening failed."""
+        """The request, after masking. Absent if screening failed, or if its text was erased or never stored."""
 
     @_builtins.property
     def response(self) -> _validate_pb2.ValidateResponse:
@@ -314,10 +377,11 @@ class GetDecisionResponse(_message.Message):
         delivery: Global___Delivery | None = ...,
         exhaustive: _builtins.bool = ...,
         knowledge: _abc.Iterable[_place_pb2.KnowledgeUse] | None = ...,
+        key_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -65,7 +65,7 @@ class DecisionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListDecisions(self, request, context):
-        """Lists a rule set's decisions, the latest first.
+        """Lists or searches the decisions, the latest first.
         Over HTTP: GET /v1/decisions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

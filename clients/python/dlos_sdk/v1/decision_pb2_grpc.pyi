@@ -38,7 +38,7 @@ class DecisionServiceStub:
     Over HTTP: GET /v1/decisions/{request_id}.
     """
     ListDecisions: _grpc.UnaryUnaryMultiCallable[_decision_pb2.ListDecisionsRequest, _decision_pb2.ListDecisionsResponse]
-    """Lists a rule set's decisions, the latest first.
+    """Lists or searches the decisions, the latest first.
     Over HTTP: GET /v1/decisions.
     """
     Replay: _grpc.UnaryUnaryMultiCallable[_decision_pb2.ReplayRequest, _decision_pb2.ReplayResponse]
@@ -56,7 +56,7 @@ class DecisionServiceAsyncStub(DecisionServiceStub):
     Over HTTP: GET /v1/decisions/{request_id}.
     """
     ListDecisions: _aio.UnaryUnaryMultiCallable[_decision_pb2.ListDecisionsRequest, _decision_pb2.ListDecisionsResponse]  # type: ignore[assignment]
-    """Lists a rule set's decisions, the latest first.
+    """Lists or searches the decisions, the latest first.
     Over HTTP: GET /v1/decisions.
     """
     Replay: _aio.UnaryUnaryMultiCallable[_decision_pb2.ReplayRequest, _decision_pb2.ReplayResponse]  # type: ignore[assignment]
@@ -83,7 +83,7 @@ class DecisionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _decision_pb2.ListDecisionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_decision_pb2.ListDecisionsResponse, _abc.Awaitable[_decision_pb2.ListDecisionsResponse]]:
-        """Lists a rule set's decisions, the latest first.
+        """Lists or searches the decisions, the latest first.
         Over HTTP: GET /v1/decisions.
         """
 

@@ -60,7 +60,7 @@ def read_chat_request(
     if "dlos" in document:
         del document["dlos"]
         body = json.dumps(document).encode()
-    rule_set = exchanges.book.get(caller.tenant, request.rule_set).rule_set
+    rule_set = exchanges.book.chosen(caller, request.rule_set).rule_set
     response_format = document.get("response_format")
     json_only = isinstance(response_format, dict) and response_format.get("type") in ("json_object", "json_schema")
     chat = ChatRequest(body, bool(document.get("stream")), 1, json_only, rule_set, request, ask)

@@ -1,6 +1,5 @@
 """The proxy's routes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from time import monotonic
@@ -10,10 +9,9 @@ import grpc
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Send
 
 from dlos.api.gate import CallFailedError, Gate
-from dlos.api.http_io import Endpoint, caller_of, error_response
+from dlos.api.http_io import Call, Endpoint, error_response
 from dlos.api.proxy.chat_request import read_chat_request
 from dlos.api.proxy.completion import enforced_completion
 from dlos.api.proxy.events import Chunks, EventWriter
@@ -21,7 +19,6 @@ from dlos.api.proxy.streaming import enforce_stream, watch_stream
 from dlos.api.proxy.upstream import Upstream, UpstreamError, body_of, headers_of, relayed
 from dlos.api.proxy.verdicts import UNCHECKED, verdict_headers
 from dlos.core.errors import BadRequestError, NotFoundError
-from dlos.pipeline.kernel import Kernel
 
 _NO_UPSTREAM = "the proxy is off; start DLOS with --upstream URL, or set proxy.upstream"
 _REFUSED = ("completions", "responses", "messages", "audio", "images", "videos", "threads", "batches", "realtime")
@@ -29,7 +26,7 @@ _REFUSED = ("completions", "responses", "messages", "audio", "images", "videos",
 
 def proxy_routes(gate: Gate, upstream: Upstream | None) -> list[Route]:
     def route(path: str, verb: str, method: str) -> Route:
-        return Route(f"/v1/{path}", Endpoint(partial(_handle, gate, upstream, method, path)), methods=[verb])
+        return Route(f"/v1/{path}", Endpoint(gate, method, partial(_handle, upstream, path), _error), methods=[verb])
 
     return [
         route("chat/completions", "POST", "ChatCompletions"),
@@ -48,38 +45,23 @@ def refused_routes() -> list[Route]:
     return [Route(f"/v1/{name}{{rest:path}}", refuse, methods=["GET", "POST"]) for name in _REFUSED]
 
 
-async def _handle(
-    gate: Gate,
-    upstream: Upstream | None,
-    method: str,
-    path: str,
-    request: Request,
-    body: Callable[[], bytes],
-    send: Send,
-) -> Response | None:
-    writer = EventWriter(send)
+async def _handle(upstream: Upstream | None, path: str, call: Call) -> Response | None:
+    if upstream is None:
+        raise NotFoundError(_NO_UPSTREAM)
+    writer = EventWriter(call.send)
     try:
-        with gate.admit(method, waits=True) as kernel:
-            if upstream is None:
-                raise NotFoundError(_NO_UPSTREAM)
-            try:
-                if method != "ChatCompletions":
-                    return await _unchecked(upstream, request, path, body())
-                if response := await _chat(kernel, upstream, request, body(), writer):
-                    return response
-            except UpstreamError as error:
-                return JSONResponse(error.document, error.status)
-    except CallFailedError as error:
-        if not writer.started:
-            return _error(error)
-    await writer.close()
-    return None
+        if path != "chat/completions":
+            return await _unchecked(upstream, call.request, path, call.body)
+        return await _chat(call, upstream, writer)
+    except UpstreamError as error:
+        return None if writer.started else JSONResponse(error.document, error.status)
+    finally:
+        if writer.started:
+            await writer.close()
 
 
-async def _chat(
-    kernel: Kernel, upstream: Upstream, request: Request, body: bytes, writer: EventWriter
-) -> Response | None:
-    caller = caller_of(request, in_queue=False)
+async def _chat(call: Call, upstream: Upstream, writer: EventWriter) -> Response | None:
+    kernel, caller, request, body = call.kernel, call.caller, call.request, call.body
 
     async def ask(anew: bytes) -> bytes:
         async with upstream.forward(request, "chat/completions", anew, again=True) as answer:

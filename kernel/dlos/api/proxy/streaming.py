@@ -78,7 +78,7 @@ async def watch_stream(
         if choice.obstacle:
             verdict = no_verdict(choice.obstacle) | {"shadow": True}
         else:
-            verdict = await verdict_on(kernel.runner, Caller(caller.tenant), chat, {"message": choice.message})
+            verdict = await verdict_on(kernel.runner, caller.unhurried(), chat, {"message": choice.message})
         choice.ended = True
         return verdict
 

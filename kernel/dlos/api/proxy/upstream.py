@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from dlos.config import ProxySettings, api_key_from
+from dlos.pipeline.key_ring import KEY_FORM
 
 _CONNECT_SECONDS = 10
 # What belongs to one connection, or to a body that is decoded here.
@@ -52,7 +53,9 @@ class Upstream:
         self, request: Request, path: str, body: bytes, *, again: bool = False
     ) -> AsyncIterator[httpx2.Response]:
         """Leaving it closes the connection of an unfinished answer, which is how an LLM server is told to stop."""
-        headers = httpx2.Headers([pair for pair in request.headers.raw if _is_passed_on(pair[0].decode("latin-1"))])
+        passed = (pair for pair in request.headers.raw if _is_passed_on(pair[0].decode("latin-1")))
+        # A DLOS key stays here, whichever header the client put it into.
+        headers = httpx2.Headers([pair for pair in passed if not KEY_FORM.search(pair[1].decode("latin-1"))])
         if body:
             headers["content-type"] = "application/json"
         # A second request under one key would get the first one's answer.

@@ -10,6 +10,7 @@ from dlos.cli.arguments.knowledge import add_knowledge
 from dlos.cli.arguments.models import add_models
 from dlos.cli.arguments.operation import add_operation
 from dlos.cli.arguments.plugins import add_plugins
+from dlos.cli.arguments.records import add_records
 
 
 def parser() -> argparse.ArgumentParser:
@@ -69,4 +70,5 @@ def parser() -> argparse.ArgumentParser:
     add_evolution(commands, setup)
     add_knowledge(commands)
     add_operation(commands, setup)
+    add_records(commands)
     return root

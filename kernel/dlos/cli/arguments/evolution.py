@@ -3,13 +3,14 @@
 import argparse
 from pathlib import Path
 
-from dlos.cli.arguments.kinds import Commands, positive
+from dlos.cli.arguments.kinds import Commands, positive, tenant_name
 
 
 def add_evolution(commands: Commands, setup: argparse.ArgumentParser) -> None:
     logged = argparse.ArgumentParser(add_help=False, parents=[setup])
     logged.add_argument("--server", metavar="HOST:PORT", help="a running server's gRPC address")
     logged.add_argument("--data", type=Path, metavar="DIR", help="or else its data folder; by default, as for serve")
+    logged.add_argument("--tenant", type=tenant_name, metavar="NAME", help="without --server; default: default")
     logged.add_argument("--rule-set", default="", metavar="NAME", help="by default, the default one")
     logged.add_argument("--json", action="store_true", help="write one JSON object a line, for programs")
 
@@ -36,6 +37,7 @@ def add_evolution(commands: Commands, setup: argparse.ArgumentParser) -> None:
 
     evolve = signed(add(commands, "evolve", "evolve", "learn from the labels, and make proposals"))
     evolve.add_argument("--apply", action="store_true", help="activate new numbers, if they pass the gate")
+    evolve.add_argument("--all", action="store_true", help="each tenant's rule sets that have new labels")
 
     versions = group("versions", "list, compare, activate and roll back a rule set's versions")
     naming = "A VERSION is its first six characters or more, or active, shadow or file."

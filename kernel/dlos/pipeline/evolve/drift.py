@@ -26,7 +26,7 @@ _DEVIATIONS, _LEAST_CHANGE, _LEAST_CASES = 3, 0.2, 30
 async def drift_report(book: RuleBook, database: Database, caller: Caller, order: GetDriftRequest) -> GetDriftResponse:
     for name in ("days", "period_days"):
         at_most(name, getattr(order, name), _MOST_DAYS, "days")
-    shelf, today = book.shelf(caller.tenant, order.rule_set), datetime.now(UTC).date()
+    shelf, today = book.shelf(caller, order.rule_set), datetime.now(UTC).date()
     first, length = today - timedelta(days=(order.days or _USUAL_DAYS) - 1), order.period_days or 1
     rows = await database.read(
         lambda c: daily_counts(c, shelf.tenant, shelf.name, datetime.combine(first, time(), UTC))

@@ -15,7 +15,7 @@ _RANDOM_EVERY = 5
 
 async def review_queue(exchanges: Exchanges, caller: Caller, order: ListReviewRequest) -> ListReviewResponse:
     at_most("limit", order.limit, _MOST, "items")
-    shelf = exchanges.book.shelf(caller.tenant, order.rule_set)
+    shelf = exchanges.book.shelf(caller, order.rule_set)
     recent = await exchanges.decisions.unlabelled(shelf.tenant, shelf.name, _RECENT)
     thresholds = {
         version: (await exchanges.book.version(shelf.tenant, shelf.name, version)).rule_set.thresholds.rewrite

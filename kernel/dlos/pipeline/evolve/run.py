@@ -39,7 +39,7 @@ class Evolver:
 
     async def evolve(self, caller: Caller, order: EvolveRequest) -> EvolveResponse:
         check_signature(order.author)
-        shelf, author = self.exchanges.book.shelf(caller.tenant, order.rule_set), order.author or UNNAMED
+        shelf, author = self.exchanges.book.shelf(caller, order.rule_set), order.author or UNNAMED
         async with sole_run(self.database, shelf):
             rejections = self.exchanges.checkers.rejections
             await rejections.catch_up()

@@ -11,6 +11,7 @@ from dlos.pipeline.evolve.run import UNNAMED, Evolver
 from dlos.pipeline.limits import check_signature
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_toml import as_toml, diff_of, learned_toml
+from dlos.store.audit import Event
 from dlos.store.database import Database
 from dlos.store.proposals import read_proposals, set_status
 from dlos.store.rule_sets import Shelf
@@ -29,7 +30,7 @@ class Versions:
     evolver: Evolver
 
     async def list(self, caller: Caller, order: pb.ListVersionsRequest) -> pb.ListVersionsResponse:
-        shelf = self.book.shelf(caller.tenant, order.rule_set)
+        shelf = self.book.shelf(caller, order.rule_set)
 
         def read(connection: sa.Connection) -> pb.ListVersionsResponse:
             head = shelf.head(connection)
@@ -46,7 +47,7 @@ class Versions:
         return await self.database.read(read)
 
     async def export(self, caller: Caller, order: pb.ExportVersionRequest) -> pb.ExportVersionResponse:
-        shelf = self.book.shelf(caller.tenant, order.rule_set)
+        shelf = self.book.shelf(caller, order.rule_set)
         chosen = (await self.book.find(shelf.tenant, shelf.name, order.version or "active")).rule_set
         head, base = await self.database.read(lambda c: (shelf.head(c), shelf.base_of(c, chosen.version)))
         return pb.ExportVersionResponse(
@@ -54,14 +55,14 @@ class Versions:
         )
 
     async def compare(self, caller: Caller, order: pb.CompareVersionsRequest) -> pb.CompareVersionsResponse:
-        shelf = self.book.shelf(caller.tenant, order.rule_set)
+        shelf = self.book.shelf(caller, order.rule_set)
         before = await self.book.find(shelf.tenant, shelf.name, order.before or "active", "before")
         after = await self.book.find(shelf.tenant, shelf.name, order.after or "active", "after")
         return pb.CompareVersionsResponse(diff=diff_of(before.rule_set, after.rule_set))
 
     async def activate(self, caller: Caller, order: pb.ActivateVersionRequest) -> pb.ActivateVersionResponse:
         check_signature(order.author, order.reason)
-        shelf = self.book.shelf(caller.tenant, order.rule_set)
+        shelf = self.book.shelf(caller, order.rule_set)
         chosen = (await self.book.find(shelf.tenant, shelf.name, order.version)).rule_set
         version = chosen.version
         head, known = await self.database.read(lambda c: (shelf.head(c), shelf.has_been_active(c, version)))
@@ -83,7 +84,7 @@ class Versions:
 
     async def roll_back(self, caller: Caller, order: pb.RollBackRequest) -> pb.RollBackResponse:
         check_signature(order.author, order.reason)
-        shelf = self.book.shelf(caller.tenant, order.rule_set)
+        shelf = self.book.shelf(caller, order.rule_set)
         way_back = await self.database.read(shelf.way_back)
         if not way_back:
             raise RefusedError(f"{shelf.name} has no earlier version to go back to")
@@ -103,15 +104,20 @@ class Versions:
         return pb.RollBackResponse(activation=activation)
 
     async def dismiss(self, caller: Caller, order: pb.DismissProposalRequest) -> pb.DismissProposalResponse:
-        shelf = self.book.shelf(caller.tenant, order.rule_set)
+        shelf = self.book.shelf(caller, order.rule_set)
         version = (await self.book.find(shelf.tenant, shelf.name, order.version)).rule_set.version
         if (await self._proposal(shelf, version)).status == pb.PROPOSAL_STATUS_APPLIED:
             raise RefusedError(f"{version} has been applied; roll back instead")
-        await self.database.transact(lambda c: set_status(c, shelf, version, pb.PROPOSAL_STATUS_DISMISSED))
+
+        def write(connection: sa.Connection) -> None:
+            set_status(connection, shelf, version, pb.PROPOSAL_STATUS_DISMISSED)
+            shelf.note(connection, Event.DISMISSED, version)
+
+        await self.book.change(shelf.tenant, write)
         return pb.DismissProposalResponse()
 
     async def shadow(self, caller: Caller, order: pb.SetShadowRequest) -> pb.SetShadowResponse:
-        shelf, version = self.book.shelf(caller.tenant, order.rule_set), None
+        shelf, version = self.book.shelf(caller, order.rule_set), None
         if order.version:
             chosen = (await self.book.find(shelf.tenant, shelf.name, order.version)).rule_set
             await self.book.make_ready(shelf.tenant, [chosen])

@@ -3,6 +3,9 @@
 import sqlalchemy as sa
 from alembic import op
 
+from dlos.store.search import index_row
+from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
+
 revision = "0004"
 down_revision = "0003"
 
@@ -38,7 +41,7 @@ def upgrade() -> None:
         sa.Column("hash", sa.String(64), nullable=False),
     )
     op.create_table("probes", sa.Column("filler", sa.LargeBinary, nullable=False))
-    op.create_table(
+    index = op.create_table(
         "decision_index",
         sa.Column("tenant", sa.String(64), primary_key=True),
         sa.Column("request_id", sa.String(64), primary_key=True),
@@ -59,3 +62,8 @@ def upgrade() -> None:
     op.create_index(
         "decision_index_with_text", "decision_index", by_time[:2], sqlite_where=with_text, postgresql_where=with_text
     )
+    # Only SQLite has older decisions, and it reads them one by one.
+    connection = op.get_bind()
+    for records in connection.scalars(sa.text("SELECT record FROM decisions")).partitions(200):
+        logged = map(GetDecisionResponse.FromString, records)
+        connection.execute(index.insert(), [index_row(r, r.request.session_id, has_text=True) for r in logged])

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/conversation.proto.
  */
 export const file_dlos_v1_conversation: GenFile = /*@__PURE__*/
-  fileDesc("ChpkbG9zL3YxL2NvbnZlcnNhdGlvbi5wcm90bxIHZGxvcy52MSIsChZHZXRDb252ZXJzYXRpb25SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAki3wEKF0dldENvbnZlcnNhdGlvblJlc3BvbnNlEhIKCnNlc3Npb25faWQYASABKAkSKwoMY29udmVyc2F0aW9uGAIgASgLMhUuZGxvcy52MS5Db252ZXJzYXRpb24SDwoHdmVyc2lvbhgDIAEoDRISCgpyZXF1ZXN0X2lkGAQgASgJEi4KCnVwZGF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmV4cGlyZXNfYXQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIi8KGURlbGV0ZUNvbnZlcnNhdGlvblJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSIcChpEZWxldGVDb252ZXJzYXRpb25SZXNwb25zZTLKAQoTQ29udmVyc2F0aW9uU2VydmljZRJUCg9HZXRDb252ZXJzYXRpb24SHy5kbG9zLnYxLkdldENvbnZlcnNhdGlvblJlcXVlc3QaIC5kbG9zLnYxLkdldENvbnZlcnNhdGlvblJlc3BvbnNlEl0KEkRlbGV0ZUNvbnZlcnNhdGlvbhIiLmRsb3MudjEuRGVsZXRlQ29udmVyc2F0aW9uUmVxdWVzdBojLmRsb3MudjEuRGVsZXRlQ29udmVyc2F0aW9uUmVzcG9uc2VCFUIRQ29udmVyc2F0aW9uUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_checker, file_google_protobuf_timestamp]);
+  fileDesc("ChpkbG9zL3YxL2NvbnZlcnNhdGlvbi5wcm90bxIHZGxvcy52MSIsChZHZXRDb252ZXJzYXRpb25SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAki3wEKF0dldENvbnZlcnNhdGlvblJlc3BvbnNlEhIKCnNlc3Npb25faWQYASABKAkSKwoMY29udmVyc2F0aW9uGAIgASgLMhUuZGxvcy52MS5Db252ZXJzYXRpb24SDwoHdmVyc2lvbhgDIAEoDRISCgpyZXF1ZXN0X2lkGAQgASgJEi4KCnVwZGF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmV4cGlyZXNfYXQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIi8KGURlbGV0ZUNvbnZlcnNhdGlvblJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSIcChpEZWxldGVDb252ZXJzYXRpb25SZXNwb25zZSIuChhFcmFzZUNvbnZlcnNhdGlvblJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSJvChlFcmFzZUNvbnZlcnNhdGlvblJlc3BvbnNlEhEKCWRlY2lzaW9ucxgBIAEoDRISCgpxdW90YXRpb25zGAIgASgNEhEKCXByb3Bvc2FscxgDIAEoDRIYChBxdW90aW5nX3ZlcnNpb25zGAQgAygJMqYCChNDb252ZXJzYXRpb25TZXJ2aWNlElQKD0dldENvbnZlcnNhdGlvbhIfLmRsb3MudjEuR2V0Q29udmVyc2F0aW9uUmVxdWVzdBogLmRsb3MudjEuR2V0Q29udmVyc2F0aW9uUmVzcG9uc2USXQoSRGVsZXRlQ29udmVyc2F0aW9uEiIuZGxvcy52MS5EZWxldGVDb252ZXJzYXRpb25SZXF1ZXN0GiMuZGxvcy52MS5EZWxldGVDb252ZXJzYXRpb25SZXNwb25zZRJaChFFcmFzZUNvbnZlcnNhdGlvbhIhLmRsb3MudjEuRXJhc2VDb252ZXJzYXRpb25SZXF1ZXN0GiIuZGxvcy52MS5FcmFzZUNvbnZlcnNhdGlvblJlc3BvbnNlQhVCEUNvbnZlcnNhdGlvblByb3RvUAFiBnByb3RvMw", [file_dlos_v1_checker, file_google_protobuf_timestamp]);
 
 /**
  * Names a conversation.
@@ -130,6 +130,69 @@ export const DeleteConversationResponseSchema: GenMessage<DeleteConversationResp
   messageDesc(file_dlos_v1_conversation, 3);
 
 /**
+ * Names a conversation.
+ *
+ * @generated from message dlos.v1.EraseConversationRequest
+ */
+export type EraseConversationRequest = Message<"dlos.v1.EraseConversationRequest"> & {
+  /**
+   * The `session_id` of its requests.
+   *
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+};
+
+/**
+ * Describes the message dlos.v1.EraseConversationRequest.
+ * Use `create(EraseConversationRequestSchema)` to create a new message.
+ */
+export const EraseConversationRequestSchema: GenMessage<EraseConversationRequest> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_conversation, 4);
+
+/**
+ * What was erased.
+ *
+ * @generated from message dlos.v1.EraseConversationResponse
+ */
+export type EraseConversationResponse = Message<"dlos.v1.EraseConversationResponse"> & {
+  /**
+   * How many of its decisions.
+   *
+   * @generated from field: uint32 decisions = 1;
+   */
+  decisions: number;
+
+  /**
+   * How many other decisions lost their quotation of an output that was rejected in it.
+   *
+   * @generated from field: uint32 quotations = 2;
+   */
+  quotations: number;
+
+  /**
+   * How many proposals were deleted, because they quoted it.
+   *
+   * @generated from field: uint32 proposals = 3;
+   */
+  proposals: number;
+
+  /**
+   * The versions that quote it and have been active, as RULE_SET@VERSION. Versions never change, so they stay.
+   *
+   * @generated from field: repeated string quoting_versions = 4;
+   */
+  quotingVersions: string[];
+};
+
+/**
+ * Describes the message dlos.v1.EraseConversationResponse.
+ * Use `create(EraseConversationResponseSchema)` to create a new message.
+ */
+export const EraseConversationResponseSchema: GenMessage<EraseConversationResponse> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_conversation, 5);
+
+/**
  * Reads and deletes what the kernel remembers under a `session_id`.
  *
  * @generated from service dlos.v1.ConversationService
@@ -156,6 +219,17 @@ export const ConversationService: GenService<{
     methodKind: "unary";
     input: typeof DeleteConversationRequestSchema;
     output: typeof DeleteConversationResponseSchema;
+  },
+  /**
+   * Erases one conversation, and every text of its decisions and their feedback. Scores and labels stay.
+   * Over HTTP: POST /v1/erase. Fails with NOT_FOUND (404) if nothing is stored under the id.
+   *
+   * @generated from rpc dlos.v1.ConversationService.EraseConversation
+   */
+  eraseConversation: {
+    methodKind: "unary";
+    input: typeof EraseConversationRequestSchema;
+    output: typeof EraseConversationResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_dlos_v1_conversation, 0);

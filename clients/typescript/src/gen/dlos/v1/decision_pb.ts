@@ -20,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/decision.proto.
  */
 export const file_dlos_v1_decision: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL2RlY2lzaW9uLnByb3RvEgdkbG9zLnYxIkYKFExpc3REZWNpc2lvbnNSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg0KBWxpbWl0GAIgASgNEg0KBWFmdGVyGAMgASgJIkQKFUxpc3REZWNpc2lvbnNSZXNwb25zZRIrCglkZWNpc2lvbnMYASADKAsyGC5kbG9zLnYxLkRlY2lzaW9uU3VtbWFyeSKhAQoPRGVjaXNpb25TdW1tYXJ5EhIKCnJlcXVlc3RfaWQYASABKAkSLgoKY3JlYXRlZF9hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoQcnVsZV9zZXRfdmVyc2lvbhgDIAEoCRIjCghkZWNpc2lvbhgEIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SCwoDaHJpGAUgASgBIjQKDVJlcGxheVJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIqoBCg5SZXBsYXlSZXNwb25zZRIpCgZsb2dnZWQYASABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USKwoIcmVwbGF5ZWQYAiABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USHQoVbm90X3JlcGxheWFibGVfcmVhc29uGAMgASgJEgwKBHNhbWUYBCABKAgSEwoLZGlmZmVyZW5jZXMYBSADKAkiKAoSR2V0RGVjaXNpb25SZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAkiygQKE0dldERlY2lzaW9uUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZ0ZW5hbnQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoHcmVxdWVzdBgEIAEoCzIYLmRsb3MudjEuVmFsaWRhdGVSZXF1ZXN0EisKCHJlc3BvbnNlGAUgASgLMhkuZGxvcy52MS5WYWxpZGF0ZVJlc3BvbnNlEisKDGNvbnZlcnNhdGlvbhgGIAEoCzIVLmRsb3MudjEuQ29udmVyc2F0aW9uEigKCGNoZWNrZXJzGAcgAygLMhYuZGxvcy52MS5DaGVja2VyUmVjb3JkEjgKBm1vZGVscxgIIAMoCzIoLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Nb2RlbHNFbnRyeRIWCg5rZXJuZWxfdmVyc2lvbhgJIAEoCRISCgpyZXBsYXlhYmxlGAogASgIEh0KFW5vdF9yZXBsYXlhYmxlX3JlYXNvbhgLIAEoCRIZChFmZWVkYmFja19yZXZpc2lvbhgMIAEoDRIjCghkZWxpdmVyeRgNIAEoCzIRLmRsb3MudjEuRGVsaXZlcnkSEgoKZXhoYXVzdGl2ZRgOIAEoCBIoCglrbm93bGVkZ2UYDyADKAsyFS5kbG9zLnYxLktub3dsZWRnZVVzZRotCgtNb2RlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIr4BCghEZWxpdmVyeRITCgtyZXF1ZXN0X2lkcxgBIAMoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SDgoGcmVhc29uGAMgASgJEhQKDGZpbmFsX291dHB1dBgEIAEoCRIfCgZhdXRob3IYBSABKA4yDy5kbG9zLnYxLkF1dGhvchIMCgRub3RlGAYgASgJEhAKCHN0cmVhbWVkGAcgASgIEhEKCWJyb2tlX29mZhgIIAEoCCJZCg1DaGVja2VyUmVjb3JkEg8KB2NoZWNrZXIYASABKAkSDwoHdmVyc2lvbhgCIAEoCRImCgZyZXN1bHQYAyABKAsyFi5kbG9zLnYxLkNoZWNrUmVzcG9uc2Uy5gEKD0RlY2lzaW9uU2VydmljZRJICgtHZXREZWNpc2lvbhIbLmRsb3MudjEuR2V0RGVjaXNpb25SZXF1ZXN0GhwuZGxvcy52MS5HZXREZWNpc2lvblJlc3BvbnNlEk4KDUxpc3REZWNpc2lvbnMSHS5kbG9zLnYxLkxpc3REZWNpc2lvbnNSZXF1ZXN0Gh4uZGxvcy52MS5MaXN0RGVjaXNpb25zUmVzcG9uc2USOQoGUmVwbGF5EhYuZGxvcy52MS5SZXBsYXlSZXF1ZXN0GhcuZGxvcy52MS5SZXBsYXlSZXNwb25zZUIRQg1EZWNpc2lvblByb3RvUAFiBnByb3RvMw", [file_dlos_v1_checker, file_dlos_v1_place, file_dlos_v1_run, file_dlos_v1_validate, file_google_protobuf_timestamp]);
+  fileDesc("ChZkbG9zL3YxL2RlY2lzaW9uLnByb3RvEgdkbG9zLnYxIuMBChRMaXN0RGVjaXNpb25zUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRINCgVsaW1pdBgCIAEoDRINCgVhZnRlchgDIAEoCRIVCg1hbGxfcnVsZV9zZXRzGAQgASgIEiMKCGRlY2lzaW9uGAUgASgOMhEuZGxvcy52MS5EZWNpc2lvbhISCgpzZXNzaW9uX2lkGAYgASgJEg8KB3J1bGVfaWQYByABKAkSDAoEdGV4dBgIIAEoCRINCgVzaW5jZRgJIAEoCRINCgV1bnRpbBgKIAEoCRIOCgZrZXlfaWQYCyABKAkiRAoVTGlzdERlY2lzaW9uc1Jlc3BvbnNlEisKCWRlY2lzaW9ucxgBIAMoCzIYLmRsb3MudjEuRGVjaXNpb25TdW1tYXJ5Io4CCg9EZWNpc2lvblN1bW1hcnkSEgoKcmVxdWVzdF9pZBgBIAEoCRIuCgpjcmVhdGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYChBydWxlX3NldF92ZXJzaW9uGAMgASgJEiMKCGRlY2lzaW9uGAQgASgOMhEuZGxvcy52MS5EZWNpc2lvbhILCgNocmkYBSABKAESEAoIcnVsZV9zZXQYBiABKAkSEgoKc2Vzc2lvbl9pZBgHIAEoCRIPCgdleGNlcnB0GAggASgJEhAKCHJ1bGVfaWRzGAkgAygJEg4KBmtleV9pZBgKIAEoCRISCgplbGFwc2VkX21zGAsgASgBIjQKDVJlcGxheVJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIqoBCg5SZXBsYXlSZXNwb25zZRIpCgZsb2dnZWQYASABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USKwoIcmVwbGF5ZWQYAiABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USHQoVbm90X3JlcGxheWFibGVfcmVhc29uGAMgASgJEgwKBHNhbWUYBCABKAgSEwoLZGlmZmVyZW5jZXMYBSADKAkiKAoSR2V0RGVjaXNpb25SZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAki2gQKE0dldERlY2lzaW9uUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZ0ZW5hbnQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoHcmVxdWVzdBgEIAEoCzIYLmRsb3MudjEuVmFsaWRhdGVSZXF1ZXN0EisKCHJlc3BvbnNlGAUgASgLMhkuZGxvcy52MS5WYWxpZGF0ZVJlc3BvbnNlEisKDGNvbnZlcnNhdGlvbhgGIAEoCzIVLmRsb3MudjEuQ29udmVyc2F0aW9uEigKCGNoZWNrZXJzGAcgAygLMhYuZGxvcy52MS5DaGVja2VyUmVjb3JkEjgKBm1vZGVscxgIIAMoCzIoLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Nb2RlbHNFbnRyeRIWCg5rZXJuZWxfdmVyc2lvbhgJIAEoCRISCgpyZXBsYXlhYmxlGAogASgIEh0KFW5vdF9yZXBsYXlhYmxlX3JlYXNvbhgLIAEoCRIZChFmZWVkYmFja19yZXZpc2lvbhgMIAEoDRIjCghkZWxpdmVyeRgNIAEoCzIRLmRsb3MudjEuRGVsaXZlcnkSEgoKZXhoYXVzdGl2ZRgOIAEoCBIoCglrbm93bGVkZ2UYDyADKAsyFS5kbG9zLnYxLktub3dsZWRnZVVzZRIOCgZrZXlfaWQYECABKAkaLQoLTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASK+AQoIRGVsaXZlcnkSEwoLcmVxdWVzdF9pZHMYASADKAkSIwoIZGVjaXNpb24YAiABKA4yES5kbG9zLnYxLkRlY2lzaW9uEg4KBnJlYXNvbhgDIAEoCRIUCgxmaW5hbF9vdXRwdXQYBCABKAkSHwoGYXV0aG9yGAUgASgOMg8uZGxvcy52MS5BdXRob3ISDAoEbm90ZRgGIAEoCRIQCghzdHJlYW1lZBgHIAEoCBIRCglicm9rZV9vZmYYCCABKAgiWQoNQ2hlY2tlclJlY29yZBIPCgdjaGVja2VyGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSJgoGcmVzdWx0GAMgASgLMhYuZGxvcy52MS5DaGVja1Jlc3BvbnNlMuYBCg9EZWNpc2lvblNlcnZpY2USSAoLR2V0RGVjaXNpb24SGy5kbG9zLnYxLkdldERlY2lzaW9uUmVxdWVzdBocLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZRJOCg1MaXN0RGVjaXNpb25zEh0uZGxvcy52MS5MaXN0RGVjaXNpb25zUmVxdWVzdBoeLmRsb3MudjEuTGlzdERlY2lzaW9uc1Jlc3BvbnNlEjkKBlJlcGxheRIWLmRsb3MudjEuUmVwbGF5UmVxdWVzdBoXLmRsb3MudjEuUmVwbGF5UmVzcG9uc2VCEUINRGVjaXNpb25Qcm90b1ABYgZwcm90bzM", [file_dlos_v1_checker, file_dlos_v1_place, file_dlos_v1_run, file_dlos_v1_validate, file_google_protobuf_timestamp]);
 
 /**
  * Asks for a page of decisions.
@@ -48,6 +48,63 @@ export type ListDecisionsRequest = Message<"dlos.v1.ListDecisionsRequest"> & {
    * @generated from field: string after = 3;
    */
   after: string;
+
+  /**
+   * Every rule set that the caller may use, instead of one.
+   *
+   * @generated from field: bool all_rule_sets = 4;
+   */
+  allRuleSets: boolean;
+
+  /**
+   * Only those with this decision.
+   *
+   * @generated from field: dlos.v1.Decision decision = 5;
+   */
+  decision: Decision;
+
+  /**
+   * Only those of this conversation.
+   *
+   * @generated from field: string session_id = 6;
+   */
+  sessionId: string;
+
+  /**
+   * Only those with a finding that has this `rule_id`.
+   *
+   * @generated from field: string rule_id = 7;
+   */
+  ruleId: string;
+
+  /**
+   * Only those whose output, prompt or tool calls hold each of these words, in any letter case.
+   * The first 10,000 characters of each are searched. At most 200 characters.
+   *
+   * @generated from field: string text = 8;
+   */
+  text: string;
+
+  /**
+   * Only from this moment on: a date in UTC, such as 2026-03-01, or an ISO 8601 time.
+   *
+   * @generated from field: string since = 9;
+   */
+  since: string;
+
+  /**
+   * Only up to this moment. A date includes its whole day.
+   *
+   * @generated from field: string until = 10;
+   */
+  until: string;
+
+  /**
+   * Only those that were made with this key.
+   *
+   * @generated from field: string key_id = 11;
+   */
+  keyId: string;
 };
 
 /**
@@ -79,7 +136,7 @@ export const ListDecisionsResponseSchema: GenMessage<ListDecisionsResponse> = /*
   messageDesc(file_dlos_v1_decision, 1);
 
 /**
- * A logged decision, without its text.
+ * A logged decision, in brief.
  *
  * @generated from message dlos.v1.DecisionSummary
  */
@@ -106,7 +163,7 @@ export type DecisionSummary = Message<"dlos.v1.DecisionSummary"> & {
   ruleSetVersion: string;
 
   /**
-   * What was decided.
+   * What was decided. In ListDecisions, the last attempt of a run that was blocked has BLOCK.
    *
    * @generated from field: dlos.v1.Decision decision = 4;
    */
@@ -118,6 +175,48 @@ export type DecisionSummary = Message<"dlos.v1.DecisionSummary"> & {
    * @generated from field: double hri = 5;
    */
   hri: number;
+
+  /**
+   * The rule set that made it.
+   *
+   * @generated from field: string rule_set = 6;
+   */
+  ruleSet: string;
+
+  /**
+   * Its conversation's id, after masking.
+   *
+   * @generated from field: string session_id = 7;
+   */
+  sessionId: string;
+
+  /**
+   * The start of its output, after masking. Empty if the log holds no text of it.
+   *
+   * @generated from field: string excerpt = 8;
+   */
+  excerpt: string;
+
+  /**
+   * The `rule_id`s of its findings.
+   *
+   * @generated from field: repeated string rule_ids = 9;
+   */
+  ruleIds: string[];
+
+  /**
+   * The key that it was made with, if any.
+   *
+   * @generated from field: string key_id = 10;
+   */
+  keyId: string;
+
+  /**
+   * How long its slowest checker took.
+   *
+   * @generated from field: double elapsed_ms = 11;
+   */
+  elapsedMs: number;
 };
 
 /**
@@ -253,7 +352,7 @@ export type GetDecisionResponse = Message<"dlos.v1.GetDecisionResponse"> & {
   createdAt?: Timestamp | undefined;
 
   /**
-   * The request, after masking. Absent if screening failed.
+   * The request, after masking. Absent if screening failed, or if its text was erased or never stored.
    *
    * @generated from field: dlos.v1.ValidateRequest request = 4;
    */
@@ -335,6 +434,13 @@ export type GetDecisionResponse = Message<"dlos.v1.GetDecisionResponse"> & {
    * @generated from field: repeated dlos.v1.KnowledgeUse knowledge = 15;
    */
   knowledge: KnowledgeUse[];
+
+  /**
+   * The key that it was made with, if any.
+   *
+   * @generated from field: string key_id = 16;
+   */
+  keyId: string;
 };
 
 /**
@@ -467,7 +573,7 @@ export const DecisionService: GenService<{
     output: typeof GetDecisionResponseSchema;
   },
   /**
-   * Lists a rule set's decisions, the latest first.
+   * Lists or searches the decisions, the latest first.
    * Over HTTP: GET /v1/decisions.
    *
    * @generated from rpc dlos.v1.DecisionService.ListDecisions

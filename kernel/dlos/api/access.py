@@ -1,0 +1,60 @@
+"""Who may make which call. The gate asks here for every call, over gRPC, HTTP and the proxy alike."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+from dlos.core.errors import ForbiddenError, UnauthenticatedError
+from dlos.pipeline.caller import DEFAULT_TENANT
+from dlos_sdk.v1.access_pb2 import SCOPE_ADMIN, SCOPE_FEEDBACK, SCOPE_REVIEW, SCOPE_VALIDATE, Key, Scope
+
+KEY_HEADER = "dlos-key"
+
+
+class Reach(Enum):
+    PINS = "a pinned key may make it, within its rule sets"
+    TENANT = "a key that is not pinned"
+    SERVER = f"a key of the tenant {DEFAULT_TENANT} that is not pinned"
+
+
+@dataclass(frozen=True)
+class Need:
+    scopes: tuple[Scope.ValueType, ...]
+    """Any one of these will do, and so will admin."""
+    reach: Reach = Reach.PINS
+
+
+_VALIDATE, _REVIEW, _ADMIN = Need((SCOPE_VALIDATE,)), Need((SCOPE_REVIEW,)), Need(())
+NEEDS = {
+    "GetCaller": Need((SCOPE_VALIDATE, SCOPE_FEEDBACK, SCOPE_REVIEW)),
+    **dict.fromkeys(("Validate", "Run", "ValidateStream", "DeleteConversation"), _VALIDATE),
+    **dict.fromkeys(("ChatCompletions", "Models", "Embeddings"), _VALIDATE),
+    "GetConversation": Need((SCOPE_VALIDATE, SCOPE_REVIEW)),
+    "Feedback": Need((SCOPE_FEEDBACK,)),
+    **dict.fromkeys(("GetDecision", "ListDecisions", "Replay", "ListReview", "GetDrift"), _REVIEW),
+    **dict.fromkeys(("ListVersions", "ExportVersion", "CompareVersions"), _REVIEW),
+    **dict.fromkeys(("ListPlugins", "ListCollections", "SearchCollection"), _REVIEW),
+    **dict.fromkeys(("Evolve", "ActivateVersion", "RollBack", "DismissProposal", "SetShadow"), _ADMIN),
+    **dict.fromkeys(("AddDocuments", "RemoveDocuments", "EraseConversation"), Need((), Reach.TENANT)),
+    **dict.fromkeys(("CreateKey", "ListKeys", "RevokeKey", "GetUsage"), Need((), Reach.TENANT)),
+    **dict.fromkeys(("ListAudit", "VerifyAudit"), Need((), Reach.TENANT)),
+    **dict.fromkeys(("ReloadPlugin", "Metrics"), Need((), Reach.SERVER)),
+}
+"""A call that is missing here fails, for every caller."""
+
+
+def secret_in(headers: Mapping[str, str]) -> str:
+    """The proxy's callers may need `authorization` for their upstream, so there is a header of our own too."""
+    scheme, _, bearer = headers.get("authorization", "").strip().partition(" ")
+    if secret := headers.get(KEY_HEADER, bearer if scheme.lower() == "bearer" else "").strip():
+        return secret
+    raise UnauthenticatedError("this server needs an API key; send it as `authorization: Bearer KEY`")
+
+
+def authorise(key: Key, method: str, need: Need) -> None:
+    if {SCOPE_ADMIN, *need.scopes}.isdisjoint(key.scopes):
+        names = " or ".join(Scope.Name(scope).removeprefix("SCOPE_").lower() for scope in need.scopes) or "admin"
+        raise ForbiddenError(f"{method} needs a key with the scope {names}")
+    foreign = need.reach is Reach.SERVER and key.tenant != DEFAULT_TENANT
+    if foreign or (need.reach is not Reach.PINS and key.rule_sets):
+        raise ForbiddenError(f"{method} needs {need.reach.value}")
