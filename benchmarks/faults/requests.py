@@ -42,7 +42,7 @@ class Requests:
         return ValidateRequest(output=claim, evidence=[Evidence(text=source)])
 
     def rag(self) -> ValidateRequest:
-        """Ten claims, and four documents of twelve sentences: about 550 and 3,000 characters."""
+        """Ten claims, and four documents of twelve sentences: about 500 and 2,900 characters."""
         facts = [self._fact(item) for item in self._items(_DOCUMENTS * _SENTENCES)]
         documents = (" ".join(source for source, _ in facts[start::_DOCUMENTS]) for start in range(_DOCUMENTS))
         return ValidateRequest(
