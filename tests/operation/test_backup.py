@@ -69,6 +69,8 @@ def assert_it_all_holds(life, server):
     client = server.client
     assert client.get_decision(life.record.response.request_id) == life.record
     assert all(client.get_decision(request_id) for request_id in life.answered)
+    assert "30 days" in str(client.search_collection("手册", "returns"))
+    assert client.add_documents("手册", {"more.md": b"It is red."}).collection.documents == 2
     talk = client.get_conversation("busy")
     # A decision and its turn are one commit.
     assert talk.version >= len(life.answered) and client.get_decision(talk.request_id)
@@ -96,13 +98,14 @@ def test_a_restored_folder_serves_as_before(life, command, start_server, tmp_pat
     assert command("restore", life.folder, "--data", tmp_path / "data").status == 0
     with start_server(folder=tmp_path, **RULES) as server:
         assert_it_all_holds(life, server)
-        assert "30 days" in str(server.client.search_collection("手册", "returns"))
         refused = command("restore", life.folder, "--data", server.data)
         assert (refused.status, "already holds dlos.db" in refused.err) == (2, True)
 
 
 def test_it_moves_to_postgresql_and_through_the_documented_dump(life, command, start_server, postgres, tmp_path):
     first, second = postgres.new_database(), postgres.new_database()
+    no_vector = command("restore", life.folder, DLOS_DATABASE=f"{first}?options=-cextension_control_path%3D/nowhere")
+    assert (no_vector.status, "install pgvector" in no_vector.err) == (2, True), no_vector.err
     moved = command("restore", life.folder, "--data", tmp_path / "unused", DLOS_DATABASE=first)
     assert moved.status == 0, moved.err
     with closing(Database(tmp_path, first)) as database:
@@ -139,8 +142,8 @@ def test_an_older_release_moves_whole_or_not_at_all(command, postgres, tmp_path)
 
     # Only PostgreSQL holds a text to its column's length.
     failed = change(*(feedback.insert().values(source=source, **row) for source in ["a"] * 150 + ["secret" * 99]))
-    assert (failed.status, "Nothing was restored" in failed.err, "secret" in failed.err) == (2, True, False)
-    assert change(feedback.delete().where(feedback.c.revision > 2)).out == "Restored 2 rows to PostgreSQL.\n"
+    assert (failed.status, "too long" in failed.err, "secret" in failed.err) == (2, True, False)
+    assert change(feedback.delete().where(feedback.c.revision > 2)).out.endswith("PostgreSQL, with 2 rows.\n")
     assert command("restore", tmp_path, "--check").status == 0
     with closing(Database(tmp_path, url)) as database, database.reader.begin() as connection:
         assert connection.scalar(feedback.insert().values(source="b", **row).returning(feedback.c.revision)) == 152

@@ -247,7 +247,10 @@ def test_postgresql_that_is_away_or_badly_set_up(config, postgres, monkeypatch):
     execute(url, "CREATE ROLE doctors_guest LOGIN")
     expect(found(url.replace("dlos@", "doctors_guest@")), "error | may not make tables", "warning | CREATE EXTENSION")
     expect(found(f"{url}?options=-cdefault_transaction_read_only%3Don"), "error | read-only")
-    expect(found(f"{url}?options=-cextension_control_path%3D/nowhere"), "warning | pgvector is not installed")
+    expect(found(f"{url}?options=-cextension_control_path%3D/nowhere"), "warning | lacks it | install pgvector")
+    with psycopg.connect(url) as connection:
+        expect(found(url))
+        assert connection.execute("SELECT extname FROM pg_extension").fetchall() == [("plpgsql",)]
     execute(url, "CREATE DATABASE doctors_latin ENCODING 'LATIN1' TEMPLATE template0")
     expect(found(postgres.url("doctors_latin")), "error | LATIN1")
     for seconds in (-600, 600):

@@ -42,7 +42,17 @@ def restore(folder: Path, data: Path) -> list[Path]:
         for name in (names := databases(folder)):
             (place / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(folder / name, place / name)
+            _give_log(place / name)
     return names
+
+
+def _give_log(path: Path) -> None:
+    """Later, a reader could keep a collection from changing its mode."""
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.Error as error:
+        raise SetupError(f"{path.name}: cannot be restored: {error}") from None
 
 
 def _copy_online(source: Path, target: Path) -> None:
@@ -53,5 +63,7 @@ def _copy_online(source: Path, target: Path) -> None:
         ):
             # In one step, which reads one snapshot and holds up no writer. In several, each write would restart it.
             original.backup(copy, pages=-1)
+            # With a write-ahead log, it could not be opened on a read-only disk.
+            copy.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
         raise SetupError(f"{source}: cannot be copied: {error}") from None

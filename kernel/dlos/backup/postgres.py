@@ -1,4 +1,4 @@
-"""Fills an empty PostgreSQL database from a backup, in one transaction."""
+"""Fills an empty PostgreSQL database from a backup. After a failure it can be run again."""
 
 import shutil
 import tempfile
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from dlos.backup.files import vet
 from dlos.core.errors import SetupError
+from dlos.knowledge.copying import copy_collections
 from dlos.store.database import FILE_NAME, Database, in_utc
 from dlos.store.engines import open_engine, postgres_url
 from dlos.store.inspection import read_only, schema_age
@@ -21,7 +22,7 @@ _ROWS_AT_ONCE = 100
 
 
 def move_to_postgres(folder: Path, url: str) -> int:
-    """Returns the number of rows."""
+    """Returns the number of rows, which go in one transaction."""
     vet(folder)
     engine = open_engine(postgres_url(url))
     try:
@@ -29,6 +30,10 @@ def move_to_postgres(folder: Path, url: str) -> int:
         with engine.connect() as target:
             _refuse_unless_empty(target)
         Database(folder, url).close()
+        # First, since a collection that is there already is passed over, and rows are not.
+        for tenant, collection in copy_collections(folder, engine.url):
+            if collection.fault:
+                raise SetupError(f"{tenant}/{collection.name}: {collection.fault}. Mend that, and run this again")
         with _up_to_date(folder) as source, engine.begin() as target:
             # A replica that starts meanwhile waits.
             target.exec_driver_sql(f"LOCK TABLE {', '.join(metadata.tables)} IN ACCESS EXCLUSIVE MODE")
@@ -36,7 +41,7 @@ def move_to_postgres(folder: Path, url: str) -> int:
             return sum(_copy(table, source, target) for table in metadata.sorted_tables)
     except sa.exc.DBAPIError as error:
         # PostgreSQL's further lines may quote a row.
-        raise SetupError(f"database: {str(error.orig).splitlines()[0]}. Nothing was restored") from None
+        raise SetupError(f"database: {str(error.orig).splitlines()[0]}. Mend that, and run this again") from None
     finally:
         engine.dispose()
 

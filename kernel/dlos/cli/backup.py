@@ -34,9 +34,7 @@ def _restore(options: Namespace, config: Config) -> str:
     if not config.database:
         return f"Restored {_contents(restore(folder, config.data))} to {config.data}."
     rows = move_to_postgres(folder, config.database)
-    left = [f"{name.parent.name}/{name.stem}" for name in databases(folder)[1:]]
-    advice = f"\nThese collections were not moved; add their documents again: {', '.join(left)}." if left else ""
-    return f"Restored {rows} rows to PostgreSQL.{advice}"
+    return f"Restored {_contents(databases(folder))} to PostgreSQL, with {rows} rows."
 
 
 def _contents(names: list[Path]) -> str:

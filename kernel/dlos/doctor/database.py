@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from dlos.backup.folder import databases
 from dlos.config import Config
-from dlos.core.errors import SetupError
+from dlos.core.errors import SetupError, UnavailableError
 from dlos.doctor.trouble import Troubles, error, warning
+from dlos.knowledge.postgres.extension import pgvector_fault
 from dlos.store.database import FILE_NAME
 from dlos.store.engines import postgres_url
 from dlos.store.inspection import damage, read_only, schema_age
@@ -17,9 +18,6 @@ _MOST_SKEW_SECONDS = 5
 _FACTS = """SELECT current_setting('transaction_read_only') = 'on' AS read_only,
     current_setting('server_encoding') AS encoding, current_user AS role,
     coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) AS may_create,
-    current_setting('is_superuser') = 'on' AS superuser,
-    EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') AS vector_available,
-    EXISTS (SELECT FROM pg_extension WHERE extname = 'vector') AS vector_made,
     extract(epoch FROM clock_timestamp())::float AS clock"""
 
 
@@ -35,6 +33,8 @@ def examine_database(config: Config) -> Troubles:
                     yield from _postgres(connection)
     except SetupError as cause:
         yield error(cause, "mend the URL in database, or in DLOS_DATABASE")
+    except UnavailableError as cause:
+        yield error(cause, "see PostgreSQL's log")
     except sa.exc.DBAPIError as cause:
         remedy = "start PostgreSQL, and check the URL's host, port, database, role and password"
         yield error(str(cause.orig).partition("\n")[0], remedy)
@@ -85,11 +85,9 @@ def _postgres(connection: sa.Connection) -> Troubles:
         yield error(f"its encoding is {facts.encoding}", "make a database with ENCODING 'UTF8' TEMPLATE template0")
     if not facts.may_create and schema_age(connection) in ("none", "older"):
         yield error(f"the role {facts.role} may not make tables", "make it the database's owner")
-    if not facts.vector_available:
-        yield warning("pgvector is not installed, so it can hold no collections", "install it on PostgreSQL's machine")
-    elif not facts.vector_made and not facts.superuser:
-        remedy = "as a superuser, run CREATE EXTENSION vector in this database"
-        yield warning("pgvector is not enabled, so it can hold no collections", remedy)
+    if not facts.read_only and (fault := pgvector_fault(connection.engine.url)):
+        cause, _, remedy = fault.rpartition("; ")
+        yield warning(cause, remedy)
     if skew > _MOST_SKEW_SECONDS:
         cause = f"its clock is {skew:.0f} s from this machine's, and replicas compare their times"
         yield warning(cause, "keep both on time with NTP")
