@@ -22,7 +22,7 @@ from dlos.backup.folder import write_checksums
 from dlos.store.database import Database, in_utc
 from dlos.store.inspection import read_only
 from dlos.store.tables import feedback, metadata
-from dlos_sdk import Decision
+from dlos_sdk import Client, Decision
 
 RULES = {"default": "extends = []\n[checkers.puppet]"}
 DOCUMENTED = re.findall(r"^pg_.*", (Path(__file__).parents[2] / "docs/backup.md").read_text(), re.MULTILINE)
@@ -47,6 +47,11 @@ def life(start_server, command, eventually, tmp_path_factory):
         blocked = judge(client, 1, "No\0.", action="ACTION_BLOCK")
         assert blocked.decision == Decision.DECISION_BLOCK
         record = client.get_decision(blocked.request_id)
+        making = ("keys", "create", "ops", "--scope", "admin", "--scope", "validate", "--json", "--data", server.data)
+        key, revoked = (command(*making).lines[0] for _ in range(2))
+        assert command("keys", "revoke", revoked["key"]["id"], "--data", server.data).status == 0
+        (trail,) = command("audit", "verify", "--json", "--data", server.data).lines
+        client = Client(server.grpc, api_key=key["secret"])
 
         def write():
             while not stop.is_set():
@@ -61,12 +66,24 @@ def life(start_server, command, eventually, tmp_path_factory):
         finally:
             stop.set()
         writing.result()
+        client.close()
     assert made.out == f"Copied the database and 1 collection to {folder}.\n"
-    return SimpleNamespace(folder=folder, answered=before, record=record, version=learned.active_version)
+    secrets = {"key": key["secret"], "revoked": revoked["secret"], "head": trail["head"]}
+    return SimpleNamespace(folder=folder, answered=before, record=record, version=learned.active_version, **secrets)
 
 
-def assert_it_all_holds(life, server):
-    client = server.client
+def assert_it_all_holds(life, server, command):
+    for key, status in ((life.revoked, 401), ("none", 401), (life.key, 200)):
+        server.http.headers["authorization"] = f"Bearer {key}"
+        assert server.http.get("/v1/versions").status_code == status
+    with Client(server.grpc, api_key=life.key) as client:
+        assert_the_records_hold(life, server, client)
+    # The trail has grown since, from the head that it had.
+    verified = command("audit", "verify", "--expect", life.head, "--server", server.grpc, DLOS_API_KEY=life.key)
+    assert (verified.status, "the trail is whole" in verified.out, life.head in verified.out) == (0, True, False)
+
+
+def assert_the_records_hold(life, server, client):
     assert client.get_decision(life.record.response.request_id) == life.record
     assert all(client.get_decision(request_id) for request_id in life.answered)
     assert "30 days" in str(client.search_collection("手册", "returns"))
@@ -97,7 +114,7 @@ def test_a_restored_folder_serves_as_before(life, command, start_server, tmp_pat
     (tmp_path / "data/knowledge/default").mkdir(parents=True)
     assert command("restore", life.folder, "--data", tmp_path / "data").status == 0
     with start_server(folder=tmp_path, **RULES) as server:
-        assert_it_all_holds(life, server)
+        assert_it_all_holds(life, server, command)
         refused = command("restore", life.folder, "--data", server.data)
         assert (refused.status, "already holds dlos.db" in refused.err) == (2, True)
 
@@ -122,7 +139,7 @@ def test_it_moves_to_postgresql_and_through_the_documented_dump(life, command, s
         variables = {"DLOS_DATABASE": url, "PATH": f"{postgres.programs}:{os.environ['PATH']}"}
         subprocess.run(line, shell=True, check=True, cwd=tmp_path, env=variables)
     with start_server(env={"DLOS_DATABASE": second}, **RULES) as server:
-        assert_it_all_holds(life, server)
+        assert_it_all_holds(life, server, command)
 
 
 def test_an_older_release_moves_whole_or_not_at_all(command, postgres, tmp_path):

@@ -274,6 +274,7 @@ def test_listening_beyond_loopback(config):
     expect(examine_access(config(grpc="[::1]:0", http="localhost:0")))
     expect(examine_access(config(**wide)), "error | dlos keys create", "warning | unencrypted")
     expect(examine_access(config(tls + 'access.keys = "off"', **wide)), "warning | may do anything")
+    expect(examine_access(config(tls.replace("}", ', client_ca = "c" }'), **wide)))
     expect(examine_access(config('access.keys = "required"')), "error | every call is refused")
     with closing(Database(config().data)) as database:
         for change, wanted in (

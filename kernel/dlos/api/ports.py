@@ -26,7 +26,7 @@ _LAST_SECONDS = 1
 
 class _HttpServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, address: str, setting: str, context: ssl.SSLContext | None) -> None:
-        host, port = _host_and_port(address, setting)
+        host, port = host_and_port(address, setting)
         self.listener = _listen(host, port, setting)
         self.url = f"http{'s' * bool(context)}://{host}:{self.listener.getsockname()[1]}"
         settings = uvicorn.Config(
@@ -53,15 +53,15 @@ class Ports:
     def __init__(self, config: Config, gate: Gate, upstream: Upstream | None) -> None:
         context = http_context(config.tls) if config.tls else None
         places = {
-            config.http: _host_and_port(config.http, "--http"),
-            config.grpc: _host_and_port(config.grpc, "--grpc"),
+            config.http: host_and_port(config.http, "--http"),
+            config.grpc: host_and_port(config.grpc, "--grpc"),
         }
         self.exposed = [address for address, (host, _) in places.items() if not is_loopback(host)]
         hosts = {host.lower() for host in config.access.hosts}
         app = SameOrigin(http_app(gate, upstream), gate, hosts, config.http not in self.exposed)
         self._http = {"http": _HttpServer(app, config.http, "--http", context)}
         if config.monitor:
-            local = is_loopback(_host_and_port(config.monitor, "monitor")[0])
+            local = is_loopback(host_and_port(config.monitor, "monitor")[0])
             app = SameOrigin(monitor_app(gate), None, hosts if local else (), local)
             self._http["monitor"] = _HttpServer(app, config.monitor, "monitor", None)
         self.grpc = GrpcServer(gate, *places[config.grpc], grpc_credentials(config.tls) if config.tls else None)
@@ -82,7 +82,7 @@ class Ports:
         await asyncio.gather(self.grpc.stop(_LAST_SECONDS), *self._tasks)
 
 
-def _host_and_port(address: str, flag: str) -> tuple[str, int]:
+def host_and_port(address: str, flag: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     if not port.isdecimal() or int(port) > 65535 or "/" in host:
         raise SetupError(f"{flag}: {address!r} is not HOST:PORT, such as 127.0.0.1:8080")

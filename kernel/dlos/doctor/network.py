@@ -1,7 +1,6 @@
 """The addresses that the server listens on, who may call there, and those that it calls."""
 
 import errno
-import ipaddress
 import socket
 import urllib.request
 from contextlib import suppress
@@ -9,7 +8,10 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from dlos.api.origins import is_loopback
+from dlos.api.ports import host_and_port
 from dlos.config import Config
+from dlos.core.errors import SetupError
 from dlos.doctor.database import count_keys
 from dlos.doctor.trouble import Trouble, Troubles, error, warning
 
@@ -23,7 +25,7 @@ def examine_ports(config: Config) -> Troubles:
     for setting, address in listeners.items():
         if address is None:
             continue
-        if not (place := _host_and_port(address)):
+        if not (place := _place(address)):
             yield error(f"{setting}: {address!r} is not HOST:PORT", "write it like 127.0.0.1:8080")
         elif place[1] and taken.setdefault(place, setting) != setting:
             yield error(f"{setting}: {address} is also the address of {taken[place]}", "give each a port of its own")
@@ -35,9 +37,10 @@ def examine_access(config: Config) -> Troubles:
     exposed = " and ".join(address for address in (config.grpc, config.http) if _is_exposed(address))
     mode, making = config.access.keys, "run `dlos keys create NAME --scope admin`"
     made, live = count_keys(config) or (None, None)
-    if mode == "off" and exposed:
+    open_to_all = exposed and not (config.tls and config.tls.client_ca)
+    if mode == "off" and open_to_all:
         yield warning(f"whoever reaches {exposed} may do anything", 'unset access.keys = "off", and ' + making)
-    elif mode == "auto" and made == 0 and exposed:
+    elif mode == "auto" and made == 0 and open_to_all:
         yield error(f"there is no API key, so the server refuses to listen on {exposed}", making)
     elif live == 0 and (mode == "required" or (mode == "auto" and made)):
         yield error("keys are asked for and none is valid, so every call is refused", making)
@@ -67,19 +70,16 @@ def examine_peers(config: Config) -> Troubles:
             yield warning(f"{setting}: {host}:{port} does not answer: {cause}", remedy)
 
 
-def _host_and_port(address: str) -> tuple[str, int] | None:
-    host, _, port = address.rpartition(":")
-    sound = port.isdecimal() and int(port) <= 65535 and "/" not in host
-    return (host.strip("[]") or "127.0.0.1", int(port)) if sound else None
+def _place(address: str) -> tuple[str, int] | None:
+    try:
+        return host_and_port(address, "")
+    except SetupError:
+        return None
 
 
 def _is_exposed(address: str) -> bool:
-    if not (place := _host_and_port(address)):
-        return False
-    try:
-        return not ipaddress.ip_address(place[0]).is_loopback
-    except ValueError:
-        return place[0] != "localhost"
+    place = _place(address)
+    return place is not None and not is_loopback(place[0])
 
 
 def _binding(setting: str, address: str, host: str, port: int) -> Trouble | None:
@@ -87,7 +87,7 @@ def _binding(setting: str, address: str, host: str, port: int) -> Trouble | None
     try:
         with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
             trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            trial.bind((host, port))
+            trial.bind((host.strip("[]"), port))
     except OSError as cause:
         if cause.errno != errno.EADDRINUSE:
             remedy = "name an address of this machine, and a port above 1023"
