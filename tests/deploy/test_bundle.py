@@ -1,4 +1,4 @@
-"""A bundle never looks inside a model, so these are a few bytes each. `test_air_gap` carries the real ones."""
+"""A bundle never looks inside a model, so these are a few bytes each. `inside_air_gap.py` gets the real ones."""
 
 import hashlib
 import io
