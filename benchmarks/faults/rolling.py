@@ -1,5 +1,6 @@
 """Two replicas are restarted in turn, under a client with its default retries."""
 
+import time
 from contextlib import ExitStack
 
 from benchmarks.faults.aftermath import aftermath
@@ -22,12 +23,14 @@ def rolling_restart(seconds: float, *, balanced: bool) -> list[Target]:
                 raise RuntimeError("the balancer does not find both replicas ready")
 
         await_readiness()
-        exits, served = [], []
+        exits, served, stops = [], [], []
         with Client(address) as client, Callers(client) as callers:
             callers.go_on(seconds / 2)
             # The one in use goes first, so that the client has to move twice.
             for replica in sorted(replicas, key=lambda replica: not replica.events("decided")):
+                began = time.monotonic()
                 replica.stop()
+                stops.append(time.monotonic() - began)
                 exits.append(replica.process.returncode)
                 served.append(len(replica.events("decided")))
                 replica.start()
@@ -46,7 +49,7 @@ def rolling_restart(seconds: float, *, balanced: bool) -> list[Target]:
             Target("no answer has a failed check", f"{unchecked} have", not unchecked),
             Target(
                 "each replica serves, then stops cleanly",
-                f"decisions {served}, exit statuses {exits}",
+                f"decisions {served}, exit statuses {exits}, within {max(stops):.1f} s",
                 all(served) and not any(exits),
             ),
             *aftermath(site, replicas[0], callers),
