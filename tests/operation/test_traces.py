@@ -13,6 +13,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
+from benchmarks.stand_in import StandIn, chunk, chunks_of, events
 from dlos.config import TraceSettings
 from dlos.traces import span, start_traces
 from dlos_sdk import CheckRequest, CheckResponse, Decision, ValidateRequest
@@ -75,10 +76,10 @@ def collector(monkeypatch):
 
 
 def test_a_trace_runs_through_the_kernel_and_a_plugin_and_holds_no_text(collector, start_server, eventually):
-    sound, failing, refused, unsampled = (token_hex(16) for _ in range(4))
+    sound, failing, refused, unsampled, proxied = (token_hex(16) for _ in range(5))
     request = {"output": f"{SECRET} is an island.", "session_id": SECRET}
     config, key = f'traces.endpoint = "{collector.url}"', {"OTEL_EXPORTER_OTLP_HEADERS": "authorization=hunter2"}
-    with start_server(config, env=key, default=PUPPET) as server:
+    with StandIn() as llm, start_server(f'{config}\nproxy.upstream = "{llm.url}"', env=key, default=PUPPET) as server:
 
         def post(sent, **fields):
             return server.http.post("/v1/validate", json=request | fields, headers=sent)
@@ -91,6 +92,9 @@ def test_a_trace_runs_through_the_kernel_and_a_plugin_and_holds_no_text(collecto
             assert SECRET in str(ValidateServiceStub(channel).Validate(raising, metadata=(*headers(failing).items(),)))
         environment = post({"traceparent": SECRET}, metadata={"do": "environment"}).text
         assert collector.url in environment and "hunter2" not in environment
+        llm.will(events([*chunks_of(request["output"]), chunk({}, "stop")]))
+        chat = {"model": SECRET, "stream": True, "messages": [{"role": "user", "content": SECRET}]}
+        assert SECRET in server.http.post("/v1/chat/completions", json=chat, headers=headers(proxied)).text
         eventually(lambda: "plugin puppet" in collector.trace(failing))
         assert list(server.client.validate_stream([f"{SECRET} is one. ", "It is."]))
 
@@ -113,6 +117,7 @@ def test_a_trace_runs_through_the_kernel_and_a_plugin_and_holds_no_text(collecto
     assert failed == {"check puppet", "plugin puppet"}
     assert attributes(collector.trace(refused)["Validate"])["error.type"] == "BadRequestError"
     assert not collector.trace(unsampled)
+    assert parents(collector.trace(proxied))["check puppet"] == "ChatCompletions"
     # The stream came last, so only the flush at the stop can have sent it.
     (stream,) = (each for _, each in collector.spans() if each.name == "ValidateStream")
     assert parents(collector.trace(stream.trace_id.hex()))["commit"] == "ValidateStream"
