@@ -145,6 +145,8 @@ class OutsideSource(Table):
     kind: Literal["mediawiki", "serpapi", "http"]
     url: WebAddress | None = None
     api_key_env: str | None = None
+    tenants: Annotated[list[Name], Field(min_length=1)] | None = None
+    """None is all."""
     contact: HeaderValue = ""
     results: Annotated[int, Field(gt=0, le=50)] | None = None
     timeout_seconds: Seconds = 5

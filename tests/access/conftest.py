@@ -1,15 +1,23 @@
+import asyncio
 import itertools
 import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
 from benchmarks.stand_in import StandIn
+from dlos.pipeline.caller import Caller
+from dlos.pipeline.key_ring import KeyRing
+from dlos.pipeline.keys import Keys
+from dlos.store.database import Database
 from dlos.store.engines import postgres_url
+from dlos_sdk.v1.access_pb2 import CreateKeyRequest
 
+SOURCE = '[knowledge.sources.wiki]\nkind = "http"\ntenants = ["librarians"]\n'
 RULES = {
     "puppet": "extends = []\n[checkers.puppet]\n",
     "guarded": '[[policy]]\nid = "password"\npattern = "swordfish"\naction = "block"\n',
@@ -36,7 +44,10 @@ class Site:
     def tenant(self, name=None):
         """The holder of a new admin key, by default of a new tenant."""
         name = name or f"tenant-{next(self._numbers)}"
-        return Holder(self, self.dlos("keys", "create", "first", "--scope", "admin", "--tenant", name).strip(), name)
+        with closing(Database(self.server.data, self.url)) as database:
+            order = CreateKeyRequest(name="first", scopes=["SCOPE_ADMIN"])
+            made = asyncio.run(Keys(database, KeyRing(database)).create(Caller(name), order))
+        return Holder(self, made.secret, name)
 
     def sql(self, statement, **values):
         with self.engine.begin() as connection:
@@ -107,7 +118,7 @@ def open_site(start_server, plugin_env):
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
 def site(request, open_site, upstream):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    site = open_site(url, f'proxy.upstream = "{upstream.url}"', **RULES)
+    site = open_site(url, f'proxy.upstream = "{upstream.url}"\n{SOURCE}url = "{upstream.url}"', **RULES)
     with site.server:
         yield site
 

@@ -84,5 +84,11 @@ def test_verify_finds_what_was_changed(site, admin, fault):
     whole = admin.get("/v1/audit/verify")
     assert whole["faults"] == admin.get("/v1/audit/verify", expect=whole["head"])["faults"] == []
     site.sql(TAMPERING[fault], t=admin.tenant)
-    printed = site.dlos("audit", "verify", "--tenant", admin.tenant, "--expect", whole["head"], status=1)
-    assert re.search(fault, printed), printed
+    assert re.search(fault, " ".join(admin.get("/v1/audit/verify", expect=whole["head"])["faults"]))
+
+
+def test_the_command_checks_every_tenant(site, admin):
+    site.sql("DELETE FROM api_keys WHERE tenant = :t", t=admin.tenant)
+    printed = site.dlos("audit", "verify", status=1)
+    assert f"{admin.tenant}: the trail is broken.\n  the key {admin.id} is gone" in printed
+    assert "default: the trail is whole" in printed

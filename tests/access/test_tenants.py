@@ -2,6 +2,8 @@
 
 import base64
 
+from benchmarks.stand_in import whole
+
 
 def test_decisions_conversations_and_feedback(site, admin):
     other, offer = site.tenant(), "The spring offer gives you two nights for the price of one."
@@ -36,6 +38,14 @@ def test_knowledge(site, admin):
     assert other.get("/v1/knowledge")["collections"] == []
     other.post("/v1/knowledge/search", 404, collection="docs", query="vault")
     other.post("/v1/knowledge/remove", 404, collection="docs", all=True)
+
+
+def test_an_outside_source_that_lists_its_tenants(site, admin, upstream):
+    claim = {"output": "The vault opens at 7 am.", "knowledge": ["wiki"]}
+    upstream.will(whole({"results": [{"id": "1", "text": "The vault opens at 9 am."}]}))
+    assert "there are none" in admin.post("/v1/validate", 400, **claim)
+    assert not upstream.calls
+    assert "9 am" in site.tenant("librarians").post("/v1/validate", **claim)["findings"][0]["message"]
 
 
 def test_what_is_learned(site, admin, eventually):

@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives import serialization
 _ANY_SIZE = [("grpc.max_receive_message_length", -1)]
 
 
-def _pkcs8(pem):
+def pkcs8(issued):
     """Java reads no other form of key."""
-    key = serialization.load_pem_private_key(pem, None)
+    key = serialization.load_pem_private_key(issued.private_key_pem.bytes(), None)
     return key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
@@ -39,7 +39,7 @@ class Relay(grpc.GenericRpcHandler):
         pems = {"ca": authority.cert_pem.bytes()}
         if mutual := tls == "mutual":
             theirs = authority.issue_cert("client.test")
-            pems |= {"cert": theirs.cert_chain_pems[0].bytes(), "key": _pkcs8(theirs.private_key_pem.bytes())}
+            pems |= {"cert": theirs.cert_chain_pems[0].bytes(), "key": pkcs8(theirs)}
         credentials = grpc.ssl_server_credentials([pair], pems["ca"] if mutual else None, mutual)
         port = self._server.add_secure_port("127.0.0.1:0", credentials)
         return {"address": f"localhost:{port}", "tls": {name: pem.decode() for name, pem in pems.items()}}

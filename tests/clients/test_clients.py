@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import trustme
 
 from dlos_sdk import AsyncClient, Decision
-from tests.clients.relay import Relay
+from tests.clients.relay import Relay, pkcs8
 
 HERE = Path(__file__).parent
 CASES = json.loads((HERE / "cases.json").read_text("utf-8"))
@@ -67,6 +68,29 @@ def test_a_retry_after_a_lost_answer_advances_the_conversation_once(kernel, driv
         assert len(kernel.client.get_conversation(session).conversation.turns) == 1
         drive(relay.options | order)
         assert len(kernel.client.get_conversation(session).conversation.turns) == 2
+
+
+@pytest.fixture(scope="module")
+def locked(start_server, tmp_path_factory):
+    """The options that reach a server with mutual TLS and keys."""
+    folder, authority = tmp_path_factory.mktemp("locked"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    issued = authority.issue_cert("127.0.0.1")
+    issued.private_key_and_cert_chain_pem.write_to_path(folder / "both.pem")
+    pems = {"ca": authority.cert_pem.bytes(), "cert": issued.cert_chain_pems[0].bytes(), "key": pkcs8(issued)}
+    command = [sys.executable, "-m", "dlos", "keys", "create", "all", "--scope", "validate", "--data", folder / "data"]
+    key = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    with start_server('[tls]\ncert = "both.pem"\nkey = "both.pem"\nclient_ca = "ca.pem"', folder) as server:
+        yield {"address": server.grpc, "api_key": key, "tls": {name: pem.decode() for name, pem in pems.items()}}
+
+
+def test_mutual_tls_and_a_key(locked, drive):
+    order = {"call": "validate", "request": {"output": "Hello."}, "retries": 0}
+    assert drive(locked | order)["decision"] == "DECISION_PASS"
+    assert drive(locked | {"call": "stream", "request": {}, "chunks": ["Hello."]})["text"] == "Hello."
+    assert drive(locked | order | {"api_key": "barley"})["error"] == "UNAUTHENTICATED"
+    assert drive(locked | order | {"call": "reject", "words": "Hello."})["error"] == "PERMISSION_DENIED"
+    assert drive(locked | order | {"tls": {"ca": locked["tls"]["ca"]}})["error"] == "UNAVAILABLE"
 
 
 def test_a_large_request_is_retried_too(kernel, drive):

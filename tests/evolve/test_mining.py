@@ -10,6 +10,7 @@ from dlos_sdk.v1 import versions_pb2 as pb
 BASE = "extends = []\n[checkers.state]\n[evolve]\nleast_labels = 40\n"
 RULES = {
     "unwritten": BASE,
+    "erased": BASE,
     "loud": BASE + '[[policy]]\nid = "refund"\nmeans = ["We will refund you.", "You will get your money back."]',
     "flowing": BASE + '[flow]\ninitial = "ask"\n[flow.states]\nask.next = ["check"]\ncheck.next = ["done"]\ndone = {}',
     "worded": BASE + '[flow]\ninitial = "ask"\n[flow.states.ask]\nkeywords = ["question"]',
@@ -91,6 +92,22 @@ def test_a_rule_is_mined_from_rejections_and_waits_for_a_person(server):
     act(server, "activate", "unwritten", proposal, author="support lead").raise_for_status()
     assert proposal.subject in fired(server, "unwritten", new)
     assert not fired(server, "unwritten", "The ladder ships on Friday.")
+
+
+def test_erasure_deletes_a_proposal_that_quotes_it_and_names_an_active_one(server):
+    label(server, "erased", SOUND, True)
+    label(server, "erased", BEGGING, False)
+    proposal = proposed(server, "erased", pb.PROPOSAL_KIND_RULE)
+
+    def erased():
+        server.client.validate(f"Thanks. {proposal.additions[0]}", rule_set="erased", session_id="begged")
+        return server.client.erase_conversation("begged")
+
+    assert erased().proposals == 1
+    assert act(server, "activate", "erased", proposal, author="lead").status_code == 404
+    proposal = proposed(server, "erased", pb.PROPOSAL_KIND_RULE)
+    act(server, "activate", "erased", proposal, author="lead").raise_for_status()
+    assert f"erased@{proposal.version}" in erased().quoting_versions
 
 
 def test_a_rule_that_keeps_raising_false_alarms_gets_exceptions(server):

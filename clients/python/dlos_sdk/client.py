@@ -22,7 +22,13 @@ from dlos_sdk.requests import (
     validate_request,
 )
 from dlos_sdk.v1 import knowledge_pb2 as knowledge
-from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, GetConversationRequest, GetConversationResponse
+from dlos_sdk.v1.conversation_pb2 import (
+    DeleteConversationRequest,
+    EraseConversationRequest,
+    EraseConversationResponse,
+    GetConversationRequest,
+    GetConversationResponse,
+)
 from dlos_sdk.v1.conversation_pb2_grpc import ConversationServiceStub
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, GetDecisionResponse
 from dlos_sdk.v1.decision_pb2_grpc import DecisionServiceStub
@@ -156,6 +162,12 @@ class Client:
             self._conversations.DeleteConversation(
                 DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
+
+    def erase_conversation(self, session_id: str, *, timeout: float | None = None) -> EraseConversationResponse:
+        """Also takes its text out of the log. It needs an admin key."""
+        order = EraseConversationRequest(session_id=session_id)
+        with _call_errors():
+            return self._conversations.EraseConversation(order, **self._options(timeout))
 
     def add_documents(
         self, collection: str, files: Mapping[str, bytes], *, timeout: float | None = None
@@ -295,6 +307,12 @@ class AsyncClient:
             await self._conversations.DeleteConversation(
                 DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
+
+    async def erase_conversation(self, session_id: str, *, timeout: float | None = None) -> EraseConversationResponse:
+        """Also takes its text out of the log. It needs an admin key."""
+        order = EraseConversationRequest(session_id=session_id)
+        with _call_errors():
+            return await self._conversations.EraseConversation(order, **self._options(timeout))
 
     async def add_documents(
         self, collection: str, files: Mapping[str, bytes], *, timeout: float | None = None

@@ -67,15 +67,17 @@ class Knowledge:
             self._services[name] = open_service(name, source)
 
     async def vet(self, tenant: str, names: Sequence[str]) -> None:
+        services = self._services_of(tenant)
+
         def check(name: str) -> None:
             try:
                 if not self._library.state(tenant, name):
                     raise BadRequestError("", "")
             except BadRequestError:
-                raise BadRequestError("knowledge", self._library.missing(tenant, name, tuple(self._services))) from None
+                raise BadRequestError("knowledge", self._library.missing(tenant, name, tuple(services))) from None
 
         # Together, so that a database that does not answer is waited for once.
-        checks = (self._library.read(partial(check, name)) for name in names if name not in self._services)
+        checks = (self._library.read(partial(check, name)) for name in names if name not in services)
         for outcome in await asyncio.gather(*checks, return_exceptions=True):
             # A collection that only cannot be read makes its check partial.
             if outcome and (isinstance(outcome, BadRequestError) or not isinstance(outcome, DlosError)):
@@ -88,7 +90,7 @@ class Knowledge:
         vectors = await self._scheduler.embed(grant, [claim.searched for claim in claims]) if names else []
         asked = (
             self._outside(name, screen, grant, claims, vectors)
-            if name in self._services
+            if name in self._services_of(grant.tenant)
             else self._collection(name, grant, claims, vectors, order.context[:_MAX_CONTEXT])
             for name in names
         )
@@ -98,6 +100,9 @@ class Knowledge:
     async def close(self) -> None:
         for service in self._services.values():
             await service.close()
+
+    def _services_of(self, tenant: str) -> list[str]:
+        return [name for name, service in self._services.items() if tenant in (service.settings.tenants or [tenant])]
 
     async def _collection(
         self, name: str, grant: Grant, claims: Sequence[_Claim], vectors: Sequence[bytes], context: str

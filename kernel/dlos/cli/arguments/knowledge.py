@@ -3,17 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
-from dlos.cli.arguments.kinds import Commands, positive
-from dlos.core.schema import Name
-
-
-def _tenant(text: str) -> str:
-    try:
-        return str(TypeAdapter(Name).validate_python(text))
-    except ValidationError as error:
-        raise argparse.ArgumentTypeError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+from dlos.cli.arguments.kinds import Commands, positive, tenant_name
 
 
 def add_knowledge(commands: Commands) -> None:
@@ -26,7 +16,7 @@ def add_knowledge(commands: Commands) -> None:
         command.add_argument("--data", type=Path, metavar="DIR", help="the data folder; by default, as for serve")
         command.add_argument("--server", metavar="HOST:PORT", help="or else a running server's gRPC address")
         whose = 'whose collections; "default" by default. With --server, the key decides'
-        command.add_argument("--tenant", type=_tenant, metavar="NAME", help=whose)
+        command.add_argument("--tenant", type=tenant_name, metavar="NAME", help=whose)
         command.add_argument("--config", type=Path, metavar="FILE", help="settings, in TOML")
         command.add_argument("--offline", action="store_true", default=None, help="never download a model")
         command.add_argument("--json", action="store_true", help="write one JSON object a line, for programs")
