@@ -72,6 +72,9 @@ TAMPERING = {
     "some are missing": "DELETE FROM audit_trail WHERE tenant = :t AND number = 2",
     "cut short": "DELETE FROM audit_trail WHERE tenant = :t AND kind = 'decision.blocked'",
     "decision .* was changed": "UPDATE decisions SET decision = 1 WHERE tenant = :t",
+    r"decision \w+ was changed": "UPDATE decisions SET record = substr(record, 1, 34) WHERE tenant = :t",
+    "is gone, and did not expire": "DELETE FROM decisions WHERE tenant = :t",
+    "rules of guarded@": "UPDATE rule_set_versions SET content = replace(content, 'sword', 'cat') WHERE tenant = :t",
     "key .* was changed": "UPDATE api_keys SET key_hash = id WHERE tenant = :t",
     "whether it is revoked": "UPDATE api_keys SET revoked_at = '2020-01-01 00:00:00.000000' WHERE tenant = :t",
     "active version of guarded": "DELETE FROM rule_set_heads WHERE tenant = :t AND name = 'guarded'",
@@ -85,6 +88,12 @@ def test_verify_finds_what_was_changed(site, admin, fault):
     assert whole["faults"] == admin.get("/v1/audit/verify", expect=whole["head"])["faults"] == []
     site.sql(TAMPERING[fault], t=admin.tenant)
     assert re.search(fault, " ".join(admin.get("/v1/audit/verify", expect=whole["head"])["faults"]))
+
+
+def test_a_rule_is_searched_for_in_its_own_letter_case(admin):
+    block(admin)
+    found = [admin.get("/v1/decisions", rule_set="guarded", rule_id=name) for name in ("password", "PASSWORD")]
+    assert [len(page["decisions"]) for page in found] == [1, 0]
 
 
 def test_the_command_checks_every_tenant(site, admin):

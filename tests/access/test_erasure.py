@@ -1,5 +1,17 @@
 """Erasure, retention, and the mode that stores no text. Each looks at all that is stored."""
 
+import asyncio
+import sqlite3
+import threading
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from dlos.store.database import Database
+from dlos.store.erasure import expire_decisions, expire_text
+from dlos_sdk import Client
+
 FLOW = '[flow]\ninitial = "ask"\n[flow.states]\nask.next = ["check"]\ncheck.next = ["done"]\ndone = {}\n'
 # Its session id is masked in the log, as a card number.
 SESSION = "4111 1111 1111 1111"
@@ -44,6 +56,60 @@ def test_erasure_leaves_no_word_of_a_conversation_and_all_of_the_others(site, ad
     assert admin.get("/v1/drift")["periods"][-1]["rejected"] == 1
     assert admin.get("/v1/audit/verify")["faults"] == []
     assert "nothing is stored" in site.dlos("erase", SESSION, "--tenant", admin.tenant, status=2)
+
+
+def test_a_stream_that_is_under_way_does_not_bring_an_erased_conversation_back(site, admin):
+    admin.post("/v1/validate", output="Hello, Zorblatt.", session_id="s")
+    erased = threading.Event()
+
+    def chunks():
+        yield "Good morning to you. It is a fine day. And "
+        erased.wait(60)
+        yield "goodbye."
+
+    with Client(site.server.grpc, api_key=admin.secret) as client:
+        responses = client.validate_stream(chunks(), session_id="s")
+        next(responses)
+        admin.post("/v1/erase", session_id="s")
+        erased.set()
+        *_, last = responses
+    assert admin.get(f"/v1/decisions/{last.result.request_id}")["not_replayable_reason"] == "its text was erased"
+    admin.get("/v1/conversations/s", 404)
+    assert traces(site) == []
+
+
+@pytest.mark.parametrize("expire", [expire_text, expire_decisions])
+def test_a_rejection_that_expires_is_quoted_no_more(site, admin, expire):
+    offer = "The spring offer gives you two nights for the price of one."
+    admin.post("/v1/validate", output="swordfish", rule_set="guarded")
+    said = admin.post("/v1/validate", output=offer)["request_id"]
+    admin.post("/v1/feedback", request_id=said, accepted=False, comment="Zorblatt complained.")
+    between = datetime.now(UTC)
+    assert "Zorblatt" in admin.post("/v1/validate", output=offer)["findings"][0]["message"]
+    with closing(Database(site.server.data, site.url)) as database:
+        asyncio.run(expire(database, admin.tenant, between))
+    assert traces(site) == []
+    assert admin.get("/v1/audit/verify")["faults"] == []
+
+
+def test_emptying_the_journal_does_not_lock_writers_out_for_as_long_as_a_backup_reads(tmp_path):
+    def connect():
+        return closing(sqlite3.connect(tmp_path / "dlos.db", 3, isolation_level=None, check_same_thread=False))
+
+    async def write_meanwhile():
+        emptying = asyncio.create_task(database.empty_journal())
+        while not emptying.done():
+            await asyncio.sleep(0.05)
+            writer.execute("INSERT INTO probes (filler) VALUES (x'00')")
+        await emptying
+
+    with closing(Database(tmp_path)) as database, connect() as reader, connect() as writer:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM probes").fetchall()
+        asyncio.run(write_meanwhile())
+        reader.execute("COMMIT")
+        asyncio.run(database.empty_journal())
+        assert (tmp_path / "dlos.db-wal").stat().st_size == 0
 
 
 def test_a_server_that_stores_no_text_still_follows_a_flow_and_learns(open_site, database_url):

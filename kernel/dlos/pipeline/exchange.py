@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import structlog
 from prometheus_client import Counter
 
-from dlos.core.errors import BadRequestError, ConflictError
+from dlos.core.errors import BadRequestError, ConflictError, NotFoundError
 from dlos.core.units import Decision
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.checks import Checkers, Setting
@@ -25,6 +25,7 @@ from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import vet_request
 from dlos.store.conversations import ConversationStore
 from dlos.store.decisions import Commit, DecisionLog, retry_key
+from dlos.store.erasure import ERASED
 from dlos.store.textless import strip_text
 from dlos.text.language import language_of
 from dlos.traces import span
@@ -99,6 +100,7 @@ class Exchange:
         self._exchanges = exchanges
         self._stored = stored
         self._repeatable = repeatable
+        self._erased = False
         self.request = request
         self.rule_set = active.rule_set
         self.masker = Masker(active.rules)
@@ -146,18 +148,29 @@ class Exchange:
             except ConflictError:
                 if self._repeatable:
                     raise
-                tenant = self.setting.caller.tenant
+                tenant, self._erased = self.setting.caller.tenant, self._erased or await self._was_erased()
                 self._stored = await self._exchanges.conversations.find(tenant, self.request.session_id)
             else:
                 self._report(judged, deliveries[-1] if deliveries else None)
                 return
         raise ConflictError(_BUSY)
 
+    async def _was_erased(self) -> bool:
+        """Whether the conversation was erased since it was read. The record would then bring its text back."""
+        if not self._stored:
+            return False
+        try:
+            last = await self._exchanges.decisions.get(self.setting.caller.tenant, self._stored.request_id)
+        except NotFoundError:
+            return False
+        return last.not_replayable_reason == ERASED
+
     async def _write(
         self, judged: Sequence[Judged], delivered: Judged | str | None, deliveries: Sequence[Delivery]
     ) -> None:
         tenant, session_id, last = self.setting.caller.tenant, self.request.session_id, judged[-1].response
-        stored, stores_text = self._stored.conversation if self._stored else None, self._exchanges.stores_text
+        stored = self._stored.conversation if self._stored else None
+        stores_text = self._exchanges.stores_text and not self._erased
         before = (
             self.setting.conversation if self._repeatable else conversation_before(self.request, stored, self.rule_set)
         )
@@ -169,7 +182,7 @@ class Exchange:
         elif delivered is not None:
             after = advanced(before, ValidateRequest(prompt=self.request.prompt, output=delivered), [], self.rule_set)
         last.state = (after or before).state
-        if session_id:
+        if session_id and not self._erased:
             if after and not stores_text:
                 after = Conversation(state=after.state)
             elif after:
@@ -180,7 +193,7 @@ class Exchange:
         keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and self.masker.obstacle)
         if not stores_text:
             for record in records:
-                strip_text(record, "the server stores no text")
+                strip_text(record, ERASED if self._erased else "the server stores no text")
             keeps_key = keeps_key and after is not None and not deliveries
         blocked = (deliveries[-1] if deliveries else last).decision == DECISION_BLOCK and self._exchanges.serving
         commit = Commit(

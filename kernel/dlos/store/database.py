@@ -25,6 +25,8 @@ _POSTGRES_WRITERS = 8
 _TRANSACTION_SECONDS, _READING_SECONDS, _PROBE_SECONDS = 10, 300, 3
 # More than a decision takes, so that a disk with a few free pages does not pass for mended.
 _PROBE_BYTES = 2**18
+# No decision can be logged while a checkpoint waits for a reader, such as a backup.
+_CHECKPOINT_MS, _CHECKPOINT_TRIES = 200, 3
 _ROLLED_BACK, _READ_ONLY = "40", "25006"
 
 
@@ -85,9 +87,11 @@ class Database:
 
     async def empty_journal(self) -> None:
         """SQLite's write-ahead log keeps old copies of pages, and the space that they took."""
-        if not self.is_shared:
-            with contextlib.suppress(UnavailableError):
-                await self.read(lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all())
+        with contextlib.suppress(UnavailableError):
+            for _ in range(_CHECKPOINT_TRIES):
+                if self.is_shared or await self.read(_checkpoint):
+                    return
+                await asyncio.sleep(_CHECKPOINT_MS / 1000)
 
     def close(self) -> None:
         for threads, engine in ((self._reading_threads, self.reader), (self._threads, self._engine)):
@@ -123,6 +127,15 @@ async def _run(engine: sa.Engine, threads: ThreadPoolExecutor, work: Callable[[s
         if isinstance(error, sa.exc.OperationalError) or error.connection_invalidated or state == _READ_ONLY:
             raise UnavailableError(f"the database failed: {_cause(error)}") from None
         raise
+
+
+def _checkpoint(connection: sa.Connection) -> bool:
+    usual = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {_CHECKPOINT_MS}")
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {usual}")
 
 
 def _cause(error: sa.exc.DBAPIError) -> str:

@@ -23,6 +23,7 @@ from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
 # Few enough that the decisions behind them hardly wait.
 _BATCH = 50
 _BATCH_SECONDS = 120
+ERASED = "its text was erased"
 
 
 async def erase_conversation(database: Database, tenant: str, session_id: str, actor: str) -> EraseConversationResponse:
@@ -37,7 +38,7 @@ async def erase_conversation(database: Database, tenant: str, session_id: str, a
         if not ids and not remembered:
             return False
         report.quotations += _strip_quotations(connection, tenant, ids, own["session_hash"])
-        outputs = _strip(connection, tenant, ids, "its text was erased")
+        outputs = _strip(connection, tenant, ids, ERASED)
         dropped, kept = drop_quoting(connection, tenant, outputs)
         connection.execute(index.update().where(*_among(index, tenant, ids)).values(session_hash=None))
         note(connection, tenant, Event.ERASED, actor, str(len(ids)), digest_of(*sorted(ids)))
@@ -75,6 +76,7 @@ def _oldest(connection: sa.Connection, tenant: str, before: datetime, *more: sa.
 
 def _expire_text(tenant: str, before: datetime, connection: sa.Connection) -> bool:
     if ids := _oldest(connection, tenant, before, index.c.excerpt.is_not(None)):
+        _strip_quotations(connection, tenant, ids)
         _strip(connection, tenant, ids, "its text has expired")
         note(connection, tenant, Event.TEXT_EXPIRED, KERNEL, str(len(ids)), digest_of(*ids))
     return bool(ids)
@@ -82,6 +84,7 @@ def _expire_text(tenant: str, before: datetime, connection: sa.Connection) -> bo
 
 def _expire_decisions(tenant: str, before: datetime, connection: sa.Connection) -> bool:
     if ids := _oldest(connection, tenant, before):
+        _strip_quotations(connection, tenant, ids)
         for table in (decisions, index, feedback, shadow_decisions):
             connection.execute(table.delete().where(*_among(table, tenant, ids)))
         note(connection, tenant, Event.DECISIONS_EXPIRED, KERNEL, str(len(ids)), digest_of(*ids))
@@ -107,7 +110,7 @@ def _strip(connection: sa.Connection, tenant: str, ids: Sequence[str], reason: s
     return outputs
 
 
-def _strip_quotations(connection: sa.Connection, tenant: str, ids: Sequence[str], own_session: str) -> int:
+def _strip_quotations(connection: sa.Connection, tenant: str, ids: Sequence[str], own_session: str = "") -> int:
     rejections = sa.select(feedback.c.request_id).where(*_among(feedback, tenant, ids), ~feedback.c.accepted)
     if not (rejected := set(connection.scalars(rejections))):
         return 0

@@ -97,7 +97,9 @@ def _conditions(search: Search) -> list[sa.ColumnElement[bool]]:
         )
         conditions.append(index.c.request_id.in_(own.correlate(None)))
     if search.rule_id:
-        conditions.append(index.c.rules.contains(listed([search.rule_id]), autoescape=True))
+        # SQLite's LIKE would ignore the letter case.
+        name = sa.literal(listed([search.rule_id]), index.c.rules.type)
+        conditions.append(sa.func.replace(index.c.rules, name, "") != index.c.rules)
     if search.since:
         conditions.append(index.c.created_at >= search.since)
     if search.before:

@@ -1,20 +1,29 @@
 """Checks a tenant's trail, and holds the keys, active versions and blocked decisions against it."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import islice
 
 import sqlalchemy as sa
+from google.protobuf.message import DecodeError
 
 from dlos.store.audit import Event, hash_of, pages
+from dlos.store.database import in_utc
 from dlos.store.decisions import DIGESTED, decision_digest
 from dlos.store.engines import hold_snapshot
 from dlos.store.keys import key_digest
 from dlos.store.rule_sets import pointers
-from dlos.store.tables import api_keys, decisions
+from dlos.store.tables import api_keys, audit_trail, decision_index, decisions
+from dlos.store.tables import rule_set_versions as versions
 from dlos_sdk.v1.audit_pb2 import VerifyAuditResponse
+from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 
 _MOST_FAULTS = 20
+# An entry is a little younger than its decision, and replicas' clocks differ.
+_SLACK = timedelta(hours=1)
 
 
 def verify(connection: sa.Connection, tenant: str, expect: str) -> VerifyAuditResponse:
@@ -51,6 +60,13 @@ class _Check:
         for name, version in self._active.items():
             if stored.get(name, ("",))[0] != version:
                 yield f"the active version of {name} is not {version}, which the trail names last"
+            elif not self._is_intact(name, version):
+                yield f"the rules of {name}@{version} were changed"
+
+    def _is_intact(self, name: str, version: str) -> bool:
+        """A version is the start of its content's hash."""
+        query = sa.select(versions.c.content).filter_by(tenant=self.tenant, name=name, version=version)
+        return hashlib.sha256((self.connection.scalar(query) or "").encode()).hexdigest().startswith(version)
 
     def _follow(self, entry: sa.RowMapping) -> Iterator[str]:
         number, kind, subject = entry["number"], entry["kind"], entry["subject"]
@@ -69,12 +85,25 @@ class _Check:
             name, _, self._active[name] = subject.partition("@")
 
     def _blocked(self, entries: Sequence[sa.RowMapping]) -> Iterator[str]:
-        """One that is gone may have expired."""
-        digests = {entry["subject"]: entry["digest"] for entry in entries}
-        query = sa.select(*DIGESTED).filter_by(tenant=self.tenant).where(decisions.c.request_id.in_(digests))
-        for row in self.connection.execute(query).mappings():
-            if decision_digest(row) != digests[row["request_id"]]:
-                yield f"the blocked decision {row['request_id']} was changed"
+        query = sa.select(*DIGESTED, decisions.c.record).filter_by(tenant=self.tenant)
+        for entry in entries:
+            row = self.connection.execute(query.filter_by(request_id=entry["subject"])).mappings().first()
+            if row and not decision_digest(row) == _record_digest(row["record"]) == entry["digest"]:
+                yield f"the blocked decision {entry['subject']} was changed"
+            elif not row and not self._may_have_expired(entry):
+                yield f"the blocked decision {entry['subject']} is gone, and did not expire"
+
+    def _may_have_expired(self, entry: sa.RowMapping) -> bool:
+        """Retention notes each of its steps, and takes the oldest first."""
+        last_expiry, oldest = self._retention
+        return entry["number"] < last_expiry and not (oldest and in_utc(entry["created_at"]) - in_utc(oldest) > _SLACK)
+
+    @cached_property
+    def _retention(self) -> tuple[int, datetime | None]:
+        """The last entry that tells of expired decisions, and the time of the oldest that is left."""
+        last = sa.select(sa.func.max(audit_trail.c.number)).filter_by(tenant=self.tenant, kind=Event.DECISIONS_EXPIRED)
+        oldest = sa.select(sa.func.min(decision_index.c.created_at)).filter_by(tenant=self.tenant)
+        return self.connection.scalar(last) or 0, self.connection.scalar(oldest)
 
     def _key_faults(self) -> Iterator[str]:
         for row in self.connection.execute(api_keys.select().filter_by(tenant=self.tenant)):
@@ -83,3 +112,14 @@ class _Check:
             elif bool(row.revoked_at) != (row.id in self._revoked):
                 yield f"the trail and the key {row.id} disagree on whether it is revoked"
         yield from (f"the key {name} is gone" for name in self._keys)
+
+
+def _record_digest(serialised: bytes) -> str:
+    """The record, not the columns beside it, is what readers are shown."""
+    try:
+        record = GetDecisionResponse.FromString(serialised)
+        row = {"request_id": record.request_id, "created_at": record.created_at.ToDatetime(UTC)}
+        names = (column.name for column in DIGESTED if column.name not in row)
+        return decision_digest(row | {name: getattr(record.response, name) for name in names})
+    except (DecodeError, ValueError):
+        return ""
