@@ -1,6 +1,7 @@
 """Nothing crosses from one tenant to another."""
 
 import base64
+import signal
 
 from benchmarks.stand_in import whole
 
@@ -76,3 +77,19 @@ def test_what_is_learned(site, admin, eventually):
 
 def latest_day(holder):
     return holder.get("/v1/decisions", rule_set="puppet", limit=1)["decisions"][0]["created_at"][:10]
+
+
+def test_a_replica_with_earlier_files_does_not_give_them_to_a_new_tenant(open_site, postgres):
+    url, rule = postgres.new_database(), '[[policy]]\nid = "word"\npattern = "{}"\naction = "block"\n'
+    earlier = open_site(url, words=rule.format("swordfish"))
+    with earlier.server, (later := open_site(url, words=rule.format("catfish"))).server:
+        # So that it is the last to meet the tenant.
+        earlier.server.process.send_signal(signal.SIGSTOP)
+        try:
+            admin = later.tenant()
+            first = admin.post("/v1/validate", output="catfish", rule_set="words")
+        finally:
+            earlier.server.process.send_signal(signal.SIGCONT)
+        admin.site = earlier
+        second = admin.post("/v1/validate", output="catfish", rule_set="words")
+        assert first["decision"] == second["decision"] == "DECISION_BLOCK"

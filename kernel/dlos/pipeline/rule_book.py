@@ -50,6 +50,15 @@ def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
     }
 
 
+def _outdated(connection: sa.Connection, from_files: Mapping[str, RuleSet]) -> set[str]:
+    """Those of which another replica has loaded later files. Each load reaches the default tenant first."""
+    return {
+        name
+        for name in from_files.keys() & pointers(connection, [DEFAULT_TENANT])[DEFAULT_TENANT].keys()
+        if Shelf(DEFAULT_TENANT, name).head(connection).file_version != from_files[name].version
+    }
+
+
 class RuleBook:
     def __init__(
         self,
@@ -199,8 +208,13 @@ class RuleBook:
 
     async def _feed(self, tenant: str) -> None:
         from_files = self._from_files
-        if_new = () if self._serving else from_files.keys() - set(self._named)
-        await self.change(tenant, lambda connection: feed(connection, tenant, from_files.values(), if_new))
+        if_new = set() if self._serving else from_files.keys() - set(self._named)
+
+        def work(connection: sa.Connection) -> None:
+            outdated = set() if tenant == DEFAULT_TENANT else _outdated(connection, from_files)
+            feed(connection, tenant, from_files.values(), if_new | outdated)
+
+        await self.change(tenant, work)
 
     def _all_rule_sets(self) -> list[RuleSet]:
         return list(self._distinct.values())
