@@ -2,6 +2,7 @@
 
 python -m benchmarks.sizing [--cores 1 2] [--seconds N]
 
+With DLOS_WORKERS=1 it shows how many cores a kernel with workers can fill.
 The cores are the kernel's and its plugins'. The callers and PostgreSQL may use any.
 """
 
@@ -22,7 +23,7 @@ from benchmarks.server import Server
 from dlos_sdk import ValidateRequest
 
 LOOP, PYTHON, INFERENCE, GRPC = "event loop", "other Python threads", "inference", "gRPC's threads"
-_PLUGIN = "plugin "
+WORKERS, _PLUGIN = "workers", "plugin "
 _CALLERS_PER_CORE = 4
 _NAMES = "threads.txt"
 
@@ -42,7 +43,8 @@ def cpu_seconds(server: Server, names_file: Path) -> dict[str, float]:
             part = INFERENCE if _system_name(kernel.pid, thread.id) == kernel.name() else GRPC
         spent[part] += thread.user_time + thread.system_time
     for plugin in sorted(plugins, key=lambda plugin: plugin.cmdline()):
-        spent[_PLUGIN + plugin.cmdline()[-1]] += sum(plugin.cpu_times()[:2])
+        name = WORKERS if "dlos.pipeline.workers" in plugin.cmdline() else _PLUGIN + plugin.cmdline()[-1]
+        spent[name] += sum(plugin.cpu_times()[:2])
     return dict(spent)
 
 

@@ -42,6 +42,15 @@ def _checked_address(address: str) -> str:
     return address
 
 
+def _usual_requests() -> int:
+    """joblib is slow to import, and only a large machine needs its knowledge of a container's quota."""
+    if (os.cpu_count() or 1) <= 8:
+        return 32
+    import joblib
+
+    return int(min(max(32, 4 * joblib.cpu_count()), 1000))
+
+
 def _checked_database(url: str) -> str:
     if not url.startswith(("postgresql://", "postgres://")):
         raise ValueError("must be a URL such as postgresql://dlos@host/dlos; without one, SQLite is used")
@@ -106,8 +115,7 @@ class HostSettings(Table):
 
 
 class PluginSettings(Table):
-    processes: Processes | None = None
-    """None is by the number of cores."""
+    processes: Processes = 1
     start_seconds: Annotated[float, Field(gt=0)] = 30
     log_output: bool = False
     memory_mb: Megabytes = 4096
@@ -210,8 +218,10 @@ class Config(Table):
     rules: list[Place] = []
     default_rule_set: str = "default"
     offline: bool = False
-    concurrent_requests: Annotated[int, Field(gt=0, le=1000)] = 32
+    concurrent_requests: Annotated[int, Field(gt=0, le=1000)] = Field(default_factory=_usual_requests)
     concurrent_streams: Annotated[int, Field(gt=0, le=10_000)] = 256
+    workers: Annotated[int, Field(ge=0, le=64)] | None = None
+    """None is by the number of cores."""
     drain_seconds: Annotated[float, Field(ge=0)] = 25
     conversation_days: Days = 30
     access: AccessSettings = AccessSettings()

@@ -599,7 +599,7 @@ func (x *RevokeKeyResponse) GetKey() *Key {
 // Names a stretch of days in UTC.
 type GetUsageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The first, as YYYY-MM-DD. Empty means the first of this month.
+	// The first, as YYYY-MM-DD. Empty means the first of the last day's month.
 	Since string `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
 	// The last, which is included. Empty means today.
 	Until         string `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`

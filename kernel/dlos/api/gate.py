@@ -26,6 +26,7 @@ from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.check_run import LATENCY_BUCKETS
 from dlos.pipeline.kernel import Kernel
 from dlos.pipeline.key_ring import KEY_FORM
+from dlos.pipeline.workers.pool import Workers
 from dlos.traces import span
 from dlos_sdk.v1.access_pb2 import SCOPE_VALIDATE, Key
 
@@ -75,6 +76,7 @@ class Gate:
         self._idle = asyncio.Event()
         self._idle.set()
         self.state = "starting"
+        self.workers: Workers | None = None
 
     @property
     def health(self) -> str:
@@ -87,7 +89,7 @@ class Gate:
         return self._keys == "required"
 
     def open(self, kernel: Kernel) -> None:
-        self._kernel, self.state = kernel, "ready"
+        self._kernel, self.workers, self.state = kernel, kernel.workers, "ready"
 
     def close(self) -> None:
         self._kernel, self.state = None, "draining"

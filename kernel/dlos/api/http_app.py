@@ -5,7 +5,6 @@ from typing import Any
 
 import grpc
 from google.protobuf.descriptor import FieldDescriptor
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,6 +15,7 @@ from dlos.api.classic import classic_routes
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import Call, Endpoint, error_response
 from dlos.api.methods import METHODS, Method
+from dlos.api.metrics import metrics_page
 from dlos.api.openapi import openapi
 from dlos.api.proxy.routes import proxy_routes, refused_routes
 from dlos.api.proxy.upstream import Upstream
@@ -35,7 +35,7 @@ def http_app(gate: Gate, upstream: Upstream | None) -> Starlette:
         *classic_routes(gate),
         *proxy_routes(gate, upstream),
         *_health_routes(gate),
-        Route("/metrics", Endpoint(gate, "Metrics", _metrics), methods=["GET"]),
+        Route("/metrics", Endpoint(gate, "Metrics", partial(metrics_page, gate)), methods=["GET"]),
         Route("/openapi.json", description),
     ]
     return _app(routes, refused_routes())
@@ -43,7 +43,7 @@ def http_app(gate: Gate, upstream: Upstream | None) -> Starlette:
 
 def monitor_app(gate: Gate) -> Starlette:
     """For probes and scrapers, which have neither a key nor a certificate."""
-    return _app([*_health_routes(gate), Route("/metrics", _metrics)], [])
+    return _app([*_health_routes(gate), Route("/metrics", partial(metrics_page, gate))], [])
 
 
 def _app(routes: list[Route], unlisted: list[Route]) -> Starlette:
@@ -65,10 +65,6 @@ def _health_routes(gate: Gate) -> list[Route]:
         return JSONResponse({"status": "alive"})
 
     return [Route("/health", health), Route("/live", live)]
-
-
-async def _metrics(_: object) -> Response:
-    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
 async def _handle(method: Method, call: Call) -> Response:

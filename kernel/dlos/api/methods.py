@@ -34,6 +34,10 @@ class Method:
     handler: Callable[[Kernel, Caller, Any], Awaitable[Message]]
 
 
+async def _plugins(kernel: Kernel, caller: Caller, _: object) -> Message:
+    return await list_plugins(kernel.supervisor, kernel.book.rule_sets(caller.tenant), await kernel.workers.statuses())
+
+
 # Reflection knows a service only if its descriptor has been imported.
 VALIDATE_SERVICE: str = validate_service_pb2.DESCRIPTOR.services_by_name["ValidateService"].full_name
 _DECISIONS, _EVOLVE, _PLUGINS = "dlos.v1.DecisionService", "dlos.v1.EvolveService", "dlos.v1.PluginService"
@@ -114,7 +118,7 @@ METHODS = (
     ),
     Method(
         *(_PLUGINS, "ListPlugins", "GET", "/v1/plugins", ListPluginsRequest),
-        lambda kernel, caller, _: list_plugins(kernel.supervisor, kernel.book.rule_sets(caller.tenant)),
+        _plugins,
     ),
     Method(
         *(_PLUGINS, "ReloadPlugin", "POST", "/v1/plugins/reload", ReloadPluginRequest),

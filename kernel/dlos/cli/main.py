@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +18,19 @@ EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130
 
 
+def _texts(values: Iterable[object]) -> Iterator[str]:
+    for value in values:
+        yield from _texts(value) if isinstance(value, list) else [value] if isinstance(value, str) else []
+
+
 def main() -> int:
     options = parser().parse_args()
+    if any(
+        "\ud800" <= letter <= "\udfff"
+        for value in _texts((vars(options) | {"files": None}).values())
+        for letter in value
+    ):
+        parser().error("an argument is not UTF-8 text")
     serving = options.command == "serve"
     configure_logs(readable=sys.stderr.isatty() or not serving, level=logging.INFO if serving else logging.WARNING)
     # gRPC's own log lines are not structured, and only repeat errors that DLOS reports.

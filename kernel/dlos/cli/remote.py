@@ -87,4 +87,6 @@ def _tls() -> Tls | None:
             except OSError as error:
                 # The value is not repeated, since people put their API key into DLOS_KEY.
                 raise SetupError(f"{variable}: must name a PEM file: {error.strerror}") from None
+    if wrong := [field for field, pem in pems.items() if pem is not None and b"-----BEGIN" not in pem]:
+        raise SetupError(f"DLOS_{wrong[0].upper()}: must name a PEM file, and this is none")
     return Tls(**pems) if pems else None

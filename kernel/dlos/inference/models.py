@@ -59,9 +59,9 @@ class Models:
         self._failures: dict[str, tuple[float, str]] = {}
         self._loads: dict[str, asyncio.Task[LoadedModel]] = {}
         # joblib's count honours a container's CPU quota.
-        cores: int = settings.threads or joblib.cpu_count()
-        self._threads = 1 if in_bulk else min(cores, _MAX_THREADS_PER_PAIR)
-        self.workers = cores // self._threads
+        self.cores: int = settings.threads or joblib.cpu_count()
+        self._threads = 1 if in_bulk else min(self.cores, _MAX_THREADS_PER_PAIR)
+        self.workers = self.cores // self._threads
 
     def folder(self, role: str) -> Path:
         return self._local(role) or self._settings.cache / PINNED[role].version

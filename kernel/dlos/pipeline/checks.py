@@ -3,14 +3,17 @@
 import asyncio
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 from dlos.core.rule_set import CheckerRule, RuleSet
 from dlos.inference.host import HostService
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.check_run import CheckRun, failed_run, run_check
 from dlos.pipeline.limits import default_timeout
+from dlos.pipeline.pace import Pace
 from dlos.pipeline.places import Places
 from dlos.pipeline.rejections import RejectionIndex
 from dlos.pipeline.retrieval import Knowledge
@@ -42,6 +45,8 @@ class Setting:
     exhaustive: bool = False
     context: Analysis | None = None
     """The analysis of all but the output, once the first check has made it."""
+    worker: int | None = None
+    """Who made the first check, and so has the rest of the call in its caches."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,13 @@ class Checked:
     models: Mapping[str, str]
     analysis: Analysis
     """Of the output alone."""
+
+
+class Elsewhere(Protocol):
+    async def check(
+        self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool, only: Collection[str]
+    ) -> Checked | None:
+        """None if it has to be checked here."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,8 @@ class Checkers:
     book: RuleBook
     places: Places
     knowledge: Knowledge
+    pace: Pace
+    elsewhere: Elsewhere | None = None
 
     async def check(
         self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool, only: Collection[str] = ()
@@ -69,7 +83,13 @@ class Checkers:
         checkers = setting.active.rule_set.active_checkers
         rules = {name: checkers[name] for name in only or checkers}
         async with self.places.taken(setting.caller, self.book.optional_plugins(rules)):
-            runs, analysis = await self._run(setting, request, rules, since, unfinished=unfinished)
+            if self.elsewhere and (
+                checked := await self.elsewhere.check(setting, request, since, unfinished=unfinished, only=list(rules))
+            ):
+                return checked
+            # A call that has begun is finished first.
+            async with self.pace.turn(setting.caller) if setting.context is None else nullcontext():
+                runs, analysis = await self._run(setting, request, rules, since, unfinished=unfinished)
         models = {role: version for run in runs for role, version in run.model_versions.items()}
         return Checked(runs, models | {"grammar": self.analyser.version}, analysis)
 

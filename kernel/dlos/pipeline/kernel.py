@@ -9,12 +9,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from dlos.config import Config
-from dlos.inference.host import HostService
-from dlos.inference.models import Models
-from dlos.inference.scheduler import Scheduler
-from dlos.knowledge.library import Library
 from dlos.llm.providers import open_chat
-from dlos.pipeline.checks import Checkers
+from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.collections import Collections
 from dlos.pipeline.evolve.rejudging import Rejudge
 from dlos.pipeline.evolve.run import Evolver
@@ -25,21 +21,17 @@ from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.feedback import FeedbackDesk
 from dlos.pipeline.key_ring import KeyRing
 from dlos.pipeline.keys import Keys
-from dlos.pipeline.places import Places
+from dlos.pipeline.machinery import Machinery
 from dlos.pipeline.records import Records
-from dlos.pipeline.rejections import RejectionIndex
-from dlos.pipeline.retrieval import Knowledge
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
 from dlos.pipeline.run import Runner
 from dlos.pipeline.upkeep import every, follow_rules, retain, watch_database
+from dlos.pipeline.workers.pool import Workers
 from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
 from dlos.store.decisions import DecisionLog
-from dlos.store.engines import postgres_url
-from dlos.store.feedback import FeedbackLog
 from dlos.supervisor.supervisor import Supervisor
-from dlos.text.analysis import Analyser
 from dlos.text.grammar import Grammar
 
 T = TypeVar("T")
@@ -61,6 +53,7 @@ class Kernel:
     collections: Collections
     keys: Keys
     records: Records
+    workers: Workers
 
 
 @asynccontextmanager
@@ -73,26 +66,15 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
             stack.callback(task.cancel)
             return task
 
-        models = Models(config.models, offline=config.offline)
-        stack.push_async_callback(models.close)
-        scheduler = Scheduler(models, config.models)
-        stack.callback(scheduler.close)
-        library = Library(config.data, postgres_url(config.database) if config.database else None)
-        stack.callback(library.close)
-        knowledge = Knowledge(library, scheduler, config.knowledge)
-        stack.push_async_callback(knowledge.close)
-        supervisor = Supervisor(config.plugins.read_again)
-        stack.push_async_callback(supervisor.close)
-        host = HostService(scheduler)
-        stack.push_async_callback((await host.listen(supervisor.host_address)).stop, None)
+        parts = await Machinery.open(stack, config, database, serving=serving)
+        book, supervisor, rejections, scheduler = parts.book, parts.supervisor, parts.rejections, parts.scheduler
         if opened := config.plugins.host:
             # A command must not take the port of the server whose configuration it reads.
-            server, supervisor.remote_host_address = await host.listen_with_tls(
+            server, supervisor.remote_host_address = await parts.host.listen_with_tls(
                 opened, config.plugins.folder, any_port=not serving
             )
             stack.push_async_callback(server.stop, None)
 
-        book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
         rule_files = RuleWatch(config.rules, book)
         _, grammar, chat = await asyncio.gather(
             start(rule_files.load()),
@@ -101,14 +83,16 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
         )
         if chat:
             stack.push_async_callback(chat.close)
-        decisions, feedback = DecisionLog(database), FeedbackLog(database)
+        decisions = DecisionLog(database)
         lifetimes = config.conversation_days, config.retention.text_days, config.retention.decision_days
         conversations = ConversationStore(database, timedelta(days=min(filter(None, lifetimes))))
-        rejections = RejectionIndex(feedback, models, scheduler)
         await rejections.catch_up()
 
-        analyser = Analyser(grammar)
-        checkers = Checkers(analyser, supervisor, host, rejections, book, Places(config.concurrent_requests), knowledge)
+        workers = Workers(config, supervisor, book.get(DEFAULT_TENANT, "").rule_set)
+        if serving:
+            stack.push_async_callback(workers.close)
+            await workers.start()
+        checkers = parts.checkers(grammar, workers)
         shadows = Shadows(Rejudge(book, checkers), database)
         exchanges = Exchanges(
             book, checkers, decisions, conversations, serving, config.retention.store_text, shadows.offer
@@ -128,14 +112,15 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
             book,
             exchanges,
             Runner(exchanges, chat),
-            FeedbackDesk(book, checkers, analyser, decisions, rejections),
+            FeedbackDesk(book, checkers, checkers.analyser, decisions, rejections),
             decisions,
             conversations,
             database,
             evolver,
             Versions(book, database, evolver),
             supervisor,
-            Collections(library, models, scheduler, config.knowledge),
+            Collections(parts.library, parts.models, scheduler, config.knowledge),
             Keys(database, ring),
             Records(database, config.default_rule_set),
+            workers,
         )

@@ -6,13 +6,14 @@ import structlog
 
 from dlos.core.errors import BadRequestError
 from dlos.core.schema import checked_name
-from dlos.pipeline.caller import Caller
+from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.key_ring import KEY_FORM, KeyRing, hash_of, new_secret
 from dlos.pipeline.limits import at_most
 from dlos.pipeline.moments import days_of
 from dlos.pipeline.rule_book import RuleBook
 from dlos.store.database import Database
 from dlos.store.keys import add_key, read_keys, read_usage, revoke_key
+from dlos.store.rule_sets import pointers
 from dlos_sdk.v1 import access_pb2 as pb
 
 USUAL_RATE = 6000
@@ -40,6 +41,10 @@ class Keys:
         key.created_at.GetCurrentTime()
         await self.database.transact(lambda connection: add_key(connection, key, hash_of(secret), caller.actor))
         await self.ring.refresh()
+        known = (await self.database.read(lambda connection: pointers(connection, [DEFAULT_TENANT])))[DEFAULT_TENANT]
+        # No error, since its file may be about to come.
+        for name in (name for name in key.rule_sets if known and name not in known):
+            log.warning("the key is pinned to a rule set that does not exist", rule_set=name, key=key.id)
         log.info("key created", tenant=key.tenant, key=key.id, by=caller.actor)
         return pb.CreateKeyResponse(key=key, secret=secret)
 

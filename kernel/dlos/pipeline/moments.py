@@ -7,6 +7,7 @@ from dlos.core.errors import BadRequestError
 from dlos.store.database import in_utc
 
 _DATE = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}")
+_DAY, _LAST = timedelta(days=1), datetime.max.replace(tzinfo=UTC)
 
 
 def moment_of(field: str, text: str, *, ends: bool = False) -> datetime | None:
@@ -15,15 +16,15 @@ def moment_of(field: str, text: str, *, ends: bool = False) -> datetime | None:
         return None
     try:
         moment = in_utc(datetime.fromisoformat(text.upper()))
-        return moment + ends * (timedelta(days=1) if _DATE.fullmatch(text) else timedelta(microseconds=1))
+        return moment + ends * min(_DAY if _DATE.fullmatch(text) else timedelta.resolution, _LAST - moment)
     except (ValueError, OverflowError):
         raise BadRequestError(field, "must be a date such as 2026-03-01, or a time such as 2026-03-01T09:30Z") from None
 
 
 def days_of(since: str, until: str) -> tuple[date, date]:
-    """By default, this month so far."""
-    today = datetime.now(UTC).date()
-    first, last = _day("since", since) or today.replace(day=1), _day("until", until) or today
+    """By default until today, and from the first of the last day's month."""
+    last = _day("until", until) or datetime.now(UTC).date()
+    first = _day("since", since) or last.replace(day=1)
     if first > last:
         raise BadRequestError("since", f"{first} is after the last day, {last}")
     return first, last

@@ -9,7 +9,7 @@ from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.v1.checker_pb2 import Manifest
-from dlos_sdk.v1.plugins_pb2 import ListPluginsResponse, Plugin, ReloadPluginResponse
+from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_READY, ListPluginsResponse, Plugin, ReloadPluginResponse
 
 
 def check_settings(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
@@ -33,8 +33,13 @@ def check_settings(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
                 raise SetupError(f"plugin {name}: its settings schema has a $ref that leads nowhere") from None
 
 
-async def list_plugins(supervisor: Supervisor, rule_sets: list[RuleSet]) -> ListPluginsResponse:
-    return ListPluginsResponse(plugins=[_with_users(plugin, rule_sets) for plugin in await supervisor.statuses()])
+async def list_plugins(
+    supervisor: Supervisor, rule_sets: list[RuleSet], in_workers: Iterable[Plugin] = ()
+) -> ListPluginsResponse:
+    """A plugin that is unwell in any worker is shown so."""
+    unwell = {plugin.name: plugin for plugin in in_workers if plugin.health != PLUGIN_HEALTH_READY}
+    plugins = [unwell.get(plugin.name, plugin) for plugin in await supervisor.statuses()]
+    return ListPluginsResponse(plugins=[_with_users(plugin, rule_sets) for plugin in plugins])
 
 
 async def reload_plugin(supervisor: Supervisor, rule_sets: list[RuleSet], name: str) -> ReloadPluginResponse:

@@ -73,6 +73,9 @@ class Records:
             raise BadRequestError("rule_set", "must be empty with all_rule_sets")
         if order.decision not in Decision.values():
             raise BadRequestError("decision", f"must be one of {', '.join(Decision.keys()[1:])}")
+        since, before = moment_of("since", order.since), moment_of("until", order.until, ends=True)
+        if since and before and since >= before:
+            raise BadRequestError("since", "is after until")
         return Search(
             caller.tenant,
             caller.pins if order.all_rule_sets else [caller.rule_set(order.rule_set, self.default_rule_set)],
@@ -81,6 +84,6 @@ class Records:
             order.rule_id,
             order.key_id,
             order.text,
-            moment_of("since", order.since),
-            moment_of("until", order.until, ends=True),
+            since,
+            before,
         )

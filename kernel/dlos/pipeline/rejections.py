@@ -79,7 +79,8 @@ class RejectionIndex:
         await self.catch_up()
         return revision
 
-    async def catch_up(self) -> None:
+    async def catch_up(self, at_least: int = 0) -> None:
+        """`at_least` is a revision that another kernel has seen, and that may have expired since."""
         async with self._catching_up:
             while page := await self._log.since(self.revision):
                 for standing in page:
@@ -87,6 +88,7 @@ class RejectionIndex:
                         standing = await self._embedded_again(standing)
                     self._shelves[standing.tenant, standing.rule_set].note(standing)
                     self.revision = standing.revision
+            self.revision = max(self.revision, at_least)
 
     def has_any(self, tenant: str, rule_set: str, revision: int) -> bool:
         shelf = self._shelves.get((tenant, rule_set))

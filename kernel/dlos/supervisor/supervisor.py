@@ -3,10 +3,9 @@
 import asyncio
 import itertools
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-
-import joblib
 
 from dlos.config import PluginSettings, PluginSource
 from dlos.core.errors import SetupError
@@ -21,7 +20,6 @@ from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_OFF, Plugin
 
 # A socket's whole path may have 107 bytes.
 _MAX_FOLDER_BYTES = 70
-_CORES_PER_PROCESS = 8
 
 
 class Supervisor:
@@ -36,12 +34,16 @@ class Supervisor:
         self._serial = itertools.count()
         self._draining: set[asyncio.Task[None]] = set()
         self._reloading = asyncio.Lock()
-        self.host_address = f"unix:{self._sockets.name}/host"
+        self.host_address = self.private_address("host")
         self.remote_host_address = ""
         self.vet: Vet = lambda _: None
         """Asked at every start, since a plugin can come up, or change, long after its rule sets were loaded."""
+        self.reloads = Counter[str]()
         self.pools: dict[str, CheckerPool] = {}
         """A pool that has been replaced closes once it is idle, so look one up just before each call."""
+
+    def private_address(self, name: str) -> str:
+        return f"unix:{self._sockets.name}/{name}"
 
     async def start(self, names: Iterable[str]) -> None:
         """A plugin that cannot start fails its own checks and leaves other rule sets working."""
@@ -62,6 +64,7 @@ class Supervisor:
                     raise SetupError(f"the plugin {name} is refused: {pool.obstacle}")
                 vet(pool.manifest)
                 spare, self.pools[name] = self.pools.get(name), pool
+                self.reloads[name] += 1
             finally:
                 if spare:
                     task = asyncio.create_task(spare.drain())
@@ -100,13 +103,8 @@ class Supervisor:
                 return Remote(name, source, settings.folder, self.vet)
             return Child(name, command, Path(self._sockets.name, str(next(self._serial))), settings)
 
-        size = source.processes or (1 if source.address else settings.processes or _usual_processes())
+        size = source.processes or (1 if source.address else settings.processes)
         pool = CheckerPool(
             name, new_endpoint, size, Breaker(settings.cut_off_after), self.vet, remote=bool(source.address)
         )
         return pool
-
-
-def _usual_processes() -> int:
-    """A Python process uses one core at most, and the models need most of the others."""
-    return int(-(-joblib.cpu_count() // _CORES_PER_PROCESS))

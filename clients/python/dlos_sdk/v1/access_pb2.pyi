@@ -323,7 +323,7 @@ class GetUsageRequest(_message.Message):
     SINCE_FIELD_NUMBER: _builtins.int
     UNTIL_FIELD_NUMBER: _builtins.int
     since: _builtins.str
-    """The first, as YYYY-MM-DD. Empty means the first of this month."""
+    """The first, as YYYY-MM-DD. Empty means the first of the last day's month."""
     until: _builtins.str
     """The last, which is included. Empty means today."""
     def __init__(

@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from dlos.cli.arguments.kinds import Commands, positive, tenant_name
+from dlos.cli.arguments.kinds import Commands, filled, positive, tenant_name
 
 
 def add_records(commands: Commands) -> None:
     _add_keys(commands.add_parser("keys", help="manage API keys").add_subparsers(required=True, metavar="ACTION"))
 
     usage = _add(commands, "usage", "usage", "each key's calls and decisions by day", every_tenant=True)
-    usage.add_argument("--since", default="", metavar="DATE", help="in UTC; default: the first of this month")
+    usage.add_argument("--since", default="", metavar="DATE", help="in UTC; default: the first of --until's month")
     usage.add_argument("--until", default="", metavar="DATE", help="included; default: today")
     usage.add_argument("--csv", type=Path, metavar="FILE", help="write a sheet")
 
@@ -44,9 +44,9 @@ def _add_search(search: argparse.ArgumentParser) -> None:
     search.add_argument("words", nargs="*", metavar="WORD", help="that the output, prompt or tool calls hold")
     search.add_argument("--rule-set", default="", metavar="NAME", help="by default, all")
     search.add_argument("--decision", type=str.upper, choices=["PASS", "REWRITE", "BLOCK"])
-    search.add_argument("--session", default="", metavar="ID", help="only this conversation's")
-    search.add_argument("--rule", default="", metavar="ID", help="only those with a finding of this rule")
-    search.add_argument("--key", default="", metavar="ID", help="only those made with this key")
+    search.add_argument("--session", type=filled, metavar="ID", help="only this conversation's")
+    search.add_argument("--rule", type=filled, metavar="ID", help="only those with a finding of this rule")
+    search.add_argument("--key", type=filled, metavar="ID", help="only those made with this key")
     search.add_argument("--since", default="", metavar="TIME", help="a date or an ISO 8601 time, in UTC")
     search.add_argument("--until", default="", metavar="TIME", help="a date includes its whole day")
     search.add_argument("--limit", type=positive, metavar="N", help="default: 20, and all with --csv or --json")

@@ -289,7 +289,7 @@ export const RevokeKeyResponseSchema: GenMessage<RevokeKeyResponse> = /*@__PURE_
  */
 export type GetUsageRequest = Message<"dlos.v1.GetUsageRequest"> & {
   /**
-   * The first, as YYYY-MM-DD. Empty means the first of this month.
+   * The first, as YYYY-MM-DD. Empty means the first of the last day's month.
    *
    * @generated from field: string since = 1;
    */

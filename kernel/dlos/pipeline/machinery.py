@@ -1,0 +1,60 @@
+"""What checking takes: models, plugins, collections and rejections. A kernel has it, and so has each worker."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from dlos.config import Config
+from dlos.inference.host import HostService
+from dlos.inference.models import Models
+from dlos.inference.scheduler import Scheduler
+from dlos.knowledge.library import Library
+from dlos.pipeline.checks import Checkers, Elsewhere
+from dlos.pipeline.pace import Pace
+from dlos.pipeline.places import Places
+from dlos.pipeline.rejections import RejectionIndex
+from dlos.pipeline.retrieval import Knowledge
+from dlos.pipeline.rule_book import RuleBook
+from dlos.store.database import Database
+from dlos.store.engines import postgres_url
+from dlos.store.feedback import FeedbackLog
+from dlos.supervisor.supervisor import Supervisor
+from dlos.text.analysis import Analyser
+from dlos.text.grammar import Grammar
+
+
+@dataclass(frozen=True)
+class Machinery:
+    config: Config
+    models: Models
+    scheduler: Scheduler
+    library: Library
+    knowledge: Knowledge
+    supervisor: Supervisor
+    host: HostService
+    book: RuleBook
+    rejections: RejectionIndex
+
+    @classmethod
+    async def open(cls, stack: AsyncExitStack, config: Config, database: Database, *, serving: bool) -> Self:
+        """The stack closes it."""
+        models = Models(config.models, offline=config.offline)
+        stack.push_async_callback(models.close)
+        scheduler = Scheduler(models, config.models)
+        stack.callback(scheduler.close)
+        library = Library(config.data, postgres_url(config.database) if config.database else None)
+        stack.callback(library.close)
+        knowledge = Knowledge(library, scheduler, config.knowledge)
+        stack.push_async_callback(knowledge.close)
+        supervisor = Supervisor(config.plugins.read_again)
+        stack.push_async_callback(supervisor.close)
+        host = HostService(scheduler)
+        stack.push_async_callback((await host.listen(supervisor.host_address)).stop, None)
+        book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
+        rejections = RejectionIndex(FeedbackLog(database), models, scheduler)
+        return cls(config, models, scheduler, library, knowledge, supervisor, host, book, rejections)
+
+    def checkers(self, grammar: Grammar, elsewhere: Elsewhere | None = None) -> Checkers:
+        places, pace = Places(self.config.concurrent_requests), Pace(self.models.cores)
+        parts = self.supervisor, self.host, self.rejections, self.book, places, self.knowledge, pace, elsewhere
+        return Checkers(Analyser(grammar), *parts)

@@ -1,0 +1,35 @@
+"""What an operator types by mistake."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import date
+
+import pytest
+
+from dlos.pipeline.moments import days_of, moment_of
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["decisions", "--session", ""], "must not be empty"),
+        (["decisions", "--since", "2026-02-01", "--until", "2026-01-31"], "since: is after until"),
+        (["erase", b"\xff"], "not UTF-8"),
+        (["keys", "create", "a", "--scope", "validate", "--pin", "defualt"], "does not exist"),
+    ],
+)
+def test_it_is_named(server, tmp_path, arguments, said):
+    with (
+        closing(sqlite3.connect(server.data / "dlos.db")) as live,
+        closing(sqlite3.connect(tmp_path / "dlos.db")) as copy,
+    ):
+        live.backup(copy)
+    command = [sys.executable, "-m", "dlos", *arguments, "--data", tmp_path]
+    assert said in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_open_ends_of_a_period():
+    assert days_of("", "2020-02-10") == (date(2020, 2, 1), date(2020, 2, 10))
+    assert moment_of("until", "9999-12-31", ends=True).year == 9999
