@@ -13,7 +13,8 @@ from dlos.core.errors import OverloadedError
 from dlos.pipeline.caller import Caller
 
 _TURNS_PER_CORE = 2
-# After this a check gives its turn away and goes on, so that long texts do not hold up short ones.
+# After this a check gives its turn away and goes on, so that long texts do not hold up short ones. Each
+# check that runs without a turn makes it longer, or slowness would let more begin, and so feed itself.
 _TURN_SECONDS = 1
 _LOOK_SECONDS = 0.05
 # Below this share of its first two cores, the process is waiting for others, such as a remote plugin.
@@ -24,6 +25,7 @@ _WAITING_SHARE = 0.5
 class Pace:
     def __init__(self, cores: int) -> None:
         self._turns = self._free = _TURNS_PER_CORE * cores
+        self._running = 0
         self._idle_below = _IDLE_SHARE * min(cores, 2)
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._watcher: asyncio.Task[None] | None = None
@@ -40,10 +42,12 @@ class Pace:
                 held = False
                 self._release()
 
-        timer = asyncio.get_running_loop().call_later(_TURN_SECONDS, release)
+        self._running += 1
+        timer = asyncio.get_running_loop().call_later(_TURN_SECONDS * max(1, self._running - self._turns + 1), release)
         try:
             yield
         finally:
+            self._running -= 1
             timer.cancel()
             release()
 
@@ -78,10 +82,12 @@ class Pace:
                 return
 
     async def _watch(self) -> None:
-        """While the turns are held by checks that only wait, it lends further ones."""
+        """While the turns are held by checks that only wait, it lends further ones, and more each time."""
+        loan = 0
         while self._waiting:
             began, used = time.monotonic(), time.process_time()
             await asyncio.sleep(_LOOK_SECONDS)
-            if time.process_time() - used < self._idle_below * (time.monotonic() - began):
-                for _ in range(2 * self._turns):
-                    self._call_next()
+            idle = time.process_time() - used < self._idle_below * (time.monotonic() - began)
+            loan = min(2 * loan + 1, len(self._waiting)) if idle else 0
+            for _ in range(loan):
+                self._call_next()
