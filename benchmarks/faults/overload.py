@@ -1,14 +1,16 @@
 """Three times the load that a server can answer."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
+from statistics import fmean
 from typing import Literal
 
 import grpc
 import numpy as np
 
-from benchmarks.faults.loops import closed_loop, latency, open_loop, throughput
+from benchmarks.faults.loops import Outcome, closed_loop, latency, open_loop, throughput
 from benchmarks.faults.requests import Requests
 from benchmarks.faults.site import Site
 from benchmarks.faults.targets import Target, tally
@@ -19,7 +21,7 @@ from dlos_sdk import ValidateRequest
 Size = Literal["short", "rag"]
 
 _DEADLINES = {"short": 2, "rag": 5}
-_CONCURRENCIES = (1, 4, 16)
+_CONCURRENCIES, _ROUNDS = (1, 4, 16), 4
 _EXCESS, _LEAST_GOODPUT, _LEAST_SHED, _MOST_GROWTH = 3, 0.8, 0.9, 0.05
 _SHED, _LATE = grpc.StatusCode.RESOURCE_EXHAUSTED.name, grpc.StatusCode.DEADLINE_EXCEEDED.name
 
@@ -37,29 +39,37 @@ async def _overload(server: Server, make: Callable[[], ValidateRequest], deadlin
         if not peak:
             raise RuntimeError("the server gives no good answer even without overload")
         each = ", ".join(f"{rate:.1f} with {count}" for count, rate in rates.items())
-        targets = [
-            Target("peak over gRPC", f"{peak:.1f} answers a second ({each} at once)"),
-            Target("offered", f"{_EXCESS * peak:.1f} calls a second, each with a deadline of {deadline} s"),
-        ]
+        best = partial(closed_loop, over_grpc, make, max(rates, key=rates.__getitem__), seconds)
+        targets = [Target("peak over gRPC", f"{peak:.1f} answers a second ({each} at once)")]
         for name, wire in (("gRPC", over_grpc), ("HTTP", over_http)):
-            flooded = await _flood(server, wire, make, peak, deadline, 4 * seconds)
+            flooded = await _flood(server, wire, make, best, deadline, seconds)
             targets += [target._replace(name=f"{name}: {target.name}") for target in flooded]
     return targets
 
 
 async def _flood(
-    server: Server, wire: Wire, make: Callable[[], ValidateRequest], peak: float, deadline: int, seconds: float
+    server: Server,
+    wire: Wire,
+    make: Callable[[], ValidateRequest],
+    at_peak: Callable[[], Awaitable[list[Outcome]]],
+    deadline: int,
+    seconds: float,
 ) -> list[Target]:
+    """A shared machine's speed drifts by a third within a minute, so the peak is measured around each flood."""
+    peaks, goodputs, memory = [throughput(await at_peak())], [], [server.megabytes()]
+    outcomes: list[Outcome] = []
     # Goodput counts neither while the queue fills, nor while it empties.
     end = deadline + seconds
-    load = asyncio.create_task(open_loop(wire, make, _EXCESS * peak, end, deadline))
-    memory = [server.megabytes()]
-    while not (await asyncio.wait([load], timeout=1))[0]:
-        memory.append(server.megabytes())
-    outcomes = load.result()
-    afterwards = await wire.send(make(), deadline)
+    for _ in range(_ROUNDS):
+        load = asyncio.create_task(open_loop(wire, make, _EXCESS * peaks[-1], end, deadline))
+        while not (await asyncio.wait([load], timeout=1))[0]:
+            memory.append(server.megabytes())
+        outcomes += load.result()
+        goodputs.append(sum(each.kind == GOOD and deadline <= each.ended < end for each in load.result()) / seconds)
+        afterwards = await wire.send(make(), deadline)
+        peaks.append(throughput(await at_peak()))
 
-    goodput = sum(each.kind == GOOD and deadline <= each.ended < end for each in outcomes) / seconds
+    goodput, peak = fmean(goodputs), fmean(peaks)
     kinds = [each.kind for each in outcomes]
     shed, others = kinds.count(_SHED), len(kinds) - kinds.count(GOOD)
     marks = [float(part.max()) for part in np.array_split(memory[1:], 4) if part.size]
@@ -67,7 +77,7 @@ async def _flood(
     return [
         Target(
             f"goodput is at least {_LEAST_GOODPUT:.0%} of the peak",
-            f"{goodput / peak:.0%} ({goodput:.1f} a second; {latency(outcomes)})",
+            f"{goodput / peak:.0%} ({goodput:.1f} of {peak:.1f} a second, at a deadline of {deadline} s; {latency(outcomes)})",
             goodput >= _LEAST_GOODPUT * peak,
         ),
         Target(
