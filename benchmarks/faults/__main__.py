@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument(
         "scenarios", nargs="*", metavar="SCENARIO", help=f"a name or its start; all by default: {names}"
     )
-    parser.add_argument("--seconds", type=float, default=5, help="how long a phase lasts; overload lasts four of them")
+    parser.add_argument("--seconds", type=float, default=5, help="how long a phase lasts; overload has many")
     options = parser.parse_args()
     if unknown := [start for start in options.scenarios if not any(name.startswith(start) for name in SCENARIOS)]:
         parser.error(f"there is no scenario {unknown[0]!r}; there are {names}")

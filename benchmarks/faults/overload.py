@@ -76,8 +76,8 @@ async def _flood(
     growth = max(marks[len(marks) // 2 :]) / max(marks[: max(1, len(marks) // 2)]) - 1
     return [
         Target(
-            f"goodput is at least {_LEAST_GOODPUT:.0%} of the peak",
-            f"{goodput / peak:.0%} ({goodput:.1f} of {peak:.1f} a second, at a deadline of {deadline} s; {latency(outcomes)})",
+            f"goodput within {deadline} s is at least {_LEAST_GOODPUT:.0%} of the peak",
+            f"{goodput / peak:.0%} ({goodput:.1f} of {peak:.1f} a second; {latency(outcomes)})",
             goodput >= _LEAST_GOODPUT * peak,
         ),
         Target(

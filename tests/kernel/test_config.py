@@ -9,6 +9,8 @@ from dlos.store.engines import postgres_url
 
 @pytest.fixture
 def loaded(tmp_path, monkeypatch):
+    monkeypatch.delenv("DLOS_WORKERS")
+
     def load(text="", flags=(), **variables):
         (tmp_path / "dlos.toml").write_text(text)
         for name, value in variables.items():

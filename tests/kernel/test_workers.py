@@ -17,7 +17,7 @@ DRAFT = "Returns are accepted for 90 days. Refunds go to the original card."
 
 @pytest.fixture(scope="module")
 def large(start_server):
-    with start_server("workers = 2", one=PUPPET) as server:
+    with start_server(env={"DLOS_WORKERS": "2"}, one=PUPPET) as server:
         yield server
 
 
@@ -32,8 +32,10 @@ def checks_by_worker(server):
     return {s.labels.get("worker"): s.value for s in family.samples if s.name.endswith("_count")}
 
 
-def test_their_number_follows_the_cores():
-    assert [worker_count(Config(models={"threads": cores})) for cores in (1, 4, 5, 8, 32)] == [0, 0, 2, 2, 8]
+@pytest.mark.parametrize(("gigabytes", "expected"), [(64, [0, 0, 2, 2, 8]), (16, [0, 0, 2, 2, 4]), (8, [0] * 5)])
+def test_their_number_follows_the_cores_and_the_memory(monkeypatch, gigabytes, expected):
+    monkeypatch.setattr("dlos.pipeline.workers.pool.memory_bytes", lambda: gigabytes * 10**9)
+    assert [worker_count(Config(models={"threads": cores})) for cores in (1, 4, 5, 8, 32)] == expected
 
 
 def test_the_answers_are_the_same_and_both_work(large, client):

@@ -1,38 +1,27 @@
 """Cores and memory, within a container's limits, against what the rule sets need."""
 
-from contextlib import suppress
-from pathlib import Path
 
 import joblib
-import psutil
 
 from dlos.config import Config
 from dlos.doctor.trouble import Troubles, error, warning
 from dlos.inference.catalog import FAST, PINNED
+from dlos.memory import memory_bytes
+from dlos.pipeline.workers.pool import worker_count
 
 # The kernel, the built-in checkers and the fast model, as measured by benchmarks.speed.
 _LEAST_MEGABYTES = 640
 _LEAST_CORES = 2
-MEMORY_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
 
 
 def examine_machine(config: Config, roles: set[str]) -> Troubles:
-    cores, megabytes = joblib.cpu_count(), _memory() // 10**6
+    cores, megabytes = joblib.cpu_count(), memory_bytes() // 10**6
     if cores < _LEAST_CORES:
         yield warning("there is one core, so the checkers take turns", f"give it {_LEAST_CORES} or more")
     if (threads := config.models.threads or 0) > cores:
         yield warning(f"models.threads: {threads} threads wait for each other on {cores} cores", "unset it")
     # A loaded model takes about as much as its download.
-    needed = _LEAST_MEGABYTES + sum(PINNED[role].megabytes for role in roles - {FAST})
+    needed = (1 + worker_count(config)) * (_LEAST_MEGABYTES + sum(PINNED[role].megabytes for role in roles - {FAST}))
     if megabytes < needed:
         cause = f"there are {megabytes} MB of memory, and with all its models loaded it takes about {needed}"
         yield (error if megabytes < _LEAST_MEGABYTES else warning)(cause, "give it more, or use fewer models")
-
-
-def _memory() -> int:
-    limits = [psutil.virtual_memory().total]
-    for path in MEMORY_LIMITS:
-        # With no limit, it says "max".
-        with suppress(OSError, ValueError):
-            limits.append(int(path.read_text()))
-    return min(limits)

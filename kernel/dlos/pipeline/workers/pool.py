@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import math
 import os
 import pickle
 import secrets
@@ -20,6 +21,7 @@ from dlos.config import Config, KnowledgeSettings
 from dlos.core.errors import DlosError, UnavailableError
 from dlos.core.rule_set import RuleSet
 from dlos.inference.catalog import roles_for
+from dlos.memory import memory_bytes
 from dlos.pipeline.checks import Checked, Setting
 from dlos.pipeline.limits import default_timeout
 from dlos.pipeline.workers import orders
@@ -29,7 +31,9 @@ from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.plugins_pb2 import Plugin
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
-CORES_PER_WORKER = 4
+_CORES_PER_WORKER = 4
+# With every model loaded. The kernel may need as much.
+_BYTES_PER_WORKER = 3 * 10**9
 _START_SECONDS, _ASKING_SECONDS, _RESTART_SECONDS = 300, 3, 2
 # Past a check's own time, for its turn and for plugins that have to start. Then the worker counts as hung.
 _GRACE_SECONDS = 60
@@ -43,8 +47,8 @@ log = structlog.get_logger()
 
 def worker_count(config: Config) -> int:
     cores = config.models.threads or joblib.cpu_count()
-    usual = -(-cores // CORES_PER_WORKER) if cores > CORES_PER_WORKER else 0
-    return int(usual if config.workers is None else config.workers)
+    usual = min(math.ceil(cores / _CORES_PER_WORKER), memory_bytes() // _BYTES_PER_WORKER - 1)
+    return (usual if usual > 1 else 0) if config.workers is None else config.workers
 
 
 @dataclass
