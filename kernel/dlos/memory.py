@@ -9,7 +9,7 @@ MEMORY_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/
 
 
 def memory_bytes() -> int:
-    limits = [psutil.virtualmemory_bytes().total]
+    limits = [psutil.virtual_memory().total]
     for path in MEMORY_LIMITS:
         # With no limit, it says "max".
         with suppress(OSError, ValueError):
