@@ -15,15 +15,16 @@ from dlos.api.http_app import http_app
 from dlos.config import Config
 from dlos_sdk import CallError, Client
 
+CONSOLE_FILES = ("main.js", "main.css", "icon.svg", "licences.txt")
 OPEN_SERVICES = {"grpc.health.v1.Health", "grpc.reflection.v1alpha.ServerReflection"}
-OPEN_PATHS = {"/health", "/live", "/openapi.json"}
+OPEN_PATHS = {"/health", "/live", "/openapi.json", "/", *(f"/console/{name}" for name in CONSOLE_FILES)}
 # Written out again, so that a change to who may do what has to be made twice.
 ALLOWED = {
     "validate": "GetCaller Validate Run ValidateStream GetConversation DeleteConversation ChatCompletions Models "
     "Embeddings",
-    "feedback": "GetCaller Feedback",
+    "feedback": "GetCaller Feedback WithdrawFeedback",
     "review": "GetCaller GetConversation GetDecision ListDecisions Replay ListReview GetDrift ListVersions "
-    "ExportVersion CompareVersions ListPlugins ListCollections SearchCollection",
+    "GetActivity ExportVersion CompareVersions ListPlugins ListCollections SearchCollection",
 }
 BEYOND_PINS = (
     "AddDocuments RemoveDocuments EraseConversation CreateKey ListKeys RevokeKey GetUsage ListAudit VerifyAudit"

@@ -237,7 +237,9 @@ type GetCallerResponse struct {
 	// Its tenant.
 	Tenant string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	// The rule sets that it may use, its default first.
-	RuleSets      []string `protobuf:"bytes,3,rep,name=rule_sets,json=ruleSets,proto3" json:"rule_sets,omitempty"`
+	RuleSets []string `protobuf:"bytes,3,rep,name=rule_sets,json=ruleSets,proto3" json:"rule_sets,omitempty"`
+	// Whether an LLM is configured, so that Run can answer a prompt.
+	Generates     bool `protobuf:"varint,4,opt,name=generates,proto3" json:"generates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +293,13 @@ func (x *GetCallerResponse) GetRuleSets() []string {
 		return x.RuleSets
 	}
 	return nil
+}
+
+func (x *GetCallerResponse) GetGenerates() bool {
+	if x != nil {
+		return x.Generates
+	}
+	return false
 }
 
 // Describes a new key.
@@ -822,11 +831,12 @@ const file_dlos_v1_access_proto_rawDesc = "" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
 	"revoked_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\"\x12\n" +
-	"\x10GetCallerRequest\"h\n" +
+	"\x10GetCallerRequest\"\x86\x01\n" +
 	"\x11GetCallerResponse\x12\x1e\n" +
 	"\x03key\x18\x01 \x01(\v2\f.dlos.v1.KeyR\x03key\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x1b\n" +
-	"\trule_sets\x18\x03 \x03(\tR\bruleSets\"\x93\x01\n" +
+	"\trule_sets\x18\x03 \x03(\tR\bruleSets\x12\x1c\n" +
+	"\tgenerates\x18\x04 \x01(\bR\tgenerates\"\x93\x01\n" +
 	"\x10CreateKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x06scopes\x18\x02 \x03(\x0e2\x0e.dlos.v1.ScopeR\x06scopes\x12\x1b\n" +

@@ -558,7 +558,9 @@ type GetDecisionResponse struct {
 	// The collections and outside sources that were asked, with their versions and passages.
 	Knowledge []*KnowledgeUse `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
 	// The key that it was made with, if any.
-	KeyId         string `protobuf:"bytes,16,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	KeyId string `protobuf:"bytes,16,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	// Each source's feedback that is in force, the earliest first.
+	Feedback      []*GivenFeedback `protobuf:"bytes,17,rep,name=feedback,proto3" json:"feedback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -705,6 +707,95 @@ func (x *GetDecisionResponse) GetKeyId() string {
 	return ""
 }
 
+func (x *GetDecisionResponse) GetFeedback() []*GivenFeedback {
+	if x != nil {
+		return x.Feedback
+	}
+	return nil
+}
+
+// One source's verdict on an output.
+type GivenFeedback struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who gave it.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// Whether the output was acceptable.
+	Accepted bool `protobuf:"varint,2,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	// Why, after masking.
+	Comment string `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
+	// The words at fault.
+	Span *Span `protobuf:"bytes,4,opt,name=span,proto3" json:"span,omitempty"`
+	// When it was given.
+	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GivenFeedback) Reset() {
+	*x = GivenFeedback{}
+	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GivenFeedback) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GivenFeedback) ProtoMessage() {}
+
+func (x *GivenFeedback) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GivenFeedback.ProtoReflect.Descriptor instead.
+func (*GivenFeedback) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GivenFeedback) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *GivenFeedback) GetAccepted() bool {
+	if x != nil {
+		return x.Accepted
+	}
+	return false
+}
+
+func (x *GivenFeedback) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+func (x *GivenFeedback) GetSpan() *Span {
+	if x != nil {
+		return x.Span
+	}
+	return nil
+}
+
+func (x *GivenFeedback) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
 // How a call that enforces its decision ended.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -730,7 +821,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	mi := &file_dlos_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +833,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	mi := &file_dlos_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +846,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Delivery) GetRequestIds() []string {
@@ -829,7 +920,7 @@ type CheckerRecord struct {
 
 func (x *CheckerRecord) Reset() {
 	*x = CheckerRecord{}
-	mi := &file_dlos_v1_decision_proto_msgTypes[8]
+	mi := &file_dlos_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +932,7 @@ func (x *CheckerRecord) String() string {
 func (*CheckerRecord) ProtoMessage() {}
 
 func (x *CheckerRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_decision_proto_msgTypes[8]
+	mi := &file_dlos_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +945,7 @@ func (x *CheckerRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckerRecord.ProtoReflect.Descriptor instead.
 func (*CheckerRecord) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CheckerRecord) GetChecker() string {
@@ -882,7 +973,7 @@ var File_dlos_v1_decision_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/decision.proto\x12\adlos.v1\x1a\x15dlos/v1/checker.proto\x1a\x13dlos/v1/place.proto\x1a\x11dlos/v1/run.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x02\n" +
+	"\x16dlos/v1/decision.proto\x12\adlos.v1\x1a\x16dlos/v1/activity.proto\x1a\x15dlos/v1/checker.proto\x1a\x13dlos/v1/place.proto\x1a\x11dlos/v1/run.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x02\n" +
 	"\x14ListDecisionsRequest\x12\x19\n" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x14\n" +
@@ -928,7 +1019,7 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\vdifferences\x18\x05 \x03(\tR\vdifferences\"3\n" +
 	"\x12GetDecisionRequest\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x01 \x01(\tR\trequestId\"\xa1\x06\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\xd5\x06\n" +
 	"\x13GetDecisionResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x16\n" +
@@ -952,10 +1043,18 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"exhaustive\x18\x0e \x01(\bR\n" +
 	"exhaustive\x123\n" +
 	"\tknowledge\x18\x0f \x03(\v2\x15.dlos.v1.KnowledgeUseR\tknowledge\x12\x15\n" +
-	"\x06key_id\x18\x10 \x01(\tR\x05keyId\x1a9\n" +
+	"\x06key_id\x18\x10 \x01(\tR\x05keyId\x122\n" +
+	"\bfeedback\x18\x11 \x03(\v2\x16.dlos.v1.GivenFeedbackR\bfeedback\x1a9\n" +
 	"\vModelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x01\n" +
+	"\rGivenFeedback\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1a\n" +
+	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x18\n" +
+	"\acomment\x18\x03 \x01(\tR\acomment\x12!\n" +
+	"\x04span\x18\x04 \x01(\v2\r.dlos.v1.SpanR\x04span\x129\n" +
+	"\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x8b\x02\n" +
 	"\bDelivery\x12\x1f\n" +
 	"\vrequest_ids\x18\x01 \x03(\tR\n" +
 	"requestIds\x12-\n" +
@@ -969,10 +1068,11 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\rCheckerRecord\x12\x18\n" +
 	"\achecker\x18\x01 \x01(\tR\achecker\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12.\n" +
-	"\x06result\x18\x03 \x01(\v2\x16.dlos.v1.CheckResponseR\x06result2\xe6\x01\n" +
+	"\x06result\x18\x03 \x01(\v2\x16.dlos.v1.CheckResponseR\x06result2\xb0\x02\n" +
 	"\x0fDecisionService\x12H\n" +
 	"\vGetDecision\x12\x1b.dlos.v1.GetDecisionRequest\x1a\x1c.dlos.v1.GetDecisionResponse\x12N\n" +
-	"\rListDecisions\x12\x1d.dlos.v1.ListDecisionsRequest\x1a\x1e.dlos.v1.ListDecisionsResponse\x129\n" +
+	"\rListDecisions\x12\x1d.dlos.v1.ListDecisionsRequest\x1a\x1e.dlos.v1.ListDecisionsResponse\x12H\n" +
+	"\vGetActivity\x12\x1b.dlos.v1.GetActivityRequest\x1a\x1c.dlos.v1.GetActivityResponse\x129\n" +
 	"\x06Replay\x12\x16.dlos.v1.ReplayRequest\x1a\x17.dlos.v1.ReplayResponseBu\n" +
 	"\vcom.dlos.v1B\rDecisionProtoP\x01Z\x1adlos.example/client/dlosv1\xa2\x02\x03DXX\xaa\x02\aDlos.V1\xca\x02\aDlos\\V1\xe2\x02\x13Dlos\\V1\\GPBMetadata\xea\x02\bDlos::V1b\x06proto3"
 
@@ -988,7 +1088,7 @@ func file_dlos_v1_decision_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_decision_proto_rawDescData
 }
 
-var file_dlos_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_dlos_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_dlos_v1_decision_proto_goTypes = []any{
 	(*ListDecisionsRequest)(nil),  // 0: dlos.v1.ListDecisionsRequest
 	(*ListDecisionsResponse)(nil), // 1: dlos.v1.ListDecisionsResponse
@@ -997,47 +1097,56 @@ var file_dlos_v1_decision_proto_goTypes = []any{
 	(*ReplayResponse)(nil),        // 4: dlos.v1.ReplayResponse
 	(*GetDecisionRequest)(nil),    // 5: dlos.v1.GetDecisionRequest
 	(*GetDecisionResponse)(nil),   // 6: dlos.v1.GetDecisionResponse
-	(*Delivery)(nil),              // 7: dlos.v1.Delivery
-	(*CheckerRecord)(nil),         // 8: dlos.v1.CheckerRecord
-	nil,                           // 9: dlos.v1.GetDecisionResponse.ModelsEntry
-	(Decision)(0),                 // 10: dlos.v1.Decision
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*ValidateResponse)(nil),      // 12: dlos.v1.ValidateResponse
-	(*ValidateRequest)(nil),       // 13: dlos.v1.ValidateRequest
-	(*Conversation)(nil),          // 14: dlos.v1.Conversation
-	(*KnowledgeUse)(nil),          // 15: dlos.v1.KnowledgeUse
-	(Author)(0),                   // 16: dlos.v1.Author
-	(*CheckResponse)(nil),         // 17: dlos.v1.CheckResponse
+	(*GivenFeedback)(nil),         // 7: dlos.v1.GivenFeedback
+	(*Delivery)(nil),              // 8: dlos.v1.Delivery
+	(*CheckerRecord)(nil),         // 9: dlos.v1.CheckerRecord
+	nil,                           // 10: dlos.v1.GetDecisionResponse.ModelsEntry
+	(Decision)(0),                 // 11: dlos.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*ValidateResponse)(nil),      // 13: dlos.v1.ValidateResponse
+	(*ValidateRequest)(nil),       // 14: dlos.v1.ValidateRequest
+	(*Conversation)(nil),          // 15: dlos.v1.Conversation
+	(*KnowledgeUse)(nil),          // 16: dlos.v1.KnowledgeUse
+	(*Span)(nil),                  // 17: dlos.v1.Span
+	(Author)(0),                   // 18: dlos.v1.Author
+	(*CheckResponse)(nil),         // 19: dlos.v1.CheckResponse
+	(*GetActivityRequest)(nil),    // 20: dlos.v1.GetActivityRequest
+	(*GetActivityResponse)(nil),   // 21: dlos.v1.GetActivityResponse
 }
 var file_dlos_v1_decision_proto_depIdxs = []int32{
-	10, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
+	11, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
 	2,  // 1: dlos.v1.ListDecisionsResponse.decisions:type_name -> dlos.v1.DecisionSummary
-	11, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
-	10, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
-	12, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
-	12, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
-	11, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
-	13, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
-	12, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
-	14, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
-	8,  // 10: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
-	9,  // 11: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
-	7,  // 12: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
-	15, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
-	10, // 14: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
-	16, // 15: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
-	17, // 16: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
-	5,  // 17: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
-	0,  // 18: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
-	3,  // 19: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
-	6,  // 20: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
-	1,  // 21: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
-	4,  // 22: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
-	20, // [20:23] is the sub-list for method output_type
-	17, // [17:20] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	12, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
+	11, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
+	13, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
+	13, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
+	12, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
+	14, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
+	13, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
+	15, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
+	9,  // 10: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
+	10, // 11: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
+	8,  // 12: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
+	16, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
+	7,  // 14: dlos.v1.GetDecisionResponse.feedback:type_name -> dlos.v1.GivenFeedback
+	17, // 15: dlos.v1.GivenFeedback.span:type_name -> dlos.v1.Span
+	12, // 16: dlos.v1.GivenFeedback.created_at:type_name -> google.protobuf.Timestamp
+	11, // 17: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
+	18, // 18: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
+	19, // 19: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
+	5,  // 20: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
+	0,  // 21: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
+	20, // 22: dlos.v1.DecisionService.GetActivity:input_type -> dlos.v1.GetActivityRequest
+	3,  // 23: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
+	6,  // 24: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
+	1,  // 25: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
+	21, // 26: dlos.v1.DecisionService.GetActivity:output_type -> dlos.v1.GetActivityResponse
+	4,  // 27: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
+	24, // [24:28] is the sub-list for method output_type
+	20, // [20:24] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_decision_proto_init() }
@@ -1045,6 +1154,7 @@ func file_dlos_v1_decision_proto_init() {
 	if File_dlos_v1_decision_proto != nil {
 		return
 	}
+	file_dlos_v1_activity_proto_init()
 	file_dlos_v1_checker_proto_init()
 	file_dlos_v1_place_proto_init()
 	file_dlos_v1_run_proto_init()
@@ -1055,7 +1165,7 @@ func file_dlos_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_decision_proto_rawDesc), len(file_dlos_v1_decision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -178,6 +178,98 @@ func (x *FeedbackResponse) GetRejected() []string {
 	return nil
 }
 
+// Names the feedback to take back.
+type WithdrawFeedbackRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The decision.
+	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The `source` of the feedback.
+	Source        string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawFeedbackRequest) Reset() {
+	*x = WithdrawFeedbackRequest{}
+	mi := &file_dlos_v1_evolve_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawFeedbackRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawFeedbackRequest) ProtoMessage() {}
+
+func (x *WithdrawFeedbackRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_evolve_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawFeedbackRequest.ProtoReflect.Descriptor instead.
+func (*WithdrawFeedbackRequest) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_evolve_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *WithdrawFeedbackRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *WithdrawFeedbackRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+// The feedback is no longer in force.
+type WithdrawFeedbackResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawFeedbackResponse) Reset() {
+	*x = WithdrawFeedbackResponse{}
+	mi := &file_dlos_v1_evolve_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawFeedbackResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawFeedbackResponse) ProtoMessage() {}
+
+func (x *WithdrawFeedbackResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_evolve_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawFeedbackResponse.ProtoReflect.Descriptor instead.
+func (*WithdrawFeedbackResponse) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_evolve_proto_rawDescGZIP(), []int{3}
+}
+
 // Asks for a run.
 type EvolveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -193,7 +285,7 @@ type EvolveRequest struct {
 
 func (x *EvolveRequest) Reset() {
 	*x = EvolveRequest{}
-	mi := &file_dlos_v1_evolve_proto_msgTypes[2]
+	mi := &file_dlos_v1_evolve_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -205,7 +297,7 @@ func (x *EvolveRequest) String() string {
 func (*EvolveRequest) ProtoMessage() {}
 
 func (x *EvolveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_evolve_proto_msgTypes[2]
+	mi := &file_dlos_v1_evolve_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -218,7 +310,7 @@ func (x *EvolveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvolveRequest.ProtoReflect.Descriptor instead.
 func (*EvolveRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_evolve_proto_rawDescGZIP(), []int{2}
+	return file_dlos_v1_evolve_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *EvolveRequest) GetRuleSet() string {
@@ -269,7 +361,7 @@ type EvolveResponse struct {
 
 func (x *EvolveResponse) Reset() {
 	*x = EvolveResponse{}
-	mi := &file_dlos_v1_evolve_proto_msgTypes[3]
+	mi := &file_dlos_v1_evolve_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +373,7 @@ func (x *EvolveResponse) String() string {
 func (*EvolveResponse) ProtoMessage() {}
 
 func (x *EvolveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_evolve_proto_msgTypes[3]
+	mi := &file_dlos_v1_evolve_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +386,7 @@ func (x *EvolveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvolveResponse.ProtoReflect.Descriptor instead.
 func (*EvolveResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_evolve_proto_rawDescGZIP(), []int{3}
+	return file_dlos_v1_evolve_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *EvolveResponse) GetRuleSet() string {
@@ -377,7 +469,12 @@ const file_dlos_v1_evolve_proto_rawDesc = "" +
 	"\t_accepted\"J\n" +
 	"\x10FeedbackResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12\x1a\n" +
-	"\brejected\x18\x02 \x03(\tR\brejected\"X\n" +
+	"\brejected\x18\x02 \x03(\tR\brejected\"P\n" +
+	"\x17WithdrawFeedbackRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\"\x1a\n" +
+	"\x18WithdrawFeedbackResponse\"X\n" +
 	"\rEvolveRequest\x12\x19\n" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x14\n" +
 	"\x05apply\x18\x02 \x01(\bR\x05apply\x12\x16\n" +
@@ -391,16 +488,18 @@ const file_dlos_v1_evolve_proto_rawDesc = "" +
 	"\x06labels\x18\x06 \x01(\rR\x06labels\x12&\n" +
 	"\x0fheld_out_labels\x18\a \x01(\rR\rheldOutLabels\x12#\n" +
 	"\rlabels_needed\x18\b \x01(\rR\flabelsNeeded\x12\x14\n" +
-	"\x05split\x18\t \x01(\tR\x05split2\xb7\x06\n" +
+	"\x05split\x18\t \x01(\tR\x05split2\xce\a\n" +
 	"\rEvolveService\x12?\n" +
-	"\bFeedback\x12\x18.dlos.v1.FeedbackRequest\x1a\x19.dlos.v1.FeedbackResponse\x12E\n" +
+	"\bFeedback\x12\x18.dlos.v1.FeedbackRequest\x1a\x19.dlos.v1.FeedbackResponse\x12W\n" +
+	"\x10WithdrawFeedback\x12 .dlos.v1.WithdrawFeedbackRequest\x1a!.dlos.v1.WithdrawFeedbackResponse\x12E\n" +
 	"\n" +
 	"ListReview\x12\x1a.dlos.v1.ListReviewRequest\x1a\x1b.dlos.v1.ListReviewResponse\x12?\n" +
 	"\bGetDrift\x12\x18.dlos.v1.GetDriftRequest\x1a\x19.dlos.v1.GetDriftResponse\x129\n" +
 	"\x06Evolve\x12\x16.dlos.v1.EvolveRequest\x1a\x17.dlos.v1.EvolveResponse\x12K\n" +
 	"\fListVersions\x12\x1c.dlos.v1.ListVersionsRequest\x1a\x1d.dlos.v1.ListVersionsResponse\x12N\n" +
 	"\rExportVersion\x12\x1d.dlos.v1.ExportVersionRequest\x1a\x1e.dlos.v1.ExportVersionResponse\x12T\n" +
-	"\x0fCompareVersions\x12\x1f.dlos.v1.CompareVersionsRequest\x1a .dlos.v1.CompareVersionsResponse\x12T\n" +
+	"\x0fCompareVersions\x12\x1f.dlos.v1.CompareVersionsRequest\x1a .dlos.v1.CompareVersionsResponse\x12<\n" +
+	"\aTryEdit\x12\x17.dlos.v1.TryEditRequest\x1a\x18.dlos.v1.TryEditResponse\x12T\n" +
 	"\x0fActivateVersion\x12\x1f.dlos.v1.ActivateVersionRequest\x1a .dlos.v1.ActivateVersionResponse\x12?\n" +
 	"\bRollBack\x12\x18.dlos.v1.RollBackRequest\x1a\x19.dlos.v1.RollBackResponse\x12T\n" +
 	"\x0fDismissProposal\x12\x1f.dlos.v1.DismissProposalRequest\x1a .dlos.v1.DismissProposalResponse\x12B\n" +
@@ -419,62 +518,70 @@ func file_dlos_v1_evolve_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_evolve_proto_rawDescData
 }
 
-var file_dlos_v1_evolve_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_dlos_v1_evolve_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_dlos_v1_evolve_proto_goTypes = []any{
-	(*FeedbackRequest)(nil),         // 0: dlos.v1.FeedbackRequest
-	(*FeedbackResponse)(nil),        // 1: dlos.v1.FeedbackResponse
-	(*EvolveRequest)(nil),           // 2: dlos.v1.EvolveRequest
-	(*EvolveResponse)(nil),          // 3: dlos.v1.EvolveResponse
-	(Axis)(0),                       // 4: dlos.v1.Axis
-	(*Span)(nil),                    // 5: dlos.v1.Span
-	(*Proposal)(nil),                // 6: dlos.v1.Proposal
-	(*ListReviewRequest)(nil),       // 7: dlos.v1.ListReviewRequest
-	(*GetDriftRequest)(nil),         // 8: dlos.v1.GetDriftRequest
-	(*ListVersionsRequest)(nil),     // 9: dlos.v1.ListVersionsRequest
-	(*ExportVersionRequest)(nil),    // 10: dlos.v1.ExportVersionRequest
-	(*CompareVersionsRequest)(nil),  // 11: dlos.v1.CompareVersionsRequest
-	(*ActivateVersionRequest)(nil),  // 12: dlos.v1.ActivateVersionRequest
-	(*RollBackRequest)(nil),         // 13: dlos.v1.RollBackRequest
-	(*DismissProposalRequest)(nil),  // 14: dlos.v1.DismissProposalRequest
-	(*SetShadowRequest)(nil),        // 15: dlos.v1.SetShadowRequest
-	(*ListReviewResponse)(nil),      // 16: dlos.v1.ListReviewResponse
-	(*GetDriftResponse)(nil),        // 17: dlos.v1.GetDriftResponse
-	(*ListVersionsResponse)(nil),    // 18: dlos.v1.ListVersionsResponse
-	(*ExportVersionResponse)(nil),   // 19: dlos.v1.ExportVersionResponse
-	(*CompareVersionsResponse)(nil), // 20: dlos.v1.CompareVersionsResponse
-	(*ActivateVersionResponse)(nil), // 21: dlos.v1.ActivateVersionResponse
-	(*RollBackResponse)(nil),        // 22: dlos.v1.RollBackResponse
-	(*DismissProposalResponse)(nil), // 23: dlos.v1.DismissProposalResponse
-	(*SetShadowResponse)(nil),       // 24: dlos.v1.SetShadowResponse
+	(*FeedbackRequest)(nil),          // 0: dlos.v1.FeedbackRequest
+	(*FeedbackResponse)(nil),         // 1: dlos.v1.FeedbackResponse
+	(*WithdrawFeedbackRequest)(nil),  // 2: dlos.v1.WithdrawFeedbackRequest
+	(*WithdrawFeedbackResponse)(nil), // 3: dlos.v1.WithdrawFeedbackResponse
+	(*EvolveRequest)(nil),            // 4: dlos.v1.EvolveRequest
+	(*EvolveResponse)(nil),           // 5: dlos.v1.EvolveResponse
+	(Axis)(0),                        // 6: dlos.v1.Axis
+	(*Span)(nil),                     // 7: dlos.v1.Span
+	(*Proposal)(nil),                 // 8: dlos.v1.Proposal
+	(*ListReviewRequest)(nil),        // 9: dlos.v1.ListReviewRequest
+	(*GetDriftRequest)(nil),          // 10: dlos.v1.GetDriftRequest
+	(*ListVersionsRequest)(nil),      // 11: dlos.v1.ListVersionsRequest
+	(*ExportVersionRequest)(nil),     // 12: dlos.v1.ExportVersionRequest
+	(*CompareVersionsRequest)(nil),   // 13: dlos.v1.CompareVersionsRequest
+	(*TryEditRequest)(nil),           // 14: dlos.v1.TryEditRequest
+	(*ActivateVersionRequest)(nil),   // 15: dlos.v1.ActivateVersionRequest
+	(*RollBackRequest)(nil),          // 16: dlos.v1.RollBackRequest
+	(*DismissProposalRequest)(nil),   // 17: dlos.v1.DismissProposalRequest
+	(*SetShadowRequest)(nil),         // 18: dlos.v1.SetShadowRequest
+	(*ListReviewResponse)(nil),       // 19: dlos.v1.ListReviewResponse
+	(*GetDriftResponse)(nil),         // 20: dlos.v1.GetDriftResponse
+	(*ListVersionsResponse)(nil),     // 21: dlos.v1.ListVersionsResponse
+	(*ExportVersionResponse)(nil),    // 22: dlos.v1.ExportVersionResponse
+	(*CompareVersionsResponse)(nil),  // 23: dlos.v1.CompareVersionsResponse
+	(*TryEditResponse)(nil),          // 24: dlos.v1.TryEditResponse
+	(*ActivateVersionResponse)(nil),  // 25: dlos.v1.ActivateVersionResponse
+	(*RollBackResponse)(nil),         // 26: dlos.v1.RollBackResponse
+	(*DismissProposalResponse)(nil),  // 27: dlos.v1.DismissProposalResponse
+	(*SetShadowResponse)(nil),        // 28: dlos.v1.SetShadowResponse
 }
 var file_dlos_v1_evolve_proto_depIdxs = []int32{
-	4,  // 0: dlos.v1.FeedbackRequest.axis:type_name -> dlos.v1.Axis
-	5,  // 1: dlos.v1.FeedbackRequest.span:type_name -> dlos.v1.Span
-	6,  // 2: dlos.v1.EvolveResponse.proposals:type_name -> dlos.v1.Proposal
+	6,  // 0: dlos.v1.FeedbackRequest.axis:type_name -> dlos.v1.Axis
+	7,  // 1: dlos.v1.FeedbackRequest.span:type_name -> dlos.v1.Span
+	8,  // 2: dlos.v1.EvolveResponse.proposals:type_name -> dlos.v1.Proposal
 	0,  // 3: dlos.v1.EvolveService.Feedback:input_type -> dlos.v1.FeedbackRequest
-	7,  // 4: dlos.v1.EvolveService.ListReview:input_type -> dlos.v1.ListReviewRequest
-	8,  // 5: dlos.v1.EvolveService.GetDrift:input_type -> dlos.v1.GetDriftRequest
-	2,  // 6: dlos.v1.EvolveService.Evolve:input_type -> dlos.v1.EvolveRequest
-	9,  // 7: dlos.v1.EvolveService.ListVersions:input_type -> dlos.v1.ListVersionsRequest
-	10, // 8: dlos.v1.EvolveService.ExportVersion:input_type -> dlos.v1.ExportVersionRequest
-	11, // 9: dlos.v1.EvolveService.CompareVersions:input_type -> dlos.v1.CompareVersionsRequest
-	12, // 10: dlos.v1.EvolveService.ActivateVersion:input_type -> dlos.v1.ActivateVersionRequest
-	13, // 11: dlos.v1.EvolveService.RollBack:input_type -> dlos.v1.RollBackRequest
-	14, // 12: dlos.v1.EvolveService.DismissProposal:input_type -> dlos.v1.DismissProposalRequest
-	15, // 13: dlos.v1.EvolveService.SetShadow:input_type -> dlos.v1.SetShadowRequest
-	1,  // 14: dlos.v1.EvolveService.Feedback:output_type -> dlos.v1.FeedbackResponse
-	16, // 15: dlos.v1.EvolveService.ListReview:output_type -> dlos.v1.ListReviewResponse
-	17, // 16: dlos.v1.EvolveService.GetDrift:output_type -> dlos.v1.GetDriftResponse
-	3,  // 17: dlos.v1.EvolveService.Evolve:output_type -> dlos.v1.EvolveResponse
-	18, // 18: dlos.v1.EvolveService.ListVersions:output_type -> dlos.v1.ListVersionsResponse
-	19, // 19: dlos.v1.EvolveService.ExportVersion:output_type -> dlos.v1.ExportVersionResponse
-	20, // 20: dlos.v1.EvolveService.CompareVersions:output_type -> dlos.v1.CompareVersionsResponse
-	21, // 21: dlos.v1.EvolveService.ActivateVersion:output_type -> dlos.v1.ActivateVersionResponse
-	22, // 22: dlos.v1.EvolveService.RollBack:output_type -> dlos.v1.RollBackResponse
-	23, // 23: dlos.v1.EvolveService.DismissProposal:output_type -> dlos.v1.DismissProposalResponse
-	24, // 24: dlos.v1.EvolveService.SetShadow:output_type -> dlos.v1.SetShadowResponse
-	14, // [14:25] is the sub-list for method output_type
-	3,  // [3:14] is the sub-list for method input_type
+	2,  // 4: dlos.v1.EvolveService.WithdrawFeedback:input_type -> dlos.v1.WithdrawFeedbackRequest
+	9,  // 5: dlos.v1.EvolveService.ListReview:input_type -> dlos.v1.ListReviewRequest
+	10, // 6: dlos.v1.EvolveService.GetDrift:input_type -> dlos.v1.GetDriftRequest
+	4,  // 7: dlos.v1.EvolveService.Evolve:input_type -> dlos.v1.EvolveRequest
+	11, // 8: dlos.v1.EvolveService.ListVersions:input_type -> dlos.v1.ListVersionsRequest
+	12, // 9: dlos.v1.EvolveService.ExportVersion:input_type -> dlos.v1.ExportVersionRequest
+	13, // 10: dlos.v1.EvolveService.CompareVersions:input_type -> dlos.v1.CompareVersionsRequest
+	14, // 11: dlos.v1.EvolveService.TryEdit:input_type -> dlos.v1.TryEditRequest
+	15, // 12: dlos.v1.EvolveService.ActivateVersion:input_type -> dlos.v1.ActivateVersionRequest
+	16, // 13: dlos.v1.EvolveService.RollBack:input_type -> dlos.v1.RollBackRequest
+	17, // 14: dlos.v1.EvolveService.DismissProposal:input_type -> dlos.v1.DismissProposalRequest
+	18, // 15: dlos.v1.EvolveService.SetShadow:input_type -> dlos.v1.SetShadowRequest
+	1,  // 16: dlos.v1.EvolveService.Feedback:output_type -> dlos.v1.FeedbackResponse
+	3,  // 17: dlos.v1.EvolveService.WithdrawFeedback:output_type -> dlos.v1.WithdrawFeedbackResponse
+	19, // 18: dlos.v1.EvolveService.ListReview:output_type -> dlos.v1.ListReviewResponse
+	20, // 19: dlos.v1.EvolveService.GetDrift:output_type -> dlos.v1.GetDriftResponse
+	5,  // 20: dlos.v1.EvolveService.Evolve:output_type -> dlos.v1.EvolveResponse
+	21, // 21: dlos.v1.EvolveService.ListVersions:output_type -> dlos.v1.ListVersionsResponse
+	22, // 22: dlos.v1.EvolveService.ExportVersion:output_type -> dlos.v1.ExportVersionResponse
+	23, // 23: dlos.v1.EvolveService.CompareVersions:output_type -> dlos.v1.CompareVersionsResponse
+	24, // 24: dlos.v1.EvolveService.TryEdit:output_type -> dlos.v1.TryEditResponse
+	25, // 25: dlos.v1.EvolveService.ActivateVersion:output_type -> dlos.v1.ActivateVersionResponse
+	26, // 26: dlos.v1.EvolveService.RollBack:output_type -> dlos.v1.RollBackResponse
+	27, // 27: dlos.v1.EvolveService.DismissProposal:output_type -> dlos.v1.DismissProposalResponse
+	28, // 28: dlos.v1.EvolveService.SetShadow:output_type -> dlos.v1.SetShadowResponse
+	16, // [16:29] is the sub-list for method output_type
+	3,  // [3:16] is the sub-list for method input_type
 	3,  // [3:3] is the sub-list for extension type_name
 	3,  // [3:3] is the sub-list for extension extendee
 	0,  // [0:3] is the sub-list for field type_name
@@ -496,7 +603,7 @@ func file_dlos_v1_evolve_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_evolve_proto_rawDesc), len(file_dlos_v1_evolve_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,17 +19,19 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	EvolveService_Feedback_FullMethodName        = "/dlos.v1.EvolveService/Feedback"
-	EvolveService_ListReview_FullMethodName      = "/dlos.v1.EvolveService/ListReview"
-	EvolveService_GetDrift_FullMethodName        = "/dlos.v1.EvolveService/GetDrift"
-	EvolveService_Evolve_FullMethodName          = "/dlos.v1.EvolveService/Evolve"
-	EvolveService_ListVersions_FullMethodName    = "/dlos.v1.EvolveService/ListVersions"
-	EvolveService_ExportVersion_FullMethodName   = "/dlos.v1.EvolveService/ExportVersion"
-	EvolveService_CompareVersions_FullMethodName = "/dlos.v1.EvolveService/CompareVersions"
-	EvolveService_ActivateVersion_FullMethodName = "/dlos.v1.EvolveService/ActivateVersion"
-	EvolveService_RollBack_FullMethodName        = "/dlos.v1.EvolveService/RollBack"
-	EvolveService_DismissProposal_FullMethodName = "/dlos.v1.EvolveService/DismissProposal"
-	EvolveService_SetShadow_FullMethodName       = "/dlos.v1.EvolveService/SetShadow"
+	EvolveService_Feedback_FullMethodName         = "/dlos.v1.EvolveService/Feedback"
+	EvolveService_WithdrawFeedback_FullMethodName = "/dlos.v1.EvolveService/WithdrawFeedback"
+	EvolveService_ListReview_FullMethodName       = "/dlos.v1.EvolveService/ListReview"
+	EvolveService_GetDrift_FullMethodName         = "/dlos.v1.EvolveService/GetDrift"
+	EvolveService_Evolve_FullMethodName           = "/dlos.v1.EvolveService/Evolve"
+	EvolveService_ListVersions_FullMethodName     = "/dlos.v1.EvolveService/ListVersions"
+	EvolveService_ExportVersion_FullMethodName    = "/dlos.v1.EvolveService/ExportVersion"
+	EvolveService_CompareVersions_FullMethodName  = "/dlos.v1.EvolveService/CompareVersions"
+	EvolveService_TryEdit_FullMethodName          = "/dlos.v1.EvolveService/TryEdit"
+	EvolveService_ActivateVersion_FullMethodName  = "/dlos.v1.EvolveService/ActivateVersion"
+	EvolveService_RollBack_FullMethodName         = "/dlos.v1.EvolveService/RollBack"
+	EvolveService_DismissProposal_FullMethodName  = "/dlos.v1.EvolveService/DismissProposal"
+	EvolveService_SetShadow_FullMethodName        = "/dlos.v1.EvolveService/SetShadow"
 )
 
 // EvolveServiceClient is the client API for EvolveService service.
@@ -43,6 +45,9 @@ type EvolveServiceClient interface {
 	// A later output that says the same as a rejected one gets a finding.
 	// Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
 	Feedback(ctx context.Context, in *FeedbackRequest, opts ...grpc.CallOption) (*FeedbackResponse, error)
+	// Takes back one source's feedback on an output, as if it had never been given.
+	// Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
+	WithdrawFeedback(ctx context.Context, in *WithdrawFeedbackRequest, opts ...grpc.CallOption) (*WithdrawFeedbackResponse, error)
 	// Lists the decisions whose labels would teach most.
 	// Over HTTP: GET /v1/review.
 	ListReview(ctx context.Context, in *ListReviewRequest, opts ...grpc.CallOption) (*ListReviewResponse, error)
@@ -61,6 +66,9 @@ type EvolveServiceClient interface {
 	// Gives the difference between two versions.
 	// Over HTTP: GET /v1/versions/compare.
 	CompareVersions(ctx context.Context, in *CompareVersionsRequest, opts ...grpc.CallOption) (*CompareVersionsResponse, error)
+	// Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+	// Over HTTP: POST /v1/versions/try.
+	TryEdit(ctx context.Context, in *TryEditRequest, opts ...grpc.CallOption) (*TryEditResponse, error)
 	// Makes a version active: one that has been before, or a proposal, which this approves.
 	// A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
 	// Over HTTP: POST /v1/versions/activate.
@@ -88,6 +96,16 @@ func (c *evolveServiceClient) Feedback(ctx context.Context, in *FeedbackRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(FeedbackResponse)
 	err := c.cc.Invoke(ctx, EvolveService_Feedback_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *evolveServiceClient) WithdrawFeedback(ctx context.Context, in *WithdrawFeedbackRequest, opts ...grpc.CallOption) (*WithdrawFeedbackResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WithdrawFeedbackResponse)
+	err := c.cc.Invoke(ctx, EvolveService_WithdrawFeedback_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -154,6 +172,16 @@ func (c *evolveServiceClient) CompareVersions(ctx context.Context, in *CompareVe
 	return out, nil
 }
 
+func (c *evolveServiceClient) TryEdit(ctx context.Context, in *TryEditRequest, opts ...grpc.CallOption) (*TryEditResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TryEditResponse)
+	err := c.cc.Invoke(ctx, EvolveService_TryEdit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *evolveServiceClient) ActivateVersion(ctx context.Context, in *ActivateVersionRequest, opts ...grpc.CallOption) (*ActivateVersionResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ActivateVersionResponse)
@@ -205,6 +233,9 @@ type EvolveServiceServer interface {
 	// A later output that says the same as a rejected one gets a finding.
 	// Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
 	Feedback(context.Context, *FeedbackRequest) (*FeedbackResponse, error)
+	// Takes back one source's feedback on an output, as if it had never been given.
+	// Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
+	WithdrawFeedback(context.Context, *WithdrawFeedbackRequest) (*WithdrawFeedbackResponse, error)
 	// Lists the decisions whose labels would teach most.
 	// Over HTTP: GET /v1/review.
 	ListReview(context.Context, *ListReviewRequest) (*ListReviewResponse, error)
@@ -223,6 +254,9 @@ type EvolveServiceServer interface {
 	// Gives the difference between two versions.
 	// Over HTTP: GET /v1/versions/compare.
 	CompareVersions(context.Context, *CompareVersionsRequest) (*CompareVersionsResponse, error)
+	// Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+	// Over HTTP: POST /v1/versions/try.
+	TryEdit(context.Context, *TryEditRequest) (*TryEditResponse, error)
 	// Makes a version active: one that has been before, or a proposal, which this approves.
 	// A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
 	// Over HTTP: POST /v1/versions/activate.
@@ -249,6 +283,9 @@ type UnimplementedEvolveServiceServer struct{}
 func (UnimplementedEvolveServiceServer) Feedback(context.Context, *FeedbackRequest) (*FeedbackResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Feedback not implemented")
 }
+func (UnimplementedEvolveServiceServer) WithdrawFeedback(context.Context, *WithdrawFeedbackRequest) (*WithdrawFeedbackResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method WithdrawFeedback not implemented")
+}
 func (UnimplementedEvolveServiceServer) ListReview(context.Context, *ListReviewRequest) (*ListReviewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListReview not implemented")
 }
@@ -266,6 +303,9 @@ func (UnimplementedEvolveServiceServer) ExportVersion(context.Context, *ExportVe
 }
 func (UnimplementedEvolveServiceServer) CompareVersions(context.Context, *CompareVersionsRequest) (*CompareVersionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CompareVersions not implemented")
+}
+func (UnimplementedEvolveServiceServer) TryEdit(context.Context, *TryEditRequest) (*TryEditResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method TryEdit not implemented")
 }
 func (UnimplementedEvolveServiceServer) ActivateVersion(context.Context, *ActivateVersionRequest) (*ActivateVersionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ActivateVersion not implemented")
@@ -314,6 +354,24 @@ func _EvolveService_Feedback_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(EvolveServiceServer).Feedback(ctx, req.(*FeedbackRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _EvolveService_WithdrawFeedback_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WithdrawFeedbackRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EvolveServiceServer).WithdrawFeedback(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EvolveService_WithdrawFeedback_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EvolveServiceServer).WithdrawFeedback(ctx, req.(*WithdrawFeedbackRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -426,6 +484,24 @@ func _EvolveService_CompareVersions_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _EvolveService_TryEdit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TryEditRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EvolveServiceServer).TryEdit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EvolveService_TryEdit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EvolveServiceServer).TryEdit(ctx, req.(*TryEditRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _EvolveService_ActivateVersion_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ActivateVersionRequest)
 	if err := dec(in); err != nil {
@@ -510,6 +586,10 @@ var EvolveService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _EvolveService_Feedback_Handler,
 		},
 		{
+			MethodName: "WithdrawFeedback",
+			Handler:    _EvolveService_WithdrawFeedback_Handler,
+		},
+		{
 			MethodName: "ListReview",
 			Handler:    _EvolveService_ListReview_Handler,
 		},
@@ -532,6 +612,10 @@ var EvolveService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CompareVersions",
 			Handler:    _EvolveService_CompareVersions_Handler,
+		},
+		{
+			MethodName: "TryEdit",
+			Handler:    _EvolveService_TryEdit_Handler,
 		},
 		{
 			MethodName: "ActivateVersion",

@@ -621,7 +621,10 @@ type SearchCollectionResponse struct {
 	// The collection's version.
 	Version string `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
 	// The best first.
-	Hits          []*SearchHit `protobuf:"bytes,2,rep,name=hits,proto3" json:"hits,omitempty"`
+	Hits []*SearchHit `protobuf:"bytes,2,rep,name=hits,proto3" json:"hits,omitempty"`
+	// What a claim with the query's words, and no context, would be judged against. A passage holds
+	// only its sentences that may speak of the claim's subject.
+	Retrieved     []*KnowledgePassage `protobuf:"bytes,3,rep,name=retrieved,proto3" json:"retrieved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -666,6 +669,13 @@ func (x *SearchCollectionResponse) GetVersion() string {
 func (x *SearchCollectionResponse) GetHits() []*SearchHit {
 	if x != nil {
 		return x.Hits
+	}
+	return nil
+}
+
+func (x *SearchCollectionResponse) GetRetrieved() []*KnowledgePassage {
+	if x != nil {
+		return x.Retrieved
 	}
 	return nil
 }
@@ -895,10 +905,11 @@ const file_dlos_v1_knowledge_proto_rawDesc = "" +
 	"collection\x18\x01 \x01(\tR\n" +
 	"collection\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"\\\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x95\x01\n" +
 	"\x18SearchCollectionResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12&\n" +
-	"\x04hits\x18\x02 \x03(\v2\x12.dlos.v1.SearchHitR\x04hits\"V\n" +
+	"\x04hits\x18\x02 \x03(\v2\x12.dlos.v1.SearchHitR\x04hits\x127\n" +
+	"\tretrieved\x18\x03 \x03(\v2\x19.dlos.v1.KnowledgePassageR\tretrieved\"V\n" +
 	"\tSearchHit\x123\n" +
 	"\apassage\x18\x01 \x01(\v2\x19.dlos.v1.KnowledgePassageR\apassage\x12\x14\n" +
 	"\x05score\x18\x02 \x01(\x01R\x05score\"h\n" +
@@ -956,21 +967,22 @@ var file_dlos_v1_knowledge_proto_depIdxs = []int32{
 	4,  // 3: dlos.v1.ListCollectionsResponse.collections:type_name -> dlos.v1.Collection
 	7,  // 4: dlos.v1.ListCollectionsResponse.documents:type_name -> dlos.v1.StoredDocument
 	10, // 5: dlos.v1.SearchCollectionResponse.hits:type_name -> dlos.v1.SearchHit
-	13, // 6: dlos.v1.SearchHit.passage:type_name -> dlos.v1.KnowledgePassage
-	4,  // 7: dlos.v1.RemoveDocumentsResponse.collection:type_name -> dlos.v1.Collection
-	0,  // 8: dlos.v1.KnowledgeService.AddDocuments:input_type -> dlos.v1.AddDocumentsRequest
-	5,  // 9: dlos.v1.KnowledgeService.ListCollections:input_type -> dlos.v1.ListCollectionsRequest
-	8,  // 10: dlos.v1.KnowledgeService.SearchCollection:input_type -> dlos.v1.SearchCollectionRequest
-	11, // 11: dlos.v1.KnowledgeService.RemoveDocuments:input_type -> dlos.v1.RemoveDocumentsRequest
-	2,  // 12: dlos.v1.KnowledgeService.AddDocuments:output_type -> dlos.v1.AddDocumentsResponse
-	6,  // 13: dlos.v1.KnowledgeService.ListCollections:output_type -> dlos.v1.ListCollectionsResponse
-	9,  // 14: dlos.v1.KnowledgeService.SearchCollection:output_type -> dlos.v1.SearchCollectionResponse
-	12, // 15: dlos.v1.KnowledgeService.RemoveDocuments:output_type -> dlos.v1.RemoveDocumentsResponse
-	12, // [12:16] is the sub-list for method output_type
-	8,  // [8:12] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	13, // 6: dlos.v1.SearchCollectionResponse.retrieved:type_name -> dlos.v1.KnowledgePassage
+	13, // 7: dlos.v1.SearchHit.passage:type_name -> dlos.v1.KnowledgePassage
+	4,  // 8: dlos.v1.RemoveDocumentsResponse.collection:type_name -> dlos.v1.Collection
+	0,  // 9: dlos.v1.KnowledgeService.AddDocuments:input_type -> dlos.v1.AddDocumentsRequest
+	5,  // 10: dlos.v1.KnowledgeService.ListCollections:input_type -> dlos.v1.ListCollectionsRequest
+	8,  // 11: dlos.v1.KnowledgeService.SearchCollection:input_type -> dlos.v1.SearchCollectionRequest
+	11, // 12: dlos.v1.KnowledgeService.RemoveDocuments:input_type -> dlos.v1.RemoveDocumentsRequest
+	2,  // 13: dlos.v1.KnowledgeService.AddDocuments:output_type -> dlos.v1.AddDocumentsResponse
+	6,  // 14: dlos.v1.KnowledgeService.ListCollections:output_type -> dlos.v1.ListCollectionsResponse
+	9,  // 15: dlos.v1.KnowledgeService.SearchCollection:output_type -> dlos.v1.SearchCollectionResponse
+	12, // 16: dlos.v1.KnowledgeService.RemoveDocuments:output_type -> dlos.v1.RemoveDocumentsResponse
+	13, // [13:17] is the sub-list for method output_type
+	9,  // [9:13] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_knowledge_proto_init() }

@@ -586,7 +586,9 @@ type ValidateResponse struct {
 	// The conversation's state after this call. It moves only with an output that is delivered.
 	State string `protobuf:"bytes,13,opt,name=state,proto3" json:"state,omitempty"`
 	// Whether the rule set is in shadow mode: deliver the output whatever the decision.
-	Shadow        bool `protobuf:"varint,14,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Shadow bool `protobuf:"varint,14,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// What the scores were held against.
+	Scale         *Scale `protobuf:"bytes,15,opt,name=scale,proto3" json:"scale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -719,6 +721,95 @@ func (x *ValidateResponse) GetShadow() bool {
 	return false
 }
 
+func (x *ValidateResponse) GetScale() *Scale {
+	if x != nil {
+		return x.Scale
+	}
+	return nil
+}
+
+// A version's thresholds, and its weights, which add up to 1.
+type Scale struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The HRI from which an output gets REWRITE.
+	Rewrite float64 `protobuf:"fixed64,1,opt,name=rewrite,proto3" json:"rewrite,omitempty"`
+	// The HRI from which it gets BLOCK.
+	Block float64 `protobuf:"fixed64,2,opt,name=block,proto3" json:"block,omitempty"`
+	// The weight of facts.
+	Fcs float64 `protobuf:"fixed64,3,opt,name=fcs,proto3" json:"fcs,omitempty"`
+	// The weight of reasoning.
+	Rcs float64 `protobuf:"fixed64,4,opt,name=rcs,proto3" json:"rcs,omitempty"`
+	// The weight of state.
+	Sas           float64 `protobuf:"fixed64,5,opt,name=sas,proto3" json:"sas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scale) Reset() {
+	*x = Scale{}
+	mi := &file_dlos_v1_validate_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scale) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scale) ProtoMessage() {}
+
+func (x *Scale) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_validate_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scale.ProtoReflect.Descriptor instead.
+func (*Scale) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Scale) GetRewrite() float64 {
+	if x != nil {
+		return x.Rewrite
+	}
+	return 0
+}
+
+func (x *Scale) GetBlock() float64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *Scale) GetFcs() float64 {
+	if x != nil {
+		return x.Fcs
+	}
+	return 0
+}
+
+func (x *Scale) GetRcs() float64 {
+	if x != nil {
+		return x.Rcs
+	}
+	return 0
+}
+
+func (x *Scale) GetSas() float64 {
+	if x != nil {
+		return x.Sas
+	}
+	return 0
+}
+
 // One thing that is wrong with an output.
 type Finding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -750,7 +841,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[4]
+	mi := &file_dlos_v1_validate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +853,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[4]
+	mi := &file_dlos_v1_validate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +866,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{4}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Finding) GetAxis() Axis {
@@ -876,7 +967,7 @@ type Citation struct {
 
 func (x *Citation) Reset() {
 	*x = Citation{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[5]
+	mi := &file_dlos_v1_validate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +979,7 @@ func (x *Citation) String() string {
 func (*Citation) ProtoMessage() {}
 
 func (x *Citation) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[5]
+	mi := &file_dlos_v1_validate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +992,7 @@ func (x *Citation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Citation.ProtoReflect.Descriptor instead.
 func (*Citation) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{5}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Citation) GetId() string {
@@ -964,7 +1055,7 @@ type JudgedClaim struct {
 
 func (x *JudgedClaim) Reset() {
 	*x = JudgedClaim{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[6]
+	mi := &file_dlos_v1_validate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1067,7 @@ func (x *JudgedClaim) String() string {
 func (*JudgedClaim) ProtoMessage() {}
 
 func (x *JudgedClaim) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[6]
+	mi := &file_dlos_v1_validate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1080,7 @@ func (x *JudgedClaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JudgedClaim.ProtoReflect.Descriptor instead.
 func (*JudgedClaim) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{6}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *JudgedClaim) GetStart() uint32 {
@@ -1065,7 +1156,7 @@ type Check struct {
 
 func (x *Check) Reset() {
 	*x = Check{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[7]
+	mi := &file_dlos_v1_validate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1168,7 @@ func (x *Check) String() string {
 func (*Check) ProtoMessage() {}
 
 func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[7]
+	mi := &file_dlos_v1_validate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1181,7 @@ func (x *Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Check.ProtoReflect.Descriptor instead.
 func (*Check) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{7}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Check) GetChecker() string {
@@ -1151,7 +1242,7 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\bToolCall\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\tR\targuments\x12\x0e\n" +
-	"\x02id\x18\x03 \x01(\tR\x02id\"\xb7\x03\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\"\xdd\x03\n" +
 	"\x10ValidateResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12-\n" +
@@ -1168,7 +1259,14 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\x10rule_set_version\x18\v \x01(\tR\x0eruleSetVersion\x12,\n" +
 	"\x06claims\x18\f \x03(\v2\x14.dlos.v1.JudgedClaimR\x06claims\x12\x14\n" +
 	"\x05state\x18\r \x01(\tR\x05state\x12\x16\n" +
-	"\x06shadow\x18\x0e \x01(\bR\x06shadow\"\xcd\x02\n" +
+	"\x06shadow\x18\x0e \x01(\bR\x06shadow\x12$\n" +
+	"\x05scale\x18\x0f \x01(\v2\x0e.dlos.v1.ScaleR\x05scale\"m\n" +
+	"\x05Scale\x12\x18\n" +
+	"\arewrite\x18\x01 \x01(\x01R\arewrite\x12\x14\n" +
+	"\x05block\x18\x02 \x01(\x01R\x05block\x12\x10\n" +
+	"\x03fcs\x18\x03 \x01(\x01R\x03fcs\x12\x10\n" +
+	"\x03rcs\x18\x04 \x01(\x01R\x03rcs\x12\x10\n" +
+	"\x03sas\x18\x05 \x01(\x01R\x03sas\"\xcd\x02\n" +
 	"\aFinding\x12!\n" +
 	"\x04axis\x18\x01 \x01(\x0e2\r.dlos.v1.AxisR\x04axis\x12\x18\n" +
 	"\achecker\x18\x02 \x01(\tR\achecker\x12\x17\n" +
@@ -1242,7 +1340,7 @@ func file_dlos_v1_validate_proto_rawDescGZIP() []byte {
 }
 
 var file_dlos_v1_validate_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_dlos_v1_validate_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_dlos_v1_validate_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_dlos_v1_validate_proto_goTypes = []any{
 	(Decision)(0),            // 0: dlos.v1.Decision
 	(Axis)(0),                // 1: dlos.v1.Axis
@@ -1252,37 +1350,39 @@ var file_dlos_v1_validate_proto_goTypes = []any{
 	(*Evidence)(nil),         // 5: dlos.v1.Evidence
 	(*ToolCall)(nil),         // 6: dlos.v1.ToolCall
 	(*ValidateResponse)(nil), // 7: dlos.v1.ValidateResponse
-	(*Finding)(nil),          // 8: dlos.v1.Finding
-	(*Citation)(nil),         // 9: dlos.v1.Citation
-	(*JudgedClaim)(nil),      // 10: dlos.v1.JudgedClaim
-	(*Check)(nil),            // 11: dlos.v1.Check
-	(*structpb.Struct)(nil),  // 12: google.protobuf.Struct
-	(*PolicyRule)(nil),       // 13: dlos.v1.PolicyRule
-	(*Place)(nil),            // 14: dlos.v1.Place
+	(*Scale)(nil),            // 8: dlos.v1.Scale
+	(*Finding)(nil),          // 9: dlos.v1.Finding
+	(*Citation)(nil),         // 10: dlos.v1.Citation
+	(*JudgedClaim)(nil),      // 11: dlos.v1.JudgedClaim
+	(*Check)(nil),            // 12: dlos.v1.Check
+	(*structpb.Struct)(nil),  // 13: google.protobuf.Struct
+	(*PolicyRule)(nil),       // 14: dlos.v1.PolicyRule
+	(*Place)(nil),            // 15: dlos.v1.Place
 }
 var file_dlos_v1_validate_proto_depIdxs = []int32{
 	5,  // 0: dlos.v1.ValidateRequest.evidence:type_name -> dlos.v1.Evidence
-	12, // 1: dlos.v1.ValidateRequest.history:type_name -> google.protobuf.Struct
-	12, // 2: dlos.v1.ValidateRequest.facts:type_name -> google.protobuf.Struct
+	13, // 1: dlos.v1.ValidateRequest.history:type_name -> google.protobuf.Struct
+	13, // 2: dlos.v1.ValidateRequest.facts:type_name -> google.protobuf.Struct
 	6,  // 3: dlos.v1.ValidateRequest.tool_calls:type_name -> dlos.v1.ToolCall
-	12, // 4: dlos.v1.ValidateRequest.metadata:type_name -> google.protobuf.Struct
-	13, // 5: dlos.v1.ValidateRequest.constraints:type_name -> dlos.v1.PolicyRule
-	12, // 6: dlos.v1.ValidateRequest.tools:type_name -> google.protobuf.Struct
+	13, // 4: dlos.v1.ValidateRequest.metadata:type_name -> google.protobuf.Struct
+	14, // 5: dlos.v1.ValidateRequest.constraints:type_name -> dlos.v1.PolicyRule
+	13, // 6: dlos.v1.ValidateRequest.tools:type_name -> google.protobuf.Struct
 	0,  // 7: dlos.v1.ValidateResponse.decision:type_name -> dlos.v1.Decision
-	8,  // 8: dlos.v1.ValidateResponse.findings:type_name -> dlos.v1.Finding
-	11, // 9: dlos.v1.ValidateResponse.checks:type_name -> dlos.v1.Check
-	10, // 10: dlos.v1.ValidateResponse.claims:type_name -> dlos.v1.JudgedClaim
-	1,  // 11: dlos.v1.Finding.axis:type_name -> dlos.v1.Axis
-	9,  // 12: dlos.v1.Finding.evidence:type_name -> dlos.v1.Citation
-	14, // 13: dlos.v1.Citation.place:type_name -> dlos.v1.Place
-	2,  // 14: dlos.v1.JudgedClaim.label:type_name -> dlos.v1.Label
-	9,  // 15: dlos.v1.JudgedClaim.evidence:type_name -> dlos.v1.Citation
-	3,  // 16: dlos.v1.Check.status:type_name -> dlos.v1.CheckStatus
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	9,  // 8: dlos.v1.ValidateResponse.findings:type_name -> dlos.v1.Finding
+	12, // 9: dlos.v1.ValidateResponse.checks:type_name -> dlos.v1.Check
+	11, // 10: dlos.v1.ValidateResponse.claims:type_name -> dlos.v1.JudgedClaim
+	8,  // 11: dlos.v1.ValidateResponse.scale:type_name -> dlos.v1.Scale
+	1,  // 12: dlos.v1.Finding.axis:type_name -> dlos.v1.Axis
+	10, // 13: dlos.v1.Finding.evidence:type_name -> dlos.v1.Citation
+	15, // 14: dlos.v1.Citation.place:type_name -> dlos.v1.Place
+	2,  // 15: dlos.v1.JudgedClaim.label:type_name -> dlos.v1.Label
+	10, // 16: dlos.v1.JudgedClaim.evidence:type_name -> dlos.v1.Citation
+	3,  // 17: dlos.v1.Check.status:type_name -> dlos.v1.CheckStatus
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_validate_proto_init() }
@@ -1292,14 +1392,14 @@ func file_dlos_v1_validate_proto_init() {
 	}
 	file_dlos_v1_place_proto_init()
 	file_dlos_v1_rules_proto_init()
-	file_dlos_v1_validate_proto_msgTypes[4].OneofWrappers = []any{}
+	file_dlos_v1_validate_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_validate_proto_rawDesc), len(file_dlos_v1_validate_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -40,6 +40,8 @@ const (
 	ProposalKind_PROPOSAL_KIND_EXPECTS ProposalKind = 5
 	// A state's `keywords`.
 	ProposalKind_PROPOSAL_KIND_KEYWORDS ProposalKind = 6
+	// Whatever a person edited. It has no figures, and its gate is only its own tests.
+	ProposalKind_PROPOSAL_KIND_EDIT ProposalKind = 7
 )
 
 // Enum value maps for ProposalKind.
@@ -52,6 +54,7 @@ var (
 		4: "PROPOSAL_KIND_MOVES",
 		5: "PROPOSAL_KIND_EXPECTS",
 		6: "PROPOSAL_KIND_KEYWORDS",
+		7: "PROPOSAL_KIND_EDIT",
 	}
 	ProposalKind_value = map[string]int32{
 		"PROPOSAL_KIND_UNSPECIFIED": 0,
@@ -61,6 +64,7 @@ var (
 		"PROPOSAL_KIND_MOVES":       4,
 		"PROPOSAL_KIND_EXPECTS":     5,
 		"PROPOSAL_KIND_KEYWORDS":    6,
+		"PROPOSAL_KIND_EDIT":        7,
 	}
 )
 
@@ -213,7 +217,7 @@ func (ActivationKind) EnumDescriptor() ([]byte, []int) {
 	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{2}
 }
 
-// A version that Evolve suggests, with the proof for it.
+// A version that Evolve or a person suggests, with the proof for it.
 type Proposal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version that it would make active. It is also the proposal's id.
@@ -913,7 +917,11 @@ type ExportVersionResponse struct {
 	// All of it, with the files' tests: a rule file that gives this same version.
 	Toml string `protobuf:"bytes,2,opt,name=toml,proto3" json:"toml,omitempty"`
 	// Only what was learned: the tables and rules that differ from the files that it lies above.
-	Learned       string `protobuf:"bytes,3,opt,name=learned,proto3" json:"learned,omitempty"`
+	Learned string `protobuf:"bytes,3,opt,name=learned,proto3" json:"learned,omitempty"`
+	// Its thresholds and weights.
+	Scale *Scale `protobuf:"bytes,4,opt,name=scale,proto3" json:"scale,omitempty"`
+	// Its policy and flow.
+	Rules         *Rules `protobuf:"bytes,5,opt,name=rules,proto3" json:"rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -969,6 +977,158 @@ func (x *ExportVersionResponse) GetLearned() string {
 	return ""
 }
 
+func (x *ExportVersionResponse) GetScale() *Scale {
+	if x != nil {
+		return x.Scale
+	}
+	return nil
+}
+
+func (x *ExportVersionResponse) GetRules() *Rules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+// An edited rule set.
+type TryEditRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule set that it is to replace.
+	RuleSet string `protobuf:"bytes,1,opt,name=rule_set,json=ruleSet,proto3" json:"rule_set,omitempty"`
+	// A rule file of at most 1,000,000 characters, such as a changed export. It may extend only the shipped
+	// rule sets, and name only checkers that the server runs.
+	Toml string `protobuf:"bytes,2,opt,name=toml,proto3" json:"toml,omitempty"`
+	// How many of the latest decisions to judge: 100 if 0, and at most 1,000.
+	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Whether to keep it as an open proposal, which can then be shadowed or approved.
+	Keep bool `protobuf:"varint,4,opt,name=keep,proto3" json:"keep,omitempty"`
+	// Who edited it.
+	Author        string `protobuf:"bytes,5,opt,name=author,proto3" json:"author,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TryEditRequest) Reset() {
+	*x = TryEditRequest{}
+	mi := &file_dlos_v1_versions_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TryEditRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TryEditRequest) ProtoMessage() {}
+
+func (x *TryEditRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_versions_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TryEditRequest.ProtoReflect.Descriptor instead.
+func (*TryEditRequest) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *TryEditRequest) GetRuleSet() string {
+	if x != nil {
+		return x.RuleSet
+	}
+	return ""
+}
+
+func (x *TryEditRequest) GetToml() string {
+	if x != nil {
+		return x.Toml
+	}
+	return ""
+}
+
+func (x *TryEditRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *TryEditRequest) GetKeep() bool {
+	if x != nil {
+		return x.Keep
+	}
+	return false
+}
+
+func (x *TryEditRequest) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+// What the edit would change.
+type TryEditResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its diff and flips, against the active version. Its obstacles are the tests that it fails.
+	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// The decisions that could not be judged again, because their text is masked or gone, or a check failed.
+	Skipped       uint32 `protobuf:"varint,2,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TryEditResponse) Reset() {
+	*x = TryEditResponse{}
+	mi := &file_dlos_v1_versions_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TryEditResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TryEditResponse) ProtoMessage() {}
+
+func (x *TryEditResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_versions_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TryEditResponse.ProtoReflect.Descriptor instead.
+func (*TryEditResponse) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *TryEditResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *TryEditResponse) GetSkipped() uint32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
 // Names two versions.
 type CompareVersionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -984,7 +1144,7 @@ type CompareVersionsRequest struct {
 
 func (x *CompareVersionsRequest) Reset() {
 	*x = CompareVersionsRequest{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[9]
+	mi := &file_dlos_v1_versions_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1156,7 @@ func (x *CompareVersionsRequest) String() string {
 func (*CompareVersionsRequest) ProtoMessage() {}
 
 func (x *CompareVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[9]
+	mi := &file_dlos_v1_versions_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1169,7 @@ func (x *CompareVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareVersionsRequest.ProtoReflect.Descriptor instead.
 func (*CompareVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{9}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CompareVersionsRequest) GetRuleSet() string {
@@ -1044,7 +1204,7 @@ type CompareVersionsResponse struct {
 
 func (x *CompareVersionsResponse) Reset() {
 	*x = CompareVersionsResponse{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[10]
+	mi := &file_dlos_v1_versions_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1216,7 @@ func (x *CompareVersionsResponse) String() string {
 func (*CompareVersionsResponse) ProtoMessage() {}
 
 func (x *CompareVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[10]
+	mi := &file_dlos_v1_versions_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1229,7 @@ func (x *CompareVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareVersionsResponse.ProtoReflect.Descriptor instead.
 func (*CompareVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{10}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CompareVersionsResponse) GetDiff() string {
@@ -1096,7 +1256,7 @@ type ActivateVersionRequest struct {
 
 func (x *ActivateVersionRequest) Reset() {
 	*x = ActivateVersionRequest{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[11]
+	mi := &file_dlos_v1_versions_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1268,7 @@ func (x *ActivateVersionRequest) String() string {
 func (*ActivateVersionRequest) ProtoMessage() {}
 
 func (x *ActivateVersionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[11]
+	mi := &file_dlos_v1_versions_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1281,7 @@ func (x *ActivateVersionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActivateVersionRequest.ProtoReflect.Descriptor instead.
 func (*ActivateVersionRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{11}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ActivateVersionRequest) GetRuleSet() string {
@@ -1164,7 +1324,7 @@ type ActivateVersionResponse struct {
 
 func (x *ActivateVersionResponse) Reset() {
 	*x = ActivateVersionResponse{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[12]
+	mi := &file_dlos_v1_versions_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1336,7 @@ func (x *ActivateVersionResponse) String() string {
 func (*ActivateVersionResponse) ProtoMessage() {}
 
 func (x *ActivateVersionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[12]
+	mi := &file_dlos_v1_versions_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1349,7 @@ func (x *ActivateVersionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActivateVersionResponse.ProtoReflect.Descriptor instead.
 func (*ActivateVersionResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{12}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ActivateVersionResponse) GetActivation() *Activation {
@@ -1214,7 +1374,7 @@ type RollBackRequest struct {
 
 func (x *RollBackRequest) Reset() {
 	*x = RollBackRequest{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[13]
+	mi := &file_dlos_v1_versions_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1226,7 +1386,7 @@ func (x *RollBackRequest) String() string {
 func (*RollBackRequest) ProtoMessage() {}
 
 func (x *RollBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[13]
+	mi := &file_dlos_v1_versions_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1239,7 +1399,7 @@ func (x *RollBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollBackRequest.ProtoReflect.Descriptor instead.
 func (*RollBackRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{13}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RollBackRequest) GetRuleSet() string {
@@ -1274,7 +1434,7 @@ type RollBackResponse struct {
 
 func (x *RollBackResponse) Reset() {
 	*x = RollBackResponse{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[14]
+	mi := &file_dlos_v1_versions_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1446,7 @@ func (x *RollBackResponse) String() string {
 func (*RollBackResponse) ProtoMessage() {}
 
 func (x *RollBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[14]
+	mi := &file_dlos_v1_versions_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1459,7 @@ func (x *RollBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollBackResponse.ProtoReflect.Descriptor instead.
 func (*RollBackResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{14}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RollBackResponse) GetActivation() *Activation {
@@ -1322,7 +1482,7 @@ type DismissProposalRequest struct {
 
 func (x *DismissProposalRequest) Reset() {
 	*x = DismissProposalRequest{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[15]
+	mi := &file_dlos_v1_versions_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1494,7 @@ func (x *DismissProposalRequest) String() string {
 func (*DismissProposalRequest) ProtoMessage() {}
 
 func (x *DismissProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[15]
+	mi := &file_dlos_v1_versions_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1507,7 @@ func (x *DismissProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DismissProposalRequest.ProtoReflect.Descriptor instead.
 func (*DismissProposalRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{15}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DismissProposalRequest) GetRuleSet() string {
@@ -1373,7 +1533,7 @@ type DismissProposalResponse struct {
 
 func (x *DismissProposalResponse) Reset() {
 	*x = DismissProposalResponse{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[16]
+	mi := &file_dlos_v1_versions_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1545,7 @@ func (x *DismissProposalResponse) String() string {
 func (*DismissProposalResponse) ProtoMessage() {}
 
 func (x *DismissProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[16]
+	mi := &file_dlos_v1_versions_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1558,7 @@ func (x *DismissProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DismissProposalResponse.ProtoReflect.Descriptor instead.
 func (*DismissProposalResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{16}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{18}
 }
 
 // Names the version to run in shadow.
@@ -1414,7 +1574,7 @@ type SetShadowRequest struct {
 
 func (x *SetShadowRequest) Reset() {
 	*x = SetShadowRequest{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[17]
+	mi := &file_dlos_v1_versions_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1586,7 @@ func (x *SetShadowRequest) String() string {
 func (*SetShadowRequest) ProtoMessage() {}
 
 func (x *SetShadowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[17]
+	mi := &file_dlos_v1_versions_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1599,7 @@ func (x *SetShadowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetShadowRequest.ProtoReflect.Descriptor instead.
 func (*SetShadowRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{17}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetShadowRequest) GetRuleSet() string {
@@ -1467,7 +1627,7 @@ type SetShadowResponse struct {
 
 func (x *SetShadowResponse) Reset() {
 	*x = SetShadowResponse{}
-	mi := &file_dlos_v1_versions_proto_msgTypes[18]
+	mi := &file_dlos_v1_versions_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +1639,7 @@ func (x *SetShadowResponse) String() string {
 func (*SetShadowResponse) ProtoMessage() {}
 
 func (x *SetShadowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_versions_proto_msgTypes[18]
+	mi := &file_dlos_v1_versions_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +1652,7 @@ func (x *SetShadowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetShadowResponse.ProtoReflect.Descriptor instead.
 func (*SetShadowResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{18}
+	return file_dlos_v1_versions_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetShadowResponse) GetVersion() string {
@@ -1506,7 +1666,7 @@ var File_dlos_v1_versions_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_versions_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/versions.proto\x12\adlos.v1\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x04\n" +
+	"\x16dlos/v1/versions.proto\x12\adlos.v1\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x04\n" +
 	"\bProposal\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12%\n" +
 	"\x0eparent_version\x18\x02 \x01(\tR\rparentVersion\x12)\n" +
@@ -1566,11 +1726,22 @@ const file_dlos_v1_versions_proto_rawDesc = "" +
 	"\x06shadow\x18\a \x01(\v2\x0e.dlos.v1.FlipsR\x06shadow\"K\n" +
 	"\x14ExportVersionRequest\x12\x19\n" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\tR\aversion\"_\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\"\xab\x01\n" +
 	"\x15ExportVersionResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x12\n" +
 	"\x04toml\x18\x02 \x01(\tR\x04toml\x12\x18\n" +
-	"\alearned\x18\x03 \x01(\tR\alearned\"a\n" +
+	"\alearned\x18\x03 \x01(\tR\alearned\x12$\n" +
+	"\x05scale\x18\x04 \x01(\v2\x0e.dlos.v1.ScaleR\x05scale\x12$\n" +
+	"\x05rules\x18\x05 \x01(\v2\x0e.dlos.v1.RulesR\x05rules\"\x81\x01\n" +
+	"\x0eTryEditRequest\x12\x19\n" +
+	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x12\n" +
+	"\x04toml\x18\x02 \x01(\tR\x04toml\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x12\n" +
+	"\x04keep\x18\x04 \x01(\bR\x04keep\x12\x16\n" +
+	"\x06author\x18\x05 \x01(\tR\x06author\"Z\n" +
+	"\x0fTryEditResponse\x12-\n" +
+	"\bproposal\x18\x01 \x01(\v2\x11.dlos.v1.ProposalR\bproposal\x12\x18\n" +
+	"\askipped\x18\x02 \x01(\rR\askipped\"a\n" +
 	"\x16CompareVersionsRequest\x12\x19\n" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
@@ -1602,7 +1773,7 @@ const file_dlos_v1_versions_proto_rawDesc = "" +
 	"\brule_set\x18\x01 \x01(\tR\aruleSet\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\"-\n" +
 	"\x11SetShadowResponse\x12\x18\n" +
-	"\aversion\x18\x01 \x01(\tR\aversion*\xca\x01\n" +
+	"\aversion\x18\x01 \x01(\tR\aversion*\xe2\x01\n" +
 	"\fProposalKind\x12\x1d\n" +
 	"\x19PROPOSAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15PROPOSAL_KIND_NUMBERS\x10\x01\x12\x16\n" +
@@ -1610,7 +1781,8 @@ const file_dlos_v1_versions_proto_rawDesc = "" +
 	"\x14PROPOSAL_KIND_UNLESS\x10\x03\x12\x17\n" +
 	"\x13PROPOSAL_KIND_MOVES\x10\x04\x12\x19\n" +
 	"\x15PROPOSAL_KIND_EXPECTS\x10\x05\x12\x1a\n" +
-	"\x16PROPOSAL_KIND_KEYWORDS\x10\x06*\xa7\x01\n" +
+	"\x16PROPOSAL_KIND_KEYWORDS\x10\x06\x12\x16\n" +
+	"\x12PROPOSAL_KIND_EDIT\x10\a*\xa7\x01\n" +
 	"\x0eProposalStatus\x12\x1f\n" +
 	"\x1bPROPOSAL_STATUS_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14PROPOSAL_STATUS_OPEN\x10\x01\x12\x1b\n" +
@@ -1638,7 +1810,7 @@ func file_dlos_v1_versions_proto_rawDescGZIP() []byte {
 }
 
 var file_dlos_v1_versions_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_dlos_v1_versions_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_dlos_v1_versions_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_dlos_v1_versions_proto_goTypes = []any{
 	(ProposalKind)(0),               // 0: dlos.v1.ProposalKind
 	(ProposalStatus)(0),             // 1: dlos.v1.ProposalStatus
@@ -1652,18 +1824,22 @@ var file_dlos_v1_versions_proto_goTypes = []any{
 	(*ListVersionsResponse)(nil),    // 9: dlos.v1.ListVersionsResponse
 	(*ExportVersionRequest)(nil),    // 10: dlos.v1.ExportVersionRequest
 	(*ExportVersionResponse)(nil),   // 11: dlos.v1.ExportVersionResponse
-	(*CompareVersionsRequest)(nil),  // 12: dlos.v1.CompareVersionsRequest
-	(*CompareVersionsResponse)(nil), // 13: dlos.v1.CompareVersionsResponse
-	(*ActivateVersionRequest)(nil),  // 14: dlos.v1.ActivateVersionRequest
-	(*ActivateVersionResponse)(nil), // 15: dlos.v1.ActivateVersionResponse
-	(*RollBackRequest)(nil),         // 16: dlos.v1.RollBackRequest
-	(*RollBackResponse)(nil),        // 17: dlos.v1.RollBackResponse
-	(*DismissProposalRequest)(nil),  // 18: dlos.v1.DismissProposalRequest
-	(*DismissProposalResponse)(nil), // 19: dlos.v1.DismissProposalResponse
-	(*SetShadowRequest)(nil),        // 20: dlos.v1.SetShadowRequest
-	(*SetShadowResponse)(nil),       // 21: dlos.v1.SetShadowResponse
-	(*timestamppb.Timestamp)(nil),   // 22: google.protobuf.Timestamp
-	(Decision)(0),                   // 23: dlos.v1.Decision
+	(*TryEditRequest)(nil),          // 12: dlos.v1.TryEditRequest
+	(*TryEditResponse)(nil),         // 13: dlos.v1.TryEditResponse
+	(*CompareVersionsRequest)(nil),  // 14: dlos.v1.CompareVersionsRequest
+	(*CompareVersionsResponse)(nil), // 15: dlos.v1.CompareVersionsResponse
+	(*ActivateVersionRequest)(nil),  // 16: dlos.v1.ActivateVersionRequest
+	(*ActivateVersionResponse)(nil), // 17: dlos.v1.ActivateVersionResponse
+	(*RollBackRequest)(nil),         // 18: dlos.v1.RollBackRequest
+	(*RollBackResponse)(nil),        // 19: dlos.v1.RollBackResponse
+	(*DismissProposalRequest)(nil),  // 20: dlos.v1.DismissProposalRequest
+	(*DismissProposalResponse)(nil), // 21: dlos.v1.DismissProposalResponse
+	(*SetShadowRequest)(nil),        // 22: dlos.v1.SetShadowRequest
+	(*SetShadowResponse)(nil),       // 23: dlos.v1.SetShadowResponse
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(Decision)(0),                   // 25: dlos.v1.Decision
+	(*Scale)(nil),                   // 26: dlos.v1.Scale
+	(*Rules)(nil),                   // 27: dlos.v1.Rules
 }
 var file_dlos_v1_versions_proto_depIdxs = []int32{
 	0,  // 0: dlos.v1.Proposal.kind:type_name -> dlos.v1.ProposalKind
@@ -1671,22 +1847,25 @@ var file_dlos_v1_versions_proto_depIdxs = []int32{
 	4,  // 2: dlos.v1.Proposal.after:type_name -> dlos.v1.Figures
 	5,  // 3: dlos.v1.Proposal.flips:type_name -> dlos.v1.Flips
 	1,  // 4: dlos.v1.Proposal.status:type_name -> dlos.v1.ProposalStatus
-	22, // 5: dlos.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	24, // 5: dlos.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
 	6,  // 6: dlos.v1.Flips.examples:type_name -> dlos.v1.Flip
-	23, // 7: dlos.v1.Flip.before:type_name -> dlos.v1.Decision
-	23, // 8: dlos.v1.Flip.after:type_name -> dlos.v1.Decision
+	25, // 7: dlos.v1.Flip.before:type_name -> dlos.v1.Decision
+	25, // 8: dlos.v1.Flip.after:type_name -> dlos.v1.Decision
 	2,  // 9: dlos.v1.Activation.kind:type_name -> dlos.v1.ActivationKind
-	22, // 10: dlos.v1.Activation.created_at:type_name -> google.protobuf.Timestamp
+	24, // 10: dlos.v1.Activation.created_at:type_name -> google.protobuf.Timestamp
 	7,  // 11: dlos.v1.ListVersionsResponse.history:type_name -> dlos.v1.Activation
 	3,  // 12: dlos.v1.ListVersionsResponse.proposals:type_name -> dlos.v1.Proposal
 	5,  // 13: dlos.v1.ListVersionsResponse.shadow:type_name -> dlos.v1.Flips
-	7,  // 14: dlos.v1.ActivateVersionResponse.activation:type_name -> dlos.v1.Activation
-	7,  // 15: dlos.v1.RollBackResponse.activation:type_name -> dlos.v1.Activation
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	26, // 14: dlos.v1.ExportVersionResponse.scale:type_name -> dlos.v1.Scale
+	27, // 15: dlos.v1.ExportVersionResponse.rules:type_name -> dlos.v1.Rules
+	3,  // 16: dlos.v1.TryEditResponse.proposal:type_name -> dlos.v1.Proposal
+	7,  // 17: dlos.v1.ActivateVersionResponse.activation:type_name -> dlos.v1.Activation
+	7,  // 18: dlos.v1.RollBackResponse.activation:type_name -> dlos.v1.Activation
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_versions_proto_init() }
@@ -1694,6 +1873,7 @@ func file_dlos_v1_versions_proto_init() {
 	if File_dlos_v1_versions_proto != nil {
 		return
 	}
+	file_dlos_v1_rules_proto_init()
 	file_dlos_v1_validate_proto_init()
 	file_dlos_v1_versions_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
@@ -1702,7 +1882,7 @@ func file_dlos_v1_versions_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_versions_proto_rawDesc), len(file_dlos_v1_versions_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

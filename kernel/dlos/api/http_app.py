@@ -1,4 +1,4 @@
-"""The HTTP side: the same calls as JSON, the classic routes, the proxy, and health and metrics."""
+"""The HTTP side: the same calls as JSON, the classic routes, the proxy, the console, and health and metrics."""
 
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from dlos.api.classic import classic_routes
+from dlos.api.console import console_routes
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import Call, Endpoint, error_response
 from dlos.api.methods import METHODS, Method
@@ -38,7 +39,7 @@ def http_app(gate: Gate, upstream: Upstream | None) -> Starlette:
         Route("/metrics", Endpoint(gate, "Metrics", partial(metrics_page, gate)), methods=["GET"]),
         Route("/openapi.json", description),
     ]
-    return _app(routes, refused_routes())
+    return _app(routes, [*refused_routes(), *console_routes()])
 
 
 def monitor_app(gate: Gate) -> Starlette:

@@ -6,6 +6,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from dlos.pipeline.activity import activity
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.evolve.drift import drift_report
 from dlos.pipeline.evolve.review import review_queue
@@ -15,9 +16,10 @@ from dlos.pipeline.plugins import list_plugins, reload_plugin
 from dlos.pipeline.replay import replay
 from dlos.pipeline.validate import validate
 from dlos_sdk.v1 import access_pb2, audit_pb2, knowledge_pb2, validate_service_pb2, versions_pb2
+from dlos_sdk.v1.activity_pb2 import GetActivityRequest
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, EraseConversationRequest, GetConversationRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionRequest, ListDecisionsRequest, ReplayRequest
-from dlos_sdk.v1.evolve_pb2 import EvolveRequest, FeedbackRequest
+from dlos_sdk.v1.evolve_pb2 import EvolveRequest, FeedbackRequest, WithdrawFeedbackRequest
 from dlos_sdk.v1.plugins_pb2 import ListPluginsRequest, ReloadPluginRequest
 from dlos_sdk.v1.review_pb2 import GetDriftRequest, ListReviewRequest
 from dlos_sdk.v1.run_pb2 import RunRequest
@@ -54,7 +56,7 @@ METHODS = (
     ),
     Method(
         *(_DECISIONS, "GetDecision", "GET", "/v1/decisions/{request_id}", GetDecisionRequest),
-        lambda kernel, caller, request: kernel.decisions.get(caller.tenant, request.request_id, caller.pins),
+        lambda kernel, caller, request: kernel.decisions.with_feedback(caller.tenant, request.request_id, caller.pins),
     ),
     Method(
         *("dlos.v1.ConversationService", "GetConversation", "GET", _CONVERSATION, GetConversationRequest),
@@ -71,6 +73,18 @@ METHODS = (
     Method(
         *(_DECISIONS, "ListDecisions", "GET", "/v1/decisions", ListDecisionsRequest),
         lambda kernel, caller, request: kernel.records.search(caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "WithdrawFeedback", "POST", "/v1/feedback/withdraw", WithdrawFeedbackRequest),
+        lambda kernel, caller, request: kernel.feedback.withdraw(caller, request),
+    ),
+    Method(
+        *(_DECISIONS, "GetActivity", "GET", "/v1/activity", GetActivityRequest),
+        lambda kernel, caller, request: activity(kernel.book, kernel.database, caller, request),
+    ),
+    Method(
+        *(_EVOLVE, "TryEdit", "POST", "/v1/versions/try", versions_pb2.TryEditRequest),
+        lambda kernel, caller, request: kernel.versions.edits.try_out(caller, request),
     ),
     Method(
         *(_DECISIONS, "Replay", "POST", "/v1/replay", ReplayRequest),
@@ -148,7 +162,7 @@ METHODS = (
     ),
     Method(
         *(_ACCESS, "GetCaller", "GET", "/v1/caller", access_pb2.GetCallerRequest),
-        lambda kernel, caller, _: describe_caller(kernel.book, caller),
+        lambda kernel, caller, _: describe_caller(kernel.book, caller, generates=bool(kernel.runner.chat)),
     ),
     Method(
         *(_ACCESS, "CreateKey", "POST", "/v1/keys", access_pb2.CreateKeyRequest),

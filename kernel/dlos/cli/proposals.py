@@ -16,6 +16,12 @@ def standing(proposal: Proposal) -> str:
 
 def print_proposal(proposal: Proposal, most_flips: int | None = None) -> None:
     print(printable(f"Proposal {proposal.version}: {proposal.summary}\n\n{proposal.diff}"))
+    if proposal.HasField("before"):
+        _print_figures(proposal)
+    print("", *flip_lines(proposal.flips, most_flips), printable(standing(proposal)), sep="\n")
+
+
+def _print_figures(proposal: Proposal) -> None:
     print_table(
         ["on held-out labels", "cost", "recall", "false alarms", "precision"],
         (
@@ -27,7 +33,6 @@ def print_proposal(proposal: Proposal, most_flips: int | None = None) -> None:
             for name, figures in (("before", proposal.before), ("after", proposal.after))
         ),
     )
-    print("", *flip_lines(proposal.flips, most_flips), printable(standing(proposal)), sep="\n")
 
 
 def flip_lines(flips: Flips, most: int | None) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from dlos.core import units as core
+from dlos.core.evolution.gate import shares_of
 from dlos.core.rule_set import RuleSet
 from dlos.core.scores import CLASSIC_CLAIM_RISKS
 from dlos.core.verdict import Verdict
@@ -44,8 +45,13 @@ def answer(
         rule_set=rule_set.name,
         rule_set_version=rule_set.version,
         shadow=rule_set.shadow,
+        scale=scale_of(rule_set),
         claims=[_claim(output, unit, original(unit)) for unit in sorted(claims, key=lambda unit: unit.start)],
     )
+
+
+def scale_of(rule_set: RuleSet) -> pb.Scale:
+    return pb.Scale(rewrite=rule_set.thresholds.rewrite, block=rule_set.thresholds.block, **shares_of(rule_set.weights))
 
 
 def run_response(attempts: Sequence[Attempt], delivery: Delivery, final_output: str) -> RunResponse:

@@ -17,12 +17,15 @@ from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.knowledge.adding import Adding, Embed, File, to_its_end
 from dlos.knowledge.collection import Change
+from dlos.knowledge.excerpts import Excerpt, choose, sentences_of, within_reach
 from dlos.knowledge.folders import find_files, vanished
 from dlos.knowledge.library import Library
 from dlos.knowledge.search import Search
+from dlos.knowledge.subjects import Subject
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.limits import MAX_ITEMS, at_most
 from dlos_sdk.v1 import knowledge_pb2 as pb
+from dlos_sdk.v1.place_pb2 import KnowledgePassage
 
 DOCUMENTS_PER_PAGE = 1000
 _USUAL_HITS, _MOST_HITS = 10, 100
@@ -93,11 +96,14 @@ class Collections:
 
         def find() -> pb.SearchCollectionResponse:
             with self.library.open(caller.tenant, order.collection, model) as opened:
-                hits = Search(opened.snapshot, opened.indexes).hits(order.query, vector, limit)[:limit]
-                opened.snapshot.foresee(hit.id for hit in hits)
+                search = Search(opened.snapshot, opened.indexes)
+                hits, for_claim = search.hits(order.query, vector, limit)[:limit], search.hits(order.query, vector)
+                opened.snapshot.foresee([*(hit.id for hit in hits), *within_reach(for_claim)])
+                chosen = choose(Subject.of(order.query, ()), for_claim, opened.excerpt)
                 excerpts = ((opened.excerpt(hit.id), hit.fit) for hit in hits)
                 found = [pb.SearchHit(passage=excerpt.as_passage(), score=fit) for excerpt, fit in excerpts if excerpt]
-                return pb.SearchCollectionResponse(version=opened.snapshot.state.version, hits=found)
+                version, retrieved = opened.snapshot.state.version, [_part(*each) for each in chosen.items()]
+                return pb.SearchCollectionResponse(version=version, hits=found, retrieved=retrieved)
 
         return await self.library.read(find)
 
@@ -158,6 +164,11 @@ async def _left_in_a_thread(stack: ExitStack) -> AsyncIterator[None]:
         await to_its_end(stack.__exit__, type(error), error, error.__traceback__)
         raise
     await to_its_end(stack.close)
+
+
+def _part(excerpt: Excerpt, positions: Sequence[int]) -> KnowledgePassage:
+    sentences = sentences_of(excerpt)
+    return KnowledgePassage(place=excerpt.as_passage().place, text=" ".join(sentences[n].text for n in positions))
 
 
 def _named(change: Change, wanted: str) -> list[str]:

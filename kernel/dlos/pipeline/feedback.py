@@ -17,7 +17,7 @@ from dlos.store.feedback import FeedbackEntry
 from dlos.text.analysis import Analyser
 from dlos_sdk.statements import passage_digest, statements_of
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
-from dlos_sdk.v1.evolve_pb2 import FeedbackRequest, FeedbackResponse
+from dlos_sdk.v1.evolve_pb2 import FeedbackRequest, FeedbackResponse, WithdrawFeedbackRequest, WithdrawFeedbackResponse
 from dlos_sdk.v1.host_pb2 import Rejection
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
@@ -48,6 +48,11 @@ class FeedbackDesk:
         _FEEDBACK.labels(caller.tenant, rule_set, str(feedback.accepted).lower()).inc()
         statements = rejection.statements if rejection else []
         return FeedbackResponse(revision=revision, rejected=[statement.text for statement in statements])
+
+    async def withdraw(self, caller: Caller, order: WithdrawFeedbackRequest) -> WithdrawFeedbackResponse:
+        decision = await self.decisions.get(caller.tenant, order.request_id, caller.pins)
+        await self.rejections.withdraw(caller.tenant, decision.response.rule_set, order.request_id, order.source)
+        return WithdrawFeedbackResponse()
 
     async def _screened(self, caller: Caller, comment: str, rule_set: str) -> str:
         if not comment:

@@ -12,6 +12,7 @@ from dlos.config import Config
 from dlos.llm.providers import open_chat
 from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos.pipeline.collections import Collections
+from dlos.pipeline.evolve.edits import Edits
 from dlos.pipeline.evolve.rejudging import Rejudge
 from dlos.pipeline.evolve.run import Evolver
 from dlos.pipeline.evolve.shadow import Shadows
@@ -117,7 +118,7 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
             conversations,
             database,
             evolver,
-            Versions(book, database, evolver),
+            Versions(book, database, evolver, Edits(exchanges, database)),
             supervisor,
             Collections(parts.library, parts.models, scheduler, config.knowledge),
             Keys(database, ring),

@@ -66,8 +66,8 @@ class Keys:
         return pb.GetUsageResponse(usage=await self.database.read(lambda c: read_usage(c, caller.tenant, *days)))
 
 
-async def describe_caller(book: RuleBook, caller: Caller) -> pb.GetCallerResponse:
-    return pb.GetCallerResponse(key=caller.key, tenant=caller.tenant, rule_sets=book.names(caller))
+async def describe_caller(book: RuleBook, caller: Caller, *, generates: bool) -> pb.GetCallerResponse:
+    return pb.GetCallerResponse(key=caller.key, tenant=caller.tenant, rule_sets=book.names(caller), generates=generates)
 
 
 def _check(order: pb.CreateKeyRequest) -> None:

@@ -79,6 +79,10 @@ class RejectionIndex:
         await self.catch_up()
         return revision
 
+    async def withdraw(self, tenant: str, rule_set: str, request_id: str, source: str) -> None:
+        await self._log.withdraw(tenant, rule_set, request_id, source)
+        await self.catch_up()
+
     async def catch_up(self, at_least: int = 0) -> None:
         """`at_least` is a revision that another kernel has seen, and that may have expired since."""
         async with self._catching_up:

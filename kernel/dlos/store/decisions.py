@@ -12,6 +12,7 @@ from dlos.core.errors import ConflictError, NotFoundError
 from dlos.store.audit import Event, digest_of, note
 from dlos.store.conversations import Change
 from dlos.store.database import Database, timestamp_of
+from dlos.store.feedback import read_given
 from dlos.store.keys import add_usage
 from dlos.store.search import index_row
 from dlos.store.tables import decision_index, decisions, feedback
@@ -119,11 +120,17 @@ class DecisionLog:
             return record
         raise NotFoundError("request_id: no decision has this id")
 
+    async def with_feedback(self, tenant: str, request_id: str, rule_sets: Collection[str]) -> GetDecisionResponse:
+        record = await self.get(tenant, request_id, rule_sets)
+        record.feedback.extend(await self._database.transact(lambda c: read_given(c, tenant, request_id)))
+        return record
+
     async def find_first_try(self, tenant: str, key: str) -> GetDecisionResponse | None:
         return await self._find(tenant=tenant, retry_key=key)
 
     async def unlabelled(self, tenant: str, rule_set: str, limit: int) -> list[DecisionSummary]:
         labelled = sa.exists().where(feedback.c.tenant == tenant, feedback.c.request_id == decisions.c.request_id)
+        labelled = labelled.where(~feedback.c.withdrawn)
         query = latest(tenant, rule_set, *_SUMMARY).where(~labelled).limit(limit)
 
         def read(connection: sa.Connection) -> list[DecisionSummary]:

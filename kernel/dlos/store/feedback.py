@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from dlos.store.database import Database
+from dlos.core.errors import NotFoundError
+from dlos.store.database import Database, timestamp_of
 from dlos.store.engines import lock
 from dlos.store.tables import decision_index, feedback
+from dlos_sdk.v1.decision_pb2 import GivenFeedback
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
 from dlos_sdk.v1.host_pb2 import Rejection
 
@@ -42,9 +44,23 @@ def in_force(tenant: str, rule_set: str) -> sa.Subquery:
     """The revisions of each source's first and latest feedback on each decision."""
     revision = feedback.c.revision
     query = sa.select(sa.func.min(revision).label("first"), sa.func.max(revision).label("revision"), feedback.c.source)
-    return (
-        query.filter_by(tenant=tenant, rule_set=rule_set).group_by(feedback.c.request_id, feedback.c.source).subquery()
-    )
+    query = query.filter_by(tenant=tenant, rule_set=rule_set, withdrawn=False)
+    return query.group_by(feedback.c.request_id, feedback.c.source).subquery()
+
+
+def read_given(connection: sa.Connection, tenant: str, request_id: str) -> list[GivenFeedback]:
+    query = sa.select(feedback.c.feedback, feedback.c.created_at).order_by(feedback.c.revision)
+    latest = {}
+    for row in connection.execute(query.filter_by(tenant=tenant, request_id=request_id, withdrawn=False)):
+        given = FeedbackRequest.FromString(row.feedback)
+        latest[given.source] = GivenFeedback(
+            source=given.source,
+            accepted=given.accepted,
+            comment=given.comment,
+            span=given.span if given.HasField("span") else None,
+            created_at=timestamp_of(row.created_at),
+        )
+    return list(latest.values())
 
 
 def read_feedback(connection: sa.Connection, tenant: str, rule_set: str, limit: int) -> list[FeedbackRequest]:
@@ -96,6 +112,20 @@ class FeedbackLog:
             return int(connection.scalar(feedback.insert().returning(feedback.c.revision), kept))
 
         return await self._database.transact(write)
+
+    async def withdraw(self, tenant: str, rule_set: str, request_id: str, source: str) -> None:
+        """A last, empty entry tells each replica's index from which revision on a rejection is lifted."""
+        own = {"tenant": tenant, "request_id": request_id, "source": source}
+        last = {"rule_set": rule_set, "accepted": True, "feedback": b"", "withdrawn": True}
+
+        def write(connection: sa.Connection) -> None:
+            lock_feedback(connection)
+            standing = feedback.update().filter_by(**own, withdrawn=False)
+            if not connection.execute(standing.values(withdrawn=True)).rowcount:
+                raise NotFoundError("source: it has no feedback in force on this decision")
+            connection.execute(feedback.insert().values(**own, **last, created_at=datetime.now(UTC)))
+
+        await self._database.transact(write)
 
     async def since(self, revision: int) -> list[Standing]:
         """The next page."""

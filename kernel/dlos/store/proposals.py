@@ -9,6 +9,7 @@ from dlos.store.shadows import set_shadow
 from dlos.store.tables import proposals
 from dlos.store.tables import rule_set_versions as versions
 from dlos_sdk.v1.versions_pb2 import (
+    PROPOSAL_KIND_EDIT,
     PROPOSAL_STATUS_APPLIED,
     PROPOSAL_STATUS_OPEN,
     PROPOSAL_STATUS_SUPERSEDED,
@@ -21,14 +22,18 @@ _LEAST_QUOTATION = 12
 
 
 def replace_open(connection: sa.Connection, shelf: Shelf, new: Sequence[Proposal]) -> None:
-    earlier = proposals.update().filter_by(**shelf.key, status=PROPOSAL_STATUS_OPEN)
-    connection.execute(earlier.values(status=PROPOSAL_STATUS_SUPERSEDED))
+    """A person's edit stays open."""
+    for earlier in read_proposals(connection, shelf, status=PROPOSAL_STATUS_OPEN):
+        if earlier.kind != PROPOSAL_KIND_EDIT:
+            set_status(connection, shelf, earlier.version, PROPOSAL_STATUS_SUPERSEDED)
     for proposal in new:
-        key = shelf.key | {"version": proposal.version}
-        connection.execute(proposals.delete().filter_by(**key))
-        connection.execute(
-            proposals.insert().values(**key, status=proposal.status, proposal=proposal.SerializeToString())
-        )
+        put_proposal(connection, shelf, proposal)
+
+
+def put_proposal(connection: sa.Connection, shelf: Shelf, proposal: Proposal) -> None:
+    key = shelf.key | {"version": proposal.version}
+    connection.execute(proposals.delete().filter_by(**key))
+    connection.execute(proposals.insert().values(**key, status=proposal.status, proposal=proposal.SerializeToString()))
 
 
 def read_proposals(connection: sa.Connection, shelf: Shelf, **columns: str | int) -> list[Proposal]:

@@ -51,7 +51,7 @@ def since_last_run(connection: sa.Connection, shelf: Shelf) -> tuple[timedelta, 
     """How long ago it was, and how much feedback has come since."""
     ran_at, revision = connection.execute(sa.select(heads.c.ran_at, heads.c.ran_revision).filter_by(**shelf.key)).one()
     new = sa.select(sa.func.count()).select_from(feedback).filter_by(tenant=shelf.tenant, rule_set=shelf.name)
-    count = connection.execute(new.where(feedback.c.revision > (revision or 0))).scalar_one()
+    count = connection.execute(new.where(feedback.c.revision > (revision or 0), ~feedback.c.withdrawn)).scalar_one()
     return datetime.now(UTC) - in_utc(ran_at) if ran_at else timedelta.max, count
 
 

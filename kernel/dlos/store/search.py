@@ -84,6 +84,17 @@ def find(connection: sa.Connection, search: Search, limit: int, after: str = "")
     ]
 
 
+def count_by_decision(connection: sa.Connection, search: Search) -> dict[int, int]:
+    query = sa.select(index.c.decision, sa.func.count()).where(*_conditions(search)).group_by(index.c.decision)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def latest_traits(connection: sa.Connection, search: Search, limit: int) -> list[tuple[float, list[str]]]:
+    """Each one's time, and the rules that fired."""
+    query = sa.select(index.c.elapsed_ms, index.c.rules).where(*_conditions(search)).order_by(*_LATEST_FIRST)
+    return [(elapsed, rules.split("\n")[1:-1]) for elapsed, rules in connection.execute(query.limit(limit))]
+
+
 def _conditions(search: Search) -> list[sa.ColumnElement[bool]]:
     exact = {"tenant": search.tenant, "decision": search.decision, "key_id": search.key_id}
     conditions = [index.c[name] == value for name, value in exact.items() if value]

@@ -172,6 +172,8 @@ feedback = sa.Table(
     # That of the rejection's first statement, and the version of the model that gave it.
     sa.Column("vector", sa.LargeBinary),
     sa.Column("model", _Words(512)),
+    # The row stays, for the replay of decisions that were made while it was in force.
+    sa.Column("withdrawn", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("feedback_by_decision", "tenant", "request_id"),
     sa.Index("feedback_by_rule_set", "tenant", "rule_set", "revision"),
     sqlite_autoincrement=True,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64los/v1/access.proto\x12\x07\x64los.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdb\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x1e\n\x06scopes\x18\x04 \x03(\x0e\x32\x0e.dlos.v1.Scope\x12\x11\n\trule_sets\x18\x05 \x03(\t\x12\x17\n\x0frate_per_minute\x18\x06 \x01(\r\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nrevoked_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10GetCallerRequest\"Q\n\x11GetCallerResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.dlos.v1.Key\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x11\n\trule_sets\x18\x03 \x03(\t\"l\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1e\n\x06scopes\x18\x02 \x03(\x0e\x32\x0e.dlos.v1.Scope\x12\x11\n\trule_sets\x18\x03 \x03(\t\x12\x17\n\x0frate_per_minute\x18\x04 \x01(\r\">\n\x11\x43reateKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.dlos.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x11\n\x0fListKeysRequest\".\n\x10ListKeysResponse\x12\x1a\n\x04keys\x18\x01 \x03(\x0b\x32\x0c.dlos.v1.Key\"\x1e\n\x10RevokeKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\".\n\x11RevokeKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.dlos.v1.Key\"/\n\x0fGetUsageRequest\x12\r\n\x05since\x18\x01 \x01(\t\x12\r\n\x05until\x18\x02 \x01(\t\"1\n\x10GetUsageResponse\x12\x1d\n\x05usage\x18\x01 \x03(\x0b\x32\x0e.dlos.v1.Usage\"\x8d\x01\n\x05Usage\x12\x0b\n\x03\x64\x61y\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x10\n\x08key_name\x18\x04 \x01(\t\x12\r\n\x05\x63\x61lls\x18\x05 \x01(\x04\x12\x0f\n\x07limited\x18\x06 \x01(\x04\x12\x11\n\tdecisions\x18\x07 \x01(\x04\x12\x12\n\ncharacters\x18\x08 \x01(\x04*i\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSCOPE_VALIDATE\x10\x01\x12\x12\n\x0eSCOPE_FEEDBACK\x10\x02\x12\x10\n\x0cSCOPE_REVIEW\x10\x03\x12\x0f\n\x0bSCOPE_ADMIN\x10\x04\x32\xdd\x02\n\rAccessService\x12\x42\n\tGetCaller\x12\x19.dlos.v1.GetCallerRequest\x1a\x1a.dlos.v1.GetCallerResponse\x12\x42\n\tCreateKey\x12\x19.dlos.v1.CreateKeyRequest\x1a\x1a.dlos.v1.CreateKeyResponse\x12?\n\x08ListKeys\x12\x18.dlos.v1.ListKeysRequest\x1a\x19.dlos.v1.ListKeysResponse\x12\x42\n\tRevokeKey\x12\x19.dlos.v1.RevokeKeyRequest\x1a\x1a.dlos.v1.RevokeKeyResponse\x12?\n\x08GetUsage\x12\x18.dlos.v1.GetUsageRequest\x1a\x19.dlos.v1.GetUsageResponseB\x0f\x42\x0b\x41\x63\x63\x65ssProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64los/v1/access.proto\x12\x07\x64los.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdb\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x1e\n\x06scopes\x18\x04 \x03(\x0e\x32\x0e.dlos.v1.Scope\x12\x11\n\trule_sets\x18\x05 \x03(\t\x12\x17\n\x0frate_per_minute\x18\x06 \x01(\r\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nrevoked_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10GetCallerRequest\"d\n\x11GetCallerResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.dlos.v1.Key\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x11\n\trule_sets\x18\x03 \x03(\t\x12\x11\n\tgenerates\x18\x04 \x01(\x08\"l\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1e\n\x06scopes\x18\x02 \x03(\x0e\x32\x0e.dlos.v1.Scope\x12\x11\n\trule_sets\x18\x03 \x03(\t\x12\x17\n\x0frate_per_minute\x18\x04 \x01(\r\">\n\x11\x43reateKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.dlos.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x11\n\x0fListKeysRequest\".\n\x10ListKeysResponse\x12\x1a\n\x04keys\x18\x01 \x03(\x0b\x32\x0c.dlos.v1.Key\"\x1e\n\x10RevokeKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\".\n\x11RevokeKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.dlos.v1.Key\"/\n\x0fGetUsageRequest\x12\r\n\x05since\x18\x01 \x01(\t\x12\r\n\x05until\x18\x02 \x01(\t\"1\n\x10GetUsageResponse\x12\x1d\n\x05usage\x18\x01 \x03(\x0b\x32\x0e.dlos.v1.Usage\"\x8d\x01\n\x05Usage\x12\x0b\n\x03\x64\x61y\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x10\n\x08key_name\x18\x04 \x01(\t\x12\r\n\x05\x63\x61lls\x18\x05 \x01(\x04\x12\x0f\n\x07limited\x18\x06 \x01(\x04\x12\x11\n\tdecisions\x18\x07 \x01(\x04\x12\x12\n\ncharacters\x18\x08 \x01(\x04*i\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSCOPE_VALIDATE\x10\x01\x12\x12\n\x0eSCOPE_FEEDBACK\x10\x02\x12\x10\n\x0cSCOPE_REVIEW\x10\x03\x12\x0f\n\x0bSCOPE_ADMIN\x10\x04\x32\xdd\x02\n\rAccessService\x12\x42\n\tGetCaller\x12\x19.dlos.v1.GetCallerRequest\x1a\x1a.dlos.v1.GetCallerResponse\x12\x42\n\tCreateKey\x12\x19.dlos.v1.CreateKeyRequest\x1a\x1a.dlos.v1.CreateKeyResponse\x12?\n\x08ListKeys\x12\x18.dlos.v1.ListKeysRequest\x1a\x19.dlos.v1.ListKeysResponse\x12\x42\n\tRevokeKey\x12\x19.dlos.v1.RevokeKeyRequest\x1a\x1a.dlos.v1.RevokeKeyResponse\x12?\n\x08GetUsage\x12\x18.dlos.v1.GetUsageRequest\x1a\x19.dlos.v1.GetUsageResponseB\x0f\x42\x0b\x41\x63\x63\x65ssProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,32 +33,32 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.access_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'B\013AccessProtoP\001'
-  _globals['_SCOPE']._serialized_start=956
-  _globals['_SCOPE']._serialized_end=1061
+  _globals['_SCOPE']._serialized_start=975
+  _globals['_SCOPE']._serialized_end=1080
   _globals['_KEY']._serialized_start=67
   _globals['_KEY']._serialized_end=286
   _globals['_GETCALLERREQUEST']._serialized_start=288
   _globals['_GETCALLERREQUEST']._serialized_end=306
   _globals['_GETCALLERRESPONSE']._serialized_start=308
-  _globals['_GETCALLERRESPONSE']._serialized_end=389
-  _globals['_CREATEKEYREQUEST']._serialized_start=391
-  _globals['_CREATEKEYREQUEST']._serialized_end=499
-  _globals['_CREATEKEYRESPONSE']._serialized_start=501
-  _globals['_CREATEKEYRESPONSE']._serialized_end=563
-  _globals['_LISTKEYSREQUEST']._serialized_start=565
-  _globals['_LISTKEYSREQUEST']._serialized_end=582
-  _globals['_LISTKEYSRESPONSE']._serialized_start=584
-  _globals['_LISTKEYSRESPONSE']._serialized_end=630
-  _globals['_REVOKEKEYREQUEST']._serialized_start=632
-  _globals['_REVOKEKEYREQUEST']._serialized_end=662
-  _globals['_REVOKEKEYRESPONSE']._serialized_start=664
-  _globals['_REVOKEKEYRESPONSE']._serialized_end=710
-  _globals['_GETUSAGEREQUEST']._serialized_start=712
-  _globals['_GETUSAGEREQUEST']._serialized_end=759
-  _globals['_GETUSAGERESPONSE']._serialized_start=761
-  _globals['_GETUSAGERESPONSE']._serialized_end=810
-  _globals['_USAGE']._serialized_start=813
-  _globals['_USAGE']._serialized_end=954
-  _globals['_ACCESSSERVICE']._serialized_start=1064
-  _globals['_ACCESSSERVICE']._serialized_end=1413
+  _globals['_GETCALLERRESPONSE']._serialized_end=408
+  _globals['_CREATEKEYREQUEST']._serialized_start=410
+  _globals['_CREATEKEYREQUEST']._serialized_end=518
+  _globals['_CREATEKEYRESPONSE']._serialized_start=520
+  _globals['_CREATEKEYRESPONSE']._serialized_end=582
+  _globals['_LISTKEYSREQUEST']._serialized_start=584
+  _globals['_LISTKEYSREQUEST']._serialized_end=601
+  _globals['_LISTKEYSRESPONSE']._serialized_start=603
+  _globals['_LISTKEYSRESPONSE']._serialized_end=649
+  _globals['_REVOKEKEYREQUEST']._serialized_start=651
+  _globals['_REVOKEKEYREQUEST']._serialized_end=681
+  _globals['_REVOKEKEYRESPONSE']._serialized_start=683
+  _globals['_REVOKEKEYRESPONSE']._serialized_end=729
+  _globals['_GETUSAGEREQUEST']._serialized_start=731
+  _globals['_GETUSAGEREQUEST']._serialized_end=778
+  _globals['_GETUSAGERESPONSE']._serialized_start=780
+  _globals['_GETUSAGERESPONSE']._serialized_end=829
+  _globals['_USAGE']._serialized_start=832
+  _globals['_USAGE']._serialized_end=973
+  _globals['_ACCESSSERVICE']._serialized_start=1083
+  _globals['_ACCESSSERVICE']._serialized_end=1432
 # @@protoc_insertion_point(module_scope)

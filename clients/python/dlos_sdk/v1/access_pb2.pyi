@@ -136,8 +136,11 @@ class GetCallerResponse(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
     RULE_SETS_FIELD_NUMBER: _builtins.int
+    GENERATES_FIELD_NUMBER: _builtins.int
     tenant: _builtins.str
     """Its tenant."""
+    generates: _builtins.bool
+    """Whether an LLM is configured, so that Run can answer a prompt."""
     @_builtins.property
     def key(self) -> Global___Key:
         """Its key. Absent if the server asks for none; then it may do everything."""
@@ -152,10 +155,11 @@ class GetCallerResponse(_message.Message):
         key: Global___Key | None = ...,
         tenant: _builtins.str = ...,
         rule_sets: _abc.Iterable[_builtins.str] | None = ...,
+        generates: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "rule_sets", b"rule_sets", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generates", b"generates", "key", b"key", "rule_sets", b"rule_sets", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,6 +22,7 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from dlos_sdk.v1 import activity_pb2 as dlos_dot_v1_dot_activity__pb2
 from dlos_sdk.v1 import checker_pb2 as dlos_dot_v1_dot_checker__pb2
 from dlos_sdk.v1 import place_pb2 as dlos_dot_v1_dot_place__pb2
 from dlos_sdk.v1 import run_pb2 as dlos_dot_v1_dot_run__pb2
@@ -29,7 +30,7 @@ from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/decision.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x13\x64los/v1/place.proto\x1a\x11\x64los/v1/run.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe3\x01\n\x14ListDecisionsRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12\x15\n\rall_rule_sets\x18\x04 \x01(\x08\x12#\n\x08\x64\x65\x63ision\x18\x05 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x12\n\nsession_id\x18\x06 \x01(\t\x12\x0f\n\x07rule_id\x18\x07 \x01(\t\x12\x0c\n\x04text\x18\x08 \x01(\t\x12\r\n\x05since\x18\t \x01(\t\x12\r\n\x05until\x18\n \x01(\t\x12\x0e\n\x06key_id\x18\x0b \x01(\t\"D\n\x15ListDecisionsResponse\x12+\n\tdecisions\x18\x01 \x03(\x0b\x32\x18.dlos.v1.DecisionSummary\"\x8e\x02\n\x0f\x44\x65\x63isionSummary\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12.\n\ncreated_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x18\n\x10rule_set_version\x18\x03 \x01(\t\x12#\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x0b\n\x03hri\x18\x05 \x01(\x01\x12\x10\n\x08rule_set\x18\x06 \x01(\t\x12\x12\n\nsession_id\x18\x07 \x01(\t\x12\x0f\n\x07\x65xcerpt\x18\x08 \x01(\t\x12\x10\n\x08rule_ids\x18\t \x03(\t\x12\x0e\n\x06key_id\x18\n \x01(\t\x12\x12\n\nelapsed_ms\x18\x0b \x01(\x01\"4\n\rReplayRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\xaa\x01\n\x0eReplayResponse\x12)\n\x06logged\x18\x01 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12+\n\x08replayed\x18\x02 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12\x1d\n\x15not_replayable_reason\x18\x03 \x01(\t\x12\x0c\n\x04same\x18\x04 \x01(\x08\x12\x13\n\x0b\x64ifferences\x18\x05 \x03(\t\"(\n\x12GetDecisionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"\xda\x04\n\x13GetDecisionResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07request\x18\x04 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12+\n\x08response\x18\x05 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12+\n\x0c\x63onversation\x18\x06 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12(\n\x08\x63heckers\x18\x07 \x03(\x0b\x32\x16.dlos.v1.CheckerRecord\x12\x38\n\x06models\x18\x08 \x03(\x0b\x32(.dlos.v1.GetDecisionResponse.ModelsEntry\x12\x16\n\x0ekernel_version\x18\t \x01(\t\x12\x12\n\nreplayable\x18\n \x01(\x08\x12\x1d\n\x15not_replayable_reason\x18\x0b \x01(\t\x12\x19\n\x11\x66\x65\x65\x64\x62\x61\x63k_revision\x18\x0c \x01(\r\x12#\n\x08\x64\x65livery\x18\r \x01(\x0b\x32\x11.dlos.v1.Delivery\x12\x12\n\nexhaustive\x18\x0e \x01(\x08\x12(\n\tknowledge\x18\x0f \x03(\x0b\x32\x15.dlos.v1.KnowledgeUse\x12\x0e\n\x06key_id\x18\x10 \x01(\t\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbe\x01\n\x08\x44\x65livery\x12\x13\n\x0brequest_ids\x18\x01 \x03(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x14\n\x0c\x66inal_output\x18\x04 \x01(\t\x12\x1f\n\x06\x61uthor\x18\x05 \x01(\x0e\x32\x0f.dlos.v1.Author\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\x10\n\x08streamed\x18\x07 \x01(\x08\x12\x11\n\tbroke_off\x18\x08 \x01(\x08\"Y\n\rCheckerRecord\x12\x0f\n\x07\x63hecker\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12&\n\x06result\x18\x03 \x01(\x0b\x32\x16.dlos.v1.CheckResponse2\xe6\x01\n\x0f\x44\x65\x63isionService\x12H\n\x0bGetDecision\x12\x1b.dlos.v1.GetDecisionRequest\x1a\x1c.dlos.v1.GetDecisionResponse\x12N\n\rListDecisions\x12\x1d.dlos.v1.ListDecisionsRequest\x1a\x1e.dlos.v1.ListDecisionsResponse\x12\x39\n\x06Replay\x12\x16.dlos.v1.ReplayRequest\x1a\x17.dlos.v1.ReplayResponseB\x11\x42\rDecisionProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/decision.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/activity.proto\x1a\x15\x64los/v1/checker.proto\x1a\x13\x64los/v1/place.proto\x1a\x11\x64los/v1/run.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe3\x01\n\x14ListDecisionsRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\x12\x15\n\rall_rule_sets\x18\x04 \x01(\x08\x12#\n\x08\x64\x65\x63ision\x18\x05 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x12\n\nsession_id\x18\x06 \x01(\t\x12\x0f\n\x07rule_id\x18\x07 \x01(\t\x12\x0c\n\x04text\x18\x08 \x01(\t\x12\r\n\x05since\x18\t \x01(\t\x12\r\n\x05until\x18\n \x01(\t\x12\x0e\n\x06key_id\x18\x0b \x01(\t\"D\n\x15ListDecisionsResponse\x12+\n\tdecisions\x18\x01 \x03(\x0b\x32\x18.dlos.v1.DecisionSummary\"\x8e\x02\n\x0f\x44\x65\x63isionSummary\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12.\n\ncreated_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x18\n\x10rule_set_version\x18\x03 \x01(\t\x12#\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x0b\n\x03hri\x18\x05 \x01(\x01\x12\x10\n\x08rule_set\x18\x06 \x01(\t\x12\x12\n\nsession_id\x18\x07 \x01(\t\x12\x0f\n\x07\x65xcerpt\x18\x08 \x01(\t\x12\x10\n\x08rule_ids\x18\t \x03(\t\x12\x0e\n\x06key_id\x18\n \x01(\t\x12\x12\n\nelapsed_ms\x18\x0b \x01(\x01\"4\n\rReplayRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\xaa\x01\n\x0eReplayResponse\x12)\n\x06logged\x18\x01 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12+\n\x08replayed\x18\x02 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12\x1d\n\x15not_replayable_reason\x18\x03 \x01(\t\x12\x0c\n\x04same\x18\x04 \x01(\x08\x12\x13\n\x0b\x64ifferences\x18\x05 \x03(\t\"(\n\x12GetDecisionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"\x84\x05\n\x13GetDecisionResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07request\x18\x04 \x01(\x0b\x32\x18.dlos.v1.ValidateRequest\x12+\n\x08response\x18\x05 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12+\n\x0c\x63onversation\x18\x06 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12(\n\x08\x63heckers\x18\x07 \x03(\x0b\x32\x16.dlos.v1.CheckerRecord\x12\x38\n\x06models\x18\x08 \x03(\x0b\x32(.dlos.v1.GetDecisionResponse.ModelsEntry\x12\x16\n\x0ekernel_version\x18\t \x01(\t\x12\x12\n\nreplayable\x18\n \x01(\x08\x12\x1d\n\x15not_replayable_reason\x18\x0b \x01(\t\x12\x19\n\x11\x66\x65\x65\x64\x62\x61\x63k_revision\x18\x0c \x01(\r\x12#\n\x08\x64\x65livery\x18\r \x01(\x0b\x32\x11.dlos.v1.Delivery\x12\x12\n\nexhaustive\x18\x0e \x01(\x08\x12(\n\tknowledge\x18\x0f \x03(\x0b\x32\x15.dlos.v1.KnowledgeUse\x12\x0e\n\x06key_id\x18\x10 \x01(\t\x12(\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x11 \x03(\x0b\x32\x16.dlos.v1.GivenFeedback\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8f\x01\n\rGivenFeedback\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x02 \x01(\x08\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x1b\n\x04span\x18\x04 \x01(\x0b\x32\r.dlos.v1.Span\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xbe\x01\n\x08\x44\x65livery\x12\x13\n\x0brequest_ids\x18\x01 \x03(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x14\n\x0c\x66inal_output\x18\x04 \x01(\t\x12\x1f\n\x06\x61uthor\x18\x05 \x01(\x0e\x32\x0f.dlos.v1.Author\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\x10\n\x08streamed\x18\x07 \x01(\x08\x12\x11\n\tbroke_off\x18\x08 \x01(\x08\"Y\n\rCheckerRecord\x12\x0f\n\x07\x63hecker\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12&\n\x06result\x18\x03 \x01(\x0b\x32\x16.dlos.v1.CheckResponse2\xb0\x02\n\x0f\x44\x65\x63isionService\x12H\n\x0bGetDecision\x12\x1b.dlos.v1.GetDecisionRequest\x1a\x1c.dlos.v1.GetDecisionResponse\x12N\n\rListDecisions\x12\x1d.dlos.v1.ListDecisionsRequest\x1a\x1e.dlos.v1.ListDecisionsResponse\x12H\n\x0bGetActivity\x12\x1b.dlos.v1.GetActivityRequest\x1a\x1c.dlos.v1.GetActivityResponse\x12\x39\n\x06Replay\x12\x16.dlos.v1.ReplayRequest\x1a\x17.dlos.v1.ReplayResponseB\x11\x42\rDecisionProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,26 +40,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'B\rDecisionProtoP\001'
   _globals['_GETDECISIONRESPONSE_MODELSENTRY']._loaded_options = None
   _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_options = b'8\001'
-  _globals['_LISTDECISIONSREQUEST']._serialized_start=156
-  _globals['_LISTDECISIONSREQUEST']._serialized_end=383
-  _globals['_LISTDECISIONSRESPONSE']._serialized_start=385
-  _globals['_LISTDECISIONSRESPONSE']._serialized_end=453
-  _globals['_DECISIONSUMMARY']._serialized_start=456
-  _globals['_DECISIONSUMMARY']._serialized_end=726
-  _globals['_REPLAYREQUEST']._serialized_start=728
-  _globals['_REPLAYREQUEST']._serialized_end=780
-  _globals['_REPLAYRESPONSE']._serialized_start=783
-  _globals['_REPLAYRESPONSE']._serialized_end=953
-  _globals['_GETDECISIONREQUEST']._serialized_start=955
-  _globals['_GETDECISIONREQUEST']._serialized_end=995
-  _globals['_GETDECISIONRESPONSE']._serialized_start=998
-  _globals['_GETDECISIONRESPONSE']._serialized_end=1600
-  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_start=1555
-  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_end=1600
-  _globals['_DELIVERY']._serialized_start=1603
-  _globals['_DELIVERY']._serialized_end=1793
-  _globals['_CHECKERRECORD']._serialized_start=1795
-  _globals['_CHECKERRECORD']._serialized_end=1884
-  _globals['_DECISIONSERVICE']._serialized_start=1887
-  _globals['_DECISIONSERVICE']._serialized_end=2117
+  _globals['_LISTDECISIONSREQUEST']._serialized_start=180
+  _globals['_LISTDECISIONSREQUEST']._serialized_end=407
+  _globals['_LISTDECISIONSRESPONSE']._serialized_start=409
+  _globals['_LISTDECISIONSRESPONSE']._serialized_end=477
+  _globals['_DECISIONSUMMARY']._serialized_start=480
+  _globals['_DECISIONSUMMARY']._serialized_end=750
+  _globals['_REPLAYREQUEST']._serialized_start=752
+  _globals['_REPLAYREQUEST']._serialized_end=804
+  _globals['_REPLAYRESPONSE']._serialized_start=807
+  _globals['_REPLAYRESPONSE']._serialized_end=977
+  _globals['_GETDECISIONREQUEST']._serialized_start=979
+  _globals['_GETDECISIONREQUEST']._serialized_end=1019
+  _globals['_GETDECISIONRESPONSE']._serialized_start=1022
+  _globals['_GETDECISIONRESPONSE']._serialized_end=1666
+  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_start=1621
+  _globals['_GETDECISIONRESPONSE_MODELSENTRY']._serialized_end=1666
+  _globals['_GIVENFEEDBACK']._serialized_start=1669
+  _globals['_GIVENFEEDBACK']._serialized_end=1812
+  _globals['_DELIVERY']._serialized_start=1815
+  _globals['_DELIVERY']._serialized_end=2005
+  _globals['_CHECKERRECORD']._serialized_start=2007
+  _globals['_CHECKERRECORD']._serialized_end=2096
+  _globals['_DECISIONSERVICE']._serialized_start=2099
+  _globals['_DECISIONSERVICE']._serialized_end=2403
 # @@protoc_insertion_point(module_scope)

@@ -311,6 +311,7 @@ class GetDecisionResponse(_message.Message):
     EXHAUSTIVE_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
     KEY_ID_FIELD_NUMBER: _builtins.int
+    FEEDBACK_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -359,6 +360,10 @@ class GetDecisionResponse(_message.Message):
     def knowledge(self) -> _containers.RepeatedCompositeFieldContainer[_place_pb2.KnowledgeUse]:
         """The collections and outside sources that were asked, with their versions and passages."""
 
+    @_builtins.property
+    def feedback(self) -> _containers.RepeatedCompositeFieldContainer[Global___GivenFeedback]:
+        """Each source's feedback that is in force, the earliest first."""
+
     def __init__(
         self,
         *,
@@ -378,14 +383,57 @@ class GetDecisionResponse(_message.Message):
         exhaustive: _builtins.bool = ...,
         knowledge: _abc.Iterable[_place_pb2.KnowledgeUse] | None = ...,
         key_id: _builtins.str = ...,
+        feedback: _abc.Iterable[Global___GivenFeedback] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback", b"feedback", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetDecisionResponse: _TypeAlias = GetDecisionResponse  # noqa: Y015
+
+@_typing.final
+class GivenFeedback(_message.Message):
+    """One source's verdict on an output."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    COMMENT_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """Who gave it."""
+    accepted: _builtins.bool
+    """Whether the output was acceptable."""
+    comment: _builtins.str
+    """Why, after masking."""
+    @_builtins.property
+    def span(self) -> _checker_pb2.Span:
+        """The words at fault."""
+
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp:
+        """When it was given."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        accepted: _builtins.bool = ...,
+        comment: _builtins.str = ...,
+        span: _checker_pb2.Span | None = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "span", b"span"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "comment", b"comment", "created_at", b"created_at", "source", b"source", "span", b"span"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GivenFeedback: _TypeAlias = GivenFeedback  # noqa: Y015
 
 @_typing.final
 class Delivery(_message.Message):

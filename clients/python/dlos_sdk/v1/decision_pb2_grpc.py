@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from dlos_sdk.v1 import activity_pb2 as dlos_dot_v1_dot_activity__pb2
 from dlos_sdk.v1 import decision_pb2 as dlos_dot_v1_dot_decision__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -45,6 +46,11 @@ class DecisionServiceStub:
                 request_serializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsResponse.FromString,
                 _registered_method=True)
+        self.GetActivity = channel.unary_unary(
+                '/dlos.v1.DecisionService/GetActivity',
+                request_serializer=dlos_dot_v1_dot_activity__pb2.GetActivityRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_activity__pb2.GetActivityResponse.FromString,
+                _registered_method=True)
         self.Replay = channel.unary_unary(
                 '/dlos.v1.DecisionService/Replay',
                 request_serializer=dlos_dot_v1_dot_decision__pb2.ReplayRequest.SerializeToString,
@@ -72,6 +78,14 @@ class DecisionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetActivity(self, request, context):
+        """Counts the latest decisions by slices of time.
+        Over HTTP: GET /v1/activity.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Replay(self, request, context):
         """Judges a logged decision again, and changes nothing.
         Over HTTP: POST /v1/replay.
@@ -92,6 +106,11 @@ def add_DecisionServiceServicer_to_server(servicer, server):
                     servicer.ListDecisions,
                     request_deserializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_decision__pb2.ListDecisionsResponse.SerializeToString,
+            ),
+            'GetActivity': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetActivity,
+                    request_deserializer=dlos_dot_v1_dot_activity__pb2.GetActivityRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_activity__pb2.GetActivityResponse.SerializeToString,
             ),
             'Replay': grpc.unary_unary_rpc_method_handler(
                     servicer.Replay,
@@ -154,6 +173,33 @@ class DecisionService:
             '/dlos.v1.DecisionService/ListDecisions',
             dlos_dot_v1_dot_decision__pb2.ListDecisionsRequest.SerializeToString,
             dlos_dot_v1_dot_decision__pb2.ListDecisionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetActivity(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.DecisionService/GetActivity',
+            dlos_dot_v1_dot_activity__pb2.GetActivityRequest.SerializeToString,
+            dlos_dot_v1_dot_activity__pb2.GetActivityResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from dlos_sdk.v1 import activity_pb2 as _activity_pb2
 from dlos_sdk.v1 import decision_pb2 as _decision_pb2
 from grpc import aio as _aio
 import abc as _abc_1
@@ -41,6 +42,10 @@ class DecisionServiceStub:
     """Lists or searches the decisions, the latest first.
     Over HTTP: GET /v1/decisions.
     """
+    GetActivity: _grpc.UnaryUnaryMultiCallable[_activity_pb2.GetActivityRequest, _activity_pb2.GetActivityResponse]
+    """Counts the latest decisions by slices of time.
+    Over HTTP: GET /v1/activity.
+    """
     Replay: _grpc.UnaryUnaryMultiCallable[_decision_pb2.ReplayRequest, _decision_pb2.ReplayResponse]
     """Judges a logged decision again, and changes nothing.
     Over HTTP: POST /v1/replay.
@@ -58,6 +63,10 @@ class DecisionServiceAsyncStub(DecisionServiceStub):
     ListDecisions: _aio.UnaryUnaryMultiCallable[_decision_pb2.ListDecisionsRequest, _decision_pb2.ListDecisionsResponse]  # type: ignore[assignment]
     """Lists or searches the decisions, the latest first.
     Over HTTP: GET /v1/decisions.
+    """
+    GetActivity: _aio.UnaryUnaryMultiCallable[_activity_pb2.GetActivityRequest, _activity_pb2.GetActivityResponse]  # type: ignore[assignment]
+    """Counts the latest decisions by slices of time.
+    Over HTTP: GET /v1/activity.
     """
     Replay: _aio.UnaryUnaryMultiCallable[_decision_pb2.ReplayRequest, _decision_pb2.ReplayResponse]  # type: ignore[assignment]
     """Judges a logged decision again, and changes nothing.
@@ -85,6 +94,16 @@ class DecisionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_decision_pb2.ListDecisionsResponse, _abc.Awaitable[_decision_pb2.ListDecisionsResponse]]:
         """Lists or searches the decisions, the latest first.
         Over HTTP: GET /v1/decisions.
+        """
+
+    @_abc_1.abstractmethod
+    def GetActivity(
+        self,
+        request: _activity_pb2.GetActivityRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_activity_pb2.GetActivityResponse, _abc.Awaitable[_activity_pb2.GetActivityResponse]]:
+        """Counts the latest decisions by slices of time.
+        Over HTTP: GET /v1/activity.
         """
 
     @_abc_1.abstractmethod

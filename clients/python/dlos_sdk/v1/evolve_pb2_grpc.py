@@ -43,6 +43,11 @@ class EvolveServiceStub:
                 request_serializer=dlos_dot_v1_dot_evolve__pb2.FeedbackRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_evolve__pb2.FeedbackResponse.FromString,
                 _registered_method=True)
+        self.WithdrawFeedback = channel.unary_unary(
+                '/dlos.v1.EvolveService/WithdrawFeedback',
+                request_serializer=dlos_dot_v1_dot_evolve__pb2.WithdrawFeedbackRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_evolve__pb2.WithdrawFeedbackResponse.FromString,
+                _registered_method=True)
         self.ListReview = channel.unary_unary(
                 '/dlos.v1.EvolveService/ListReview',
                 request_serializer=dlos_dot_v1_dot_review__pb2.ListReviewRequest.SerializeToString,
@@ -72,6 +77,11 @@ class EvolveServiceStub:
                 '/dlos.v1.EvolveService/CompareVersions',
                 request_serializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsResponse.FromString,
+                _registered_method=True)
+        self.TryEdit = channel.unary_unary(
+                '/dlos.v1.EvolveService/TryEdit',
+                request_serializer=dlos_dot_v1_dot_versions__pb2.TryEditRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_versions__pb2.TryEditResponse.FromString,
                 _registered_method=True)
         self.ActivateVersion = channel.unary_unary(
                 '/dlos.v1.EvolveService/ActivateVersion',
@@ -104,6 +114,14 @@ class EvolveServiceServicer:
         """Records whether an output was acceptable. It replaces the same source's earlier feedback on it.
         A later output that says the same as a rejected one gets a finding.
         Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WithdrawFeedback(self, request, context):
+        """Takes back one source's feedback on an output, as if it had never been given.
+        Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -157,6 +175,14 @@ class EvolveServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TryEdit(self, request, context):
+        """Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+        Over HTTP: POST /v1/versions/try.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ActivateVersion(self, request, context):
         """Makes a version active: one that has been before, or a proposal, which this approves.
         A proposal must pass the gate, or the call fails with FAILED_PRECONDITION (412).
@@ -198,6 +224,11 @@ def add_EvolveServiceServicer_to_server(servicer, server):
                     request_deserializer=dlos_dot_v1_dot_evolve__pb2.FeedbackRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_evolve__pb2.FeedbackResponse.SerializeToString,
             ),
+            'WithdrawFeedback': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithdrawFeedback,
+                    request_deserializer=dlos_dot_v1_dot_evolve__pb2.WithdrawFeedbackRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_evolve__pb2.WithdrawFeedbackResponse.SerializeToString,
+            ),
             'ListReview': grpc.unary_unary_rpc_method_handler(
                     servicer.ListReview,
                     request_deserializer=dlos_dot_v1_dot_review__pb2.ListReviewRequest.FromString,
@@ -227,6 +258,11 @@ def add_EvolveServiceServicer_to_server(servicer, server):
                     servicer.CompareVersions,
                     request_deserializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_versions__pb2.CompareVersionsResponse.SerializeToString,
+            ),
+            'TryEdit': grpc.unary_unary_rpc_method_handler(
+                    servicer.TryEdit,
+                    request_deserializer=dlos_dot_v1_dot_versions__pb2.TryEditRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_versions__pb2.TryEditResponse.SerializeToString,
             ),
             'ActivateVersion': grpc.unary_unary_rpc_method_handler(
                     servicer.ActivateVersion,
@@ -278,6 +314,33 @@ class EvolveService:
             '/dlos.v1.EvolveService/Feedback',
             dlos_dot_v1_dot_evolve__pb2.FeedbackRequest.SerializeToString,
             dlos_dot_v1_dot_evolve__pb2.FeedbackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithdrawFeedback(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/WithdrawFeedback',
+            dlos_dot_v1_dot_evolve__pb2.WithdrawFeedbackRequest.SerializeToString,
+            dlos_dot_v1_dot_evolve__pb2.WithdrawFeedbackResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -440,6 +503,33 @@ class EvolveService:
             '/dlos.v1.EvolveService/CompareVersions',
             dlos_dot_v1_dot_versions__pb2.CompareVersionsRequest.SerializeToString,
             dlos_dot_v1_dot_versions__pb2.CompareVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TryEdit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.EvolveService/TryEdit',
+            dlos_dot_v1_dot_versions__pb2.TryEditRequest.SerializeToString,
+            dlos_dot_v1_dot_versions__pb2.TryEditResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -42,6 +42,10 @@ class EvolveServiceStub:
     A later output that says the same as a rejected one gets a finding.
     Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
     """
+    WithdrawFeedback: _grpc.UnaryUnaryMultiCallable[_evolve_pb2.WithdrawFeedbackRequest, _evolve_pb2.WithdrawFeedbackResponse]
+    """Takes back one source's feedback on an output, as if it had never been given.
+    Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
+    """
     ListReview: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListReviewRequest, _review_pb2.ListReviewResponse]
     """Lists the decisions whose labels would teach most.
     Over HTTP: GET /v1/review.
@@ -65,6 +69,10 @@ class EvolveServiceStub:
     CompareVersions: _grpc.UnaryUnaryMultiCallable[_versions_pb2.CompareVersionsRequest, _versions_pb2.CompareVersionsResponse]
     """Gives the difference between two versions.
     Over HTTP: GET /v1/versions/compare.
+    """
+    TryEdit: _grpc.UnaryUnaryMultiCallable[_versions_pb2.TryEditRequest, _versions_pb2.TryEditResponse]
+    """Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+    Over HTTP: POST /v1/versions/try.
     """
     ActivateVersion: _grpc.UnaryUnaryMultiCallable[_versions_pb2.ActivateVersionRequest, _versions_pb2.ActivateVersionResponse]
     """Makes a version active: one that has been before, or a proposal, which this approves.
@@ -96,6 +104,10 @@ class EvolveServiceAsyncStub(EvolveServiceStub):
     A later output that says the same as a rejected one gets a finding.
     Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
     """
+    WithdrawFeedback: _aio.UnaryUnaryMultiCallable[_evolve_pb2.WithdrawFeedbackRequest, _evolve_pb2.WithdrawFeedbackResponse]  # type: ignore[assignment]
+    """Takes back one source's feedback on an output, as if it had never been given.
+    Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
+    """
     ListReview: _aio.UnaryUnaryMultiCallable[_review_pb2.ListReviewRequest, _review_pb2.ListReviewResponse]  # type: ignore[assignment]
     """Lists the decisions whose labels would teach most.
     Over HTTP: GET /v1/review.
@@ -119,6 +131,10 @@ class EvolveServiceAsyncStub(EvolveServiceStub):
     CompareVersions: _aio.UnaryUnaryMultiCallable[_versions_pb2.CompareVersionsRequest, _versions_pb2.CompareVersionsResponse]  # type: ignore[assignment]
     """Gives the difference between two versions.
     Over HTTP: GET /v1/versions/compare.
+    """
+    TryEdit: _aio.UnaryUnaryMultiCallable[_versions_pb2.TryEditRequest, _versions_pb2.TryEditResponse]  # type: ignore[assignment]
+    """Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+    Over HTTP: POST /v1/versions/try.
     """
     ActivateVersion: _aio.UnaryUnaryMultiCallable[_versions_pb2.ActivateVersionRequest, _versions_pb2.ActivateVersionResponse]  # type: ignore[assignment]
     """Makes a version active: one that has been before, or a proposal, which this approves.
@@ -152,6 +168,16 @@ class EvolveServiceServicer(metaclass=_abc_1.ABCMeta):
         """Records whether an output was acceptable. It replaces the same source's earlier feedback on it.
         A later output that says the same as a rejected one gets a finding.
         Over HTTP: POST /v1/feedback. Fails with NOT_FOUND (404) if the decision is not in the log.
+        """
+
+    @_abc_1.abstractmethod
+    def WithdrawFeedback(
+        self,
+        request: _evolve_pb2.WithdrawFeedbackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_evolve_pb2.WithdrawFeedbackResponse, _abc.Awaitable[_evolve_pb2.WithdrawFeedbackResponse]]:
+        """Takes back one source's feedback on an output, as if it had never been given.
+        Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
         """
 
     @_abc_1.abstractmethod
@@ -212,6 +238,16 @@ class EvolveServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_versions_pb2.CompareVersionsResponse, _abc.Awaitable[_versions_pb2.CompareVersionsResponse]]:
         """Gives the difference between two versions.
         Over HTTP: GET /v1/versions/compare.
+        """
+
+    @_abc_1.abstractmethod
+    def TryEdit(
+        self,
+        request: _versions_pb2.TryEditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_versions_pb2.TryEditResponse, _abc.Awaitable[_versions_pb2.TryEditResponse]]:
+        """Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+        Over HTTP: POST /v1/versions/try.
         """
 
     @_abc_1.abstractmethod

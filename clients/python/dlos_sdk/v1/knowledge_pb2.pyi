@@ -317,21 +317,29 @@ class SearchCollectionResponse(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     HITS_FIELD_NUMBER: _builtins.int
+    RETRIEVED_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The collection's version."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchHit]:
         """The best first."""
 
+    @_builtins.property
+    def retrieved(self) -> _containers.RepeatedCompositeFieldContainer[_place_pb2.KnowledgePassage]:
+        """What a claim with the query's words, and no context, would be judged against. A passage holds
+        only its sentences that may speak of the claim's subject.
+        """
+
     def __init__(
         self,
         *,
         version: _builtins.str = ...,
         hits: _abc.Iterable[Global___SearchHit] | None = ...,
+        retrieved: _abc.Iterable[_place_pb2.KnowledgePassage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "retrieved", b"retrieved", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

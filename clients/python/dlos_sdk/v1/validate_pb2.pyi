@@ -322,6 +322,7 @@ class ValidateResponse(_message.Message):
     CLAIMS_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     SHADOW_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The decision's id in the log."""
     decision: Global___Decision.ValueType
@@ -356,6 +357,10 @@ class ValidateResponse(_message.Message):
     def claims(self) -> _containers.RepeatedCompositeFieldContainer[Global___JudgedClaim]:
         """Every claim that was checked against evidence, supported ones too, in the output's order."""
 
+    @_builtins.property
+    def scale(self) -> Global___Scale:
+        """What the scores were held against."""
+
     def __init__(
         self,
         *,
@@ -373,14 +378,53 @@ class ValidateResponse(_message.Message):
         claims: _abc.Iterable[Global___JudgedClaim] | None = ...,
         state: _builtins.str = ...,
         shadow: _builtins.bool = ...,
+        scale: Global___Scale | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "shadow", b"shadow", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "scale", b"scale", "shadow", b"shadow", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ValidateResponse: _TypeAlias = ValidateResponse  # noqa: Y015
+
+@_typing.final
+class Scale(_message.Message):
+    """A version's thresholds, and its weights, which add up to 1."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REWRITE_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    FCS_FIELD_NUMBER: _builtins.int
+    RCS_FIELD_NUMBER: _builtins.int
+    SAS_FIELD_NUMBER: _builtins.int
+    rewrite: _builtins.float
+    """The HRI from which an output gets REWRITE."""
+    block: _builtins.float
+    """The HRI from which it gets BLOCK."""
+    fcs: _builtins.float
+    """The weight of facts."""
+    rcs: _builtins.float
+    """The weight of reasoning."""
+    sas: _builtins.float
+    """The weight of state."""
+    def __init__(
+        self,
+        *,
+        rewrite: _builtins.float = ...,
+        block: _builtins.float = ...,
+        fcs: _builtins.float = ...,
+        rcs: _builtins.float = ...,
+        sas: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "fcs", b"fcs", "rcs", b"rcs", "rewrite", b"rewrite", "sas", b"sas"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Scale: _TypeAlias = Scale  # noqa: Y015
 
 @_typing.final
 class Finding(_message.Message):

@@ -22,11 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from dlos_sdk.v1 import rules_pb2 as dlos_dot_v1_dot_rules__pb2
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/versions.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x03\n\x08Proposal\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x16\n\x0eparent_version\x18\x02 \x01(\t\x12#\n\x04kind\x18\x03 \x01(\x0e\x32\x15.dlos.v1.ProposalKind\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x0c\n\x04\x64iff\x18\x05 \x01(\t\x12 \n\x06\x62\x65\x66ore\x18\x06 \x01(\x0b\x32\x10.dlos.v1.Figures\x12\x1f\n\x05\x61\x66ter\x18\x07 \x01(\x0b\x32\x10.dlos.v1.Figures\x12\x12\n\nleast_gain\x18\x08 \x01(\x01\x12\x13\n\x0bpasses_gate\x18\t \x01(\x08\x12\x11\n\tobstacles\x18\n \x03(\t\x12\x16\n\x0eneeds_approval\x18\x0b \x01(\x08\x12\x1d\n\x05\x66lips\x18\x0c \x01(\x0b\x32\x0e.dlos.v1.Flips\x12\'\n\x06status\x18\r \x01(\x0e\x32\x17.dlos.v1.ProposalStatus\x12.\n\ncreated_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61uthor\x18\x0f \x01(\t\x12\x0f\n\x07subject\x18\x10 \x01(\t\x12\x11\n\tadditions\x18\x11 \x03(\t\"P\n\x07\x46igures\x12\x0c\n\x04\x63ost\x18\x01 \x01(\x01\x12\x0e\n\x06recall\x18\x02 \x01(\x01\x12\x14\n\x0c\x66\x61lse_alarms\x18\x03 \x01(\x01\x12\x11\n\tprecision\x18\x04 \x01(\x01\"\\\n\x05\x46lips\x12\x10\n\x08\x63ompared\x18\x01 \x01(\r\x12\x10\n\x08stricter\x18\x02 \x01(\r\x12\x0e\n\x06softer\x18\x03 \x01(\r\x12\x1f\n\x08\x65xamples\x18\x04 \x03(\x0b\x32\r.dlos.v1.Flip\"\x83\x01\n\x04\x46lip\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12!\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12 \n\x05\x61\x66ter\x18\x03 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x15\n\x08\x61\x63\x63\x65pted\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x0b\n\t_accepted\"\x94\x01\n\nActivation\x12\x0f\n\x07version\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.dlos.v1.ActivationKind\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\'\n\x13ListVersionsRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\"\xda\x01\n\x14ListVersionsResponse\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x63tive_version\x18\x02 \x01(\t\x12\x14\n\x0c\x66ile_version\x18\x03 \x01(\t\x12\x16\n\x0eshadow_version\x18\x04 \x01(\t\x12$\n\x07history\x18\x05 \x03(\x0b\x32\x13.dlos.v1.Activation\x12$\n\tproposals\x18\x06 \x03(\x0b\x32\x11.dlos.v1.Proposal\x12\x1e\n\x06shadow\x18\x07 \x01(\x0b\x32\x0e.dlos.v1.Flips\"9\n\x14\x45xportVersionRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"G\n\x15\x45xportVersionResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0c\n\x04toml\x18\x02 \x01(\t\x12\x0f\n\x07learned\x18\x03 \x01(\t\"I\n\x16\x43ompareVersionsRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\"\'\n\x17\x43ompareVersionsResponse\x12\x0c\n\x04\x64iff\x18\x01 \x01(\t\"[\n\x16\x41\x63tivateVersionRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"B\n\x17\x41\x63tivateVersionResponse\x12\'\n\nactivation\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Activation\"C\n\x0fRollBackRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\";\n\x10RollBackResponse\x12\'\n\nactivation\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Activation\";\n\x16\x44ismissProposalRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x19\n\x17\x44ismissProposalResponse\"5\n\x10SetShadowRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"$\n\x11SetShadowResponse\x12\x0f\n\x07version\x18\x01 \x01(\t*\xca\x01\n\x0cProposalKind\x12\x1d\n\x19PROPOSAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15PROPOSAL_KIND_NUMBERS\x10\x01\x12\x16\n\x12PROPOSAL_KIND_RULE\x10\x02\x12\x18\n\x14PROPOSAL_KIND_UNLESS\x10\x03\x12\x17\n\x13PROPOSAL_KIND_MOVES\x10\x04\x12\x19\n\x15PROPOSAL_KIND_EXPECTS\x10\x05\x12\x1a\n\x16PROPOSAL_KIND_KEYWORDS\x10\x06*\xa7\x01\n\x0eProposalStatus\x12\x1f\n\x1bPROPOSAL_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PROPOSAL_STATUS_OPEN\x10\x01\x12\x1b\n\x17PROPOSAL_STATUS_APPLIED\x10\x02\x12\x1d\n\x19PROPOSAL_STATUS_DISMISSED\x10\x03\x12\x1e\n\x1aPROPOSAL_STATUS_SUPERSEDED\x10\x04*\xa1\x01\n\x0e\x41\x63tivationKind\x12\x1f\n\x1b\x41\x43TIVATION_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41\x43TIVATION_KIND_FILE\x10\x01\x12\x1a\n\x16\x41\x43TIVATION_KIND_EVOLVE\x10\x02\x12\x1a\n\x16\x41\x43TIVATION_KIND_PERSON\x10\x03\x12\x1c\n\x18\x41\x43TIVATION_KIND_ROLLBACK\x10\x04\x42\x11\x42\rVersionsProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/versions.proto\x12\x07\x64los.v1\x1a\x13\x64los/v1/rules.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x03\n\x08Proposal\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x16\n\x0eparent_version\x18\x02 \x01(\t\x12#\n\x04kind\x18\x03 \x01(\x0e\x32\x15.dlos.v1.ProposalKind\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x0c\n\x04\x64iff\x18\x05 \x01(\t\x12 \n\x06\x62\x65\x66ore\x18\x06 \x01(\x0b\x32\x10.dlos.v1.Figures\x12\x1f\n\x05\x61\x66ter\x18\x07 \x01(\x0b\x32\x10.dlos.v1.Figures\x12\x12\n\nleast_gain\x18\x08 \x01(\x01\x12\x13\n\x0bpasses_gate\x18\t \x01(\x08\x12\x11\n\tobstacles\x18\n \x03(\t\x12\x16\n\x0eneeds_approval\x18\x0b \x01(\x08\x12\x1d\n\x05\x66lips\x18\x0c \x01(\x0b\x32\x0e.dlos.v1.Flips\x12\'\n\x06status\x18\r \x01(\x0e\x32\x17.dlos.v1.ProposalStatus\x12.\n\ncreated_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61uthor\x18\x0f \x01(\t\x12\x0f\n\x07subject\x18\x10 \x01(\t\x12\x11\n\tadditions\x18\x11 \x03(\t\"P\n\x07\x46igures\x12\x0c\n\x04\x63ost\x18\x01 \x01(\x01\x12\x0e\n\x06recall\x18\x02 \x01(\x01\x12\x14\n\x0c\x66\x61lse_alarms\x18\x03 \x01(\x01\x12\x11\n\tprecision\x18\x04 \x01(\x01\"\\\n\x05\x46lips\x12\x10\n\x08\x63ompared\x18\x01 \x01(\r\x12\x10\n\x08stricter\x18\x02 \x01(\r\x12\x0e\n\x06softer\x18\x03 \x01(\r\x12\x1f\n\x08\x65xamples\x18\x04 \x03(\x0b\x32\r.dlos.v1.Flip\"\x83\x01\n\x04\x46lip\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12!\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12 \n\x05\x61\x66ter\x18\x03 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x15\n\x08\x61\x63\x63\x65pted\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x0b\n\t_accepted\"\x94\x01\n\nActivation\x12\x0f\n\x07version\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.dlos.v1.ActivationKind\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\'\n\x13ListVersionsRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\"\xda\x01\n\x14ListVersionsResponse\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x63tive_version\x18\x02 \x01(\t\x12\x14\n\x0c\x66ile_version\x18\x03 \x01(\t\x12\x16\n\x0eshadow_version\x18\x04 \x01(\t\x12$\n\x07history\x18\x05 \x03(\x0b\x32\x13.dlos.v1.Activation\x12$\n\tproposals\x18\x06 \x03(\x0b\x32\x11.dlos.v1.Proposal\x12\x1e\n\x06shadow\x18\x07 \x01(\x0b\x32\x0e.dlos.v1.Flips\"9\n\x14\x45xportVersionRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x85\x01\n\x15\x45xportVersionResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0c\n\x04toml\x18\x02 \x01(\t\x12\x0f\n\x07learned\x18\x03 \x01(\t\x12\x1d\n\x05scale\x18\x04 \x01(\x0b\x32\x0e.dlos.v1.Scale\x12\x1d\n\x05rules\x18\x05 \x01(\x0b\x32\x0e.dlos.v1.Rules\"]\n\x0eTryEditRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0c\n\x04toml\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x0c\n\x04keep\x18\x04 \x01(\x08\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\"G\n\x0fTryEditResponse\x12#\n\x08proposal\x18\x01 \x01(\x0b\x32\x11.dlos.v1.Proposal\x12\x0f\n\x07skipped\x18\x02 \x01(\r\"I\n\x16\x43ompareVersionsRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\"\'\n\x17\x43ompareVersionsResponse\x12\x0c\n\x04\x64iff\x18\x01 \x01(\t\"[\n\x16\x41\x63tivateVersionRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"B\n\x17\x41\x63tivateVersionResponse\x12\'\n\nactivation\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Activation\"C\n\x0fRollBackRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\";\n\x10RollBackResponse\x12\'\n\nactivation\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Activation\";\n\x16\x44ismissProposalRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x19\n\x17\x44ismissProposalResponse\"5\n\x10SetShadowRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"$\n\x11SetShadowResponse\x12\x0f\n\x07version\x18\x01 \x01(\t*\xe2\x01\n\x0cProposalKind\x12\x1d\n\x19PROPOSAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15PROPOSAL_KIND_NUMBERS\x10\x01\x12\x16\n\x12PROPOSAL_KIND_RULE\x10\x02\x12\x18\n\x14PROPOSAL_KIND_UNLESS\x10\x03\x12\x17\n\x13PROPOSAL_KIND_MOVES\x10\x04\x12\x19\n\x15PROPOSAL_KIND_EXPECTS\x10\x05\x12\x1a\n\x16PROPOSAL_KIND_KEYWORDS\x10\x06\x12\x16\n\x12PROPOSAL_KIND_EDIT\x10\x07*\xa7\x01\n\x0eProposalStatus\x12\x1f\n\x1bPROPOSAL_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PROPOSAL_STATUS_OPEN\x10\x01\x12\x1b\n\x17PROPOSAL_STATUS_APPLIED\x10\x02\x12\x1d\n\x19PROPOSAL_STATUS_DISMISSED\x10\x03\x12\x1e\n\x1aPROPOSAL_STATUS_SUPERSEDED\x10\x04*\xa1\x01\n\x0e\x41\x63tivationKind\x12\x1f\n\x1b\x41\x43TIVATION_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41\x43TIVATION_KIND_FILE\x10\x01\x12\x1a\n\x16\x41\x43TIVATION_KIND_EVOLVE\x10\x02\x12\x1a\n\x16\x41\x43TIVATION_KIND_PERSON\x10\x03\x12\x1c\n\x18\x41\x43TIVATION_KIND_ROLLBACK\x10\x04\x42\x11\x42\rVersionsProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,48 +35,52 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.versions_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'B\rVersionsProtoP\001'
-  _globals['_PROPOSALKIND']._serialized_start=1981
-  _globals['_PROPOSALKIND']._serialized_end=2183
-  _globals['_PROPOSALSTATUS']._serialized_start=2186
-  _globals['_PROPOSALSTATUS']._serialized_end=2353
-  _globals['_ACTIVATIONKIND']._serialized_start=2356
-  _globals['_ACTIVATIONKIND']._serialized_end=2517
-  _globals['_PROPOSAL']._serialized_start=93
-  _globals['_PROPOSAL']._serialized_end=535
-  _globals['_FIGURES']._serialized_start=537
-  _globals['_FIGURES']._serialized_end=617
-  _globals['_FLIPS']._serialized_start=619
-  _globals['_FLIPS']._serialized_end=711
-  _globals['_FLIP']._serialized_start=714
-  _globals['_FLIP']._serialized_end=845
-  _globals['_ACTIVATION']._serialized_start=848
-  _globals['_ACTIVATION']._serialized_end=996
-  _globals['_LISTVERSIONSREQUEST']._serialized_start=998
-  _globals['_LISTVERSIONSREQUEST']._serialized_end=1037
-  _globals['_LISTVERSIONSRESPONSE']._serialized_start=1040
-  _globals['_LISTVERSIONSRESPONSE']._serialized_end=1258
-  _globals['_EXPORTVERSIONREQUEST']._serialized_start=1260
-  _globals['_EXPORTVERSIONREQUEST']._serialized_end=1317
-  _globals['_EXPORTVERSIONRESPONSE']._serialized_start=1319
-  _globals['_EXPORTVERSIONRESPONSE']._serialized_end=1390
-  _globals['_COMPAREVERSIONSREQUEST']._serialized_start=1392
-  _globals['_COMPAREVERSIONSREQUEST']._serialized_end=1465
-  _globals['_COMPAREVERSIONSRESPONSE']._serialized_start=1467
-  _globals['_COMPAREVERSIONSRESPONSE']._serialized_end=1506
-  _globals['_ACTIVATEVERSIONREQUEST']._serialized_start=1508
-  _globals['_ACTIVATEVERSIONREQUEST']._serialized_end=1599
-  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_start=1601
-  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_end=1667
-  _globals['_ROLLBACKREQUEST']._serialized_start=1669
-  _globals['_ROLLBACKREQUEST']._serialized_end=1736
-  _globals['_ROLLBACKRESPONSE']._serialized_start=1738
-  _globals['_ROLLBACKRESPONSE']._serialized_end=1797
-  _globals['_DISMISSPROPOSALREQUEST']._serialized_start=1799
-  _globals['_DISMISSPROPOSALREQUEST']._serialized_end=1858
-  _globals['_DISMISSPROPOSALRESPONSE']._serialized_start=1860
-  _globals['_DISMISSPROPOSALRESPONSE']._serialized_end=1885
-  _globals['_SETSHADOWREQUEST']._serialized_start=1887
-  _globals['_SETSHADOWREQUEST']._serialized_end=1940
-  _globals['_SETSHADOWRESPONSE']._serialized_start=1942
-  _globals['_SETSHADOWRESPONSE']._serialized_end=1978
+  _globals['_PROPOSALKIND']._serialized_start=2233
+  _globals['_PROPOSALKIND']._serialized_end=2459
+  _globals['_PROPOSALSTATUS']._serialized_start=2462
+  _globals['_PROPOSALSTATUS']._serialized_end=2629
+  _globals['_ACTIVATIONKIND']._serialized_start=2632
+  _globals['_ACTIVATIONKIND']._serialized_end=2793
+  _globals['_PROPOSAL']._serialized_start=114
+  _globals['_PROPOSAL']._serialized_end=556
+  _globals['_FIGURES']._serialized_start=558
+  _globals['_FIGURES']._serialized_end=638
+  _globals['_FLIPS']._serialized_start=640
+  _globals['_FLIPS']._serialized_end=732
+  _globals['_FLIP']._serialized_start=735
+  _globals['_FLIP']._serialized_end=866
+  _globals['_ACTIVATION']._serialized_start=869
+  _globals['_ACTIVATION']._serialized_end=1017
+  _globals['_LISTVERSIONSREQUEST']._serialized_start=1019
+  _globals['_LISTVERSIONSREQUEST']._serialized_end=1058
+  _globals['_LISTVERSIONSRESPONSE']._serialized_start=1061
+  _globals['_LISTVERSIONSRESPONSE']._serialized_end=1279
+  _globals['_EXPORTVERSIONREQUEST']._serialized_start=1281
+  _globals['_EXPORTVERSIONREQUEST']._serialized_end=1338
+  _globals['_EXPORTVERSIONRESPONSE']._serialized_start=1341
+  _globals['_EXPORTVERSIONRESPONSE']._serialized_end=1474
+  _globals['_TRYEDITREQUEST']._serialized_start=1476
+  _globals['_TRYEDITREQUEST']._serialized_end=1569
+  _globals['_TRYEDITRESPONSE']._serialized_start=1571
+  _globals['_TRYEDITRESPONSE']._serialized_end=1642
+  _globals['_COMPAREVERSIONSREQUEST']._serialized_start=1644
+  _globals['_COMPAREVERSIONSREQUEST']._serialized_end=1717
+  _globals['_COMPAREVERSIONSRESPONSE']._serialized_start=1719
+  _globals['_COMPAREVERSIONSRESPONSE']._serialized_end=1758
+  _globals['_ACTIVATEVERSIONREQUEST']._serialized_start=1760
+  _globals['_ACTIVATEVERSIONREQUEST']._serialized_end=1851
+  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_start=1853
+  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_end=1919
+  _globals['_ROLLBACKREQUEST']._serialized_start=1921
+  _globals['_ROLLBACKREQUEST']._serialized_end=1988
+  _globals['_ROLLBACKRESPONSE']._serialized_start=1990
+  _globals['_ROLLBACKRESPONSE']._serialized_end=2049
+  _globals['_DISMISSPROPOSALREQUEST']._serialized_start=2051
+  _globals['_DISMISSPROPOSALREQUEST']._serialized_end=2110
+  _globals['_DISMISSPROPOSALRESPONSE']._serialized_start=2112
+  _globals['_DISMISSPROPOSALRESPONSE']._serialized_end=2137
+  _globals['_SETSHADOWREQUEST']._serialized_start=2139
+  _globals['_SETSHADOWREQUEST']._serialized_end=2192
+  _globals['_SETSHADOWRESPONSE']._serialized_start=2194
+  _globals['_SETSHADOWRESPONSE']._serialized_end=2230
 # @@protoc_insertion_point(module_scope)

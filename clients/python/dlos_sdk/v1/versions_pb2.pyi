@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from dlos_sdk.v1 import rules_pb2 as _rules_pb2
 from dlos_sdk.v1 import validate_pb2 as _validate_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -41,6 +42,8 @@ class _ProposalKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Proposal
     """A state's `expects`."""
     PROPOSAL_KIND_KEYWORDS: _ProposalKind.ValueType  # 6
     """A state's `keywords`."""
+    PROPOSAL_KIND_EDIT: _ProposalKind.ValueType  # 7
+    """Whatever a person edited. It has no figures, and its gate is only its own tests."""
 
 class ProposalKind(_ProposalKind, metaclass=_ProposalKindEnumTypeWrapper):
     """What a proposal changes."""
@@ -59,6 +62,8 @@ PROPOSAL_KIND_EXPECTS: ProposalKind.ValueType  # 5
 """A state's `expects`."""
 PROPOSAL_KIND_KEYWORDS: ProposalKind.ValueType  # 6
 """A state's `keywords`."""
+PROPOSAL_KIND_EDIT: ProposalKind.ValueType  # 7
+"""Whatever a person edited. It has no figures, and its gate is only its own tests."""
 Global___ProposalKind: _TypeAlias = ProposalKind  # noqa: Y015
 
 class _ProposalStatus:
@@ -130,7 +135,7 @@ class Proposal(_message.Message):
     """Wherever a request names a version, its first six characters or more will do, and so will
     `active`, `shadow`, and `file` for what the rule files give.
 
-    A version that Evolve suggests, with the proof for it.
+    A version that Evolve or a person suggests, with the proof for it.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -482,26 +487,106 @@ class ExportVersionResponse(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     TOML_FIELD_NUMBER: _builtins.int
     LEARNED_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The version."""
     toml: _builtins.str
     """All of it, with the files' tests: a rule file that gives this same version."""
     learned: _builtins.str
     """Only what was learned: the tables and rules that differ from the files that it lies above."""
+    @_builtins.property
+    def scale(self) -> _validate_pb2.Scale:
+        """Its thresholds and weights."""
+
+    @_builtins.property
+    def rules(self) -> _rules_pb2.Rules:
+        """Its policy and flow."""
+
     def __init__(
         self,
         *,
         version: _builtins.str = ...,
         toml: _builtins.str = ...,
         learned: _builtins.str = ...,
+        scale: _validate_pb2.Scale | None = ...,
+        rules: _rules_pb2.Rules | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["learned", b"learned", "toml", b"toml", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["learned", b"learned", "rules", b"rules", "scale", b"scale", "toml", b"toml", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportVersionResponse: _TypeAlias = ExportVersionResponse  # noqa: Y015
+
+@_typing.final
+class TryEditRequest(_message.Message):
+    """An edited rule set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RULE_SET_FIELD_NUMBER: _builtins.int
+    TOML_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    rule_set: _builtins.str
+    """The rule set that it is to replace."""
+    toml: _builtins.str
+    """A rule file of at most 1,000,000 characters, such as a changed export. It may extend only the shipped
+    rule sets, and name only checkers that the server runs.
+    """
+    limit: _builtins.int
+    """How many of the latest decisions to judge: 100 if 0, and at most 1,000."""
+    keep: _builtins.bool
+    """Whether to keep it as an open proposal, which can then be shadowed or approved."""
+    author: _builtins.str
+    """Who edited it."""
+    def __init__(
+        self,
+        *,
+        rule_set: _builtins.str = ...,
+        toml: _builtins.str = ...,
+        limit: _builtins.int = ...,
+        keep: _builtins.bool = ...,
+        author: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "keep", b"keep", "limit", b"limit", "rule_set", b"rule_set", "toml", b"toml"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryEditRequest: _TypeAlias = TryEditRequest  # noqa: Y015
+
+@_typing.final
+class TryEditResponse(_message.Message):
+    """What the edit would change."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROPOSAL_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    skipped: _builtins.int
+    """The decisions that could not be judged again, because their text is masked or gone, or a check failed."""
+    @_builtins.property
+    def proposal(self) -> Global___Proposal:
+        """Its diff and flips, against the active version. Its obstacles are the tests that it fails."""
+
+    def __init__(
+        self,
+        *,
+        proposal: Global___Proposal | None = ...,
+        skipped: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["proposal", b"proposal"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["proposal", b"proposal", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryEditResponse: _TypeAlias = TryEditResponse  # noqa: Y015
 
 @_typing.final
 class CompareVersionsRequest(_message.Message):

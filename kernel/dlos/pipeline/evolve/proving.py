@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -77,7 +77,7 @@ class Prover:
         needed, kinds = self.shortfall()
         found = [f"it needs about {needed} more labels, {kinds}"] if needed else []
         found = found or list(obstacles(measured, active, change.rule_set))
-        found += await self._failed_tests(proposed)
+        found += await failed_tests(self.exchanges, self.tenant, proposed, self.tests)
         proposal = pb.Proposal(
             version=change.rule_set.version,
             parent_version=active.version,
@@ -124,13 +124,16 @@ class Prover:
                 judged.append(replace(note, before=was, after=would_be))
         return judged
 
-    async def _failed_tests(self, proposed: ActiveRuleSet) -> list[str]:
-        try:
-            tests = read_tests("the rule set", proposed.rule_set.name, self.tests)
-            outcomes = await run_tests(self.exchanges, self.tenant, proposed, tests)
-        except SetupError as error:
-            return [f"a test cannot run: {error}"]
-        return [f"it fails {test.name}: {fault}" for test, _, fault in outcomes if fault]
+
+async def failed_tests(
+    exchanges: Exchanges, tenant: str, version: ActiveRuleSet, tables: Sequence[Mapping[str, Any]]
+) -> list[str]:
+    try:
+        tests = read_tests("the rule set", version.rule_set.name, tables)
+        outcomes = await run_tests(exchanges, tenant, version, tests)
+    except SetupError as error:
+        return [f"a test cannot run: {error}"]
+    return [f"it fails {test.name}: {fault}" for test, _, fault in outcomes if fault]
 
 
 def _weight(notes: Sequence[Note]) -> float:

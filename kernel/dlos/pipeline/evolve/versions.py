@@ -6,11 +6,14 @@ import sqlalchemy as sa
 import structlog
 
 from dlos.core.errors import BadRequestError, ConflictError, RefusedError
+from dlos.pipeline.answer import scale_of
 from dlos.pipeline.caller import Caller
+from dlos.pipeline.evolve.edits import Edits
 from dlos.pipeline.evolve.run import UNNAMED, Evolver
 from dlos.pipeline.limits import check_signature
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_toml import as_toml, diff_of, learned_toml
+from dlos.pipeline.rules import rules_of
 from dlos.store.audit import Event
 from dlos.store.database import Database
 from dlos.store.proposals import read_proposals, set_status
@@ -28,6 +31,7 @@ class Versions:
     book: RuleBook
     database: Database
     evolver: Evolver
+    edits: Edits
 
     async def list(self, caller: Caller, order: pb.ListVersionsRequest) -> pb.ListVersionsResponse:
         shelf = self.book.shelf(caller, order.rule_set)
@@ -51,7 +55,11 @@ class Versions:
         chosen = (await self.book.find(shelf.tenant, shelf.name, order.version or "active")).rule_set
         head, base = await self.database.read(lambda c: (shelf.head(c), shelf.base_of(c, chosen.version)))
         return pb.ExportVersionResponse(
-            version=chosen.version, toml=as_toml(chosen, head.tests), learned=learned_toml(base, chosen)
+            version=chosen.version,
+            toml=as_toml(chosen, head.tests),
+            learned=learned_toml(base, chosen),
+            scale=scale_of(chosen),
+            rules=rules_of(chosen),
         )
 
     async def compare(self, caller: Caller, order: pb.CompareVersionsRequest) -> pb.CompareVersionsResponse:
@@ -78,7 +86,9 @@ class Versions:
 
             await self.book.change(shelf.tenant, write)
         else:
-            activation = await self.evolver.approve(shelf, await self._proposal(shelf, version), order)
+            proposal = await self._proposal(shelf, version)
+            judge = self.edits if proposal.kind == pb.PROPOSAL_KIND_EDIT else self.evolver
+            activation = await judge.approve(shelf, proposal, order)
         log.info("version activated", tenant=shelf.tenant, rule_set=shelf.name, version=activation.version)
         return pb.ActivateVersionResponse(activation=activation)
 

@@ -4,7 +4,9 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { CheckResponse, Conversation } from "./checker_pb.js";
+import type { GetActivityRequestSchema, GetActivityResponseSchema } from "./activity_pb.js";
+import { file_dlos_v1_activity } from "./activity_pb.js";
+import type { CheckResponse, Conversation, Span } from "./checker_pb.js";
 import { file_dlos_v1_checker } from "./checker_pb.js";
 import type { KnowledgeUse } from "./place_pb.js";
 import { file_dlos_v1_place } from "./place_pb.js";
@@ -20,7 +22,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/decision.proto.
  */
 export const file_dlos_v1_decision: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL2RlY2lzaW9uLnByb3RvEgdkbG9zLnYxIuMBChRMaXN0RGVjaXNpb25zUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRINCgVsaW1pdBgCIAEoDRINCgVhZnRlchgDIAEoCRIVCg1hbGxfcnVsZV9zZXRzGAQgASgIEiMKCGRlY2lzaW9uGAUgASgOMhEuZGxvcy52MS5EZWNpc2lvbhISCgpzZXNzaW9uX2lkGAYgASgJEg8KB3J1bGVfaWQYByABKAkSDAoEdGV4dBgIIAEoCRINCgVzaW5jZRgJIAEoCRINCgV1bnRpbBgKIAEoCRIOCgZrZXlfaWQYCyABKAkiRAoVTGlzdERlY2lzaW9uc1Jlc3BvbnNlEisKCWRlY2lzaW9ucxgBIAMoCzIYLmRsb3MudjEuRGVjaXNpb25TdW1tYXJ5Io4CCg9EZWNpc2lvblN1bW1hcnkSEgoKcmVxdWVzdF9pZBgBIAEoCRIuCgpjcmVhdGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYChBydWxlX3NldF92ZXJzaW9uGAMgASgJEiMKCGRlY2lzaW9uGAQgASgOMhEuZGxvcy52MS5EZWNpc2lvbhILCgNocmkYBSABKAESEAoIcnVsZV9zZXQYBiABKAkSEgoKc2Vzc2lvbl9pZBgHIAEoCRIPCgdleGNlcnB0GAggASgJEhAKCHJ1bGVfaWRzGAkgAygJEg4KBmtleV9pZBgKIAEoCRISCgplbGFwc2VkX21zGAsgASgBIjQKDVJlcGxheVJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIqoBCg5SZXBsYXlSZXNwb25zZRIpCgZsb2dnZWQYASABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USKwoIcmVwbGF5ZWQYAiABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USHQoVbm90X3JlcGxheWFibGVfcmVhc29uGAMgASgJEgwKBHNhbWUYBCABKAgSEwoLZGlmZmVyZW5jZXMYBSADKAkiKAoSR2V0RGVjaXNpb25SZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAki2gQKE0dldERlY2lzaW9uUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZ0ZW5hbnQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoHcmVxdWVzdBgEIAEoCzIYLmRsb3MudjEuVmFsaWRhdGVSZXF1ZXN0EisKCHJlc3BvbnNlGAUgASgLMhkuZGxvcy52MS5WYWxpZGF0ZVJlc3BvbnNlEisKDGNvbnZlcnNhdGlvbhgGIAEoCzIVLmRsb3MudjEuQ29udmVyc2F0aW9uEigKCGNoZWNrZXJzGAcgAygLMhYuZGxvcy52MS5DaGVja2VyUmVjb3JkEjgKBm1vZGVscxgIIAMoCzIoLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Nb2RlbHNFbnRyeRIWCg5rZXJuZWxfdmVyc2lvbhgJIAEoCRISCgpyZXBsYXlhYmxlGAogASgIEh0KFW5vdF9yZXBsYXlhYmxlX3JlYXNvbhgLIAEoCRIZChFmZWVkYmFja19yZXZpc2lvbhgMIAEoDRIjCghkZWxpdmVyeRgNIAEoCzIRLmRsb3MudjEuRGVsaXZlcnkSEgoKZXhoYXVzdGl2ZRgOIAEoCBIoCglrbm93bGVkZ2UYDyADKAsyFS5kbG9zLnYxLktub3dsZWRnZVVzZRIOCgZrZXlfaWQYECABKAkaLQoLTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASK+AQoIRGVsaXZlcnkSEwoLcmVxdWVzdF9pZHMYASADKAkSIwoIZGVjaXNpb24YAiABKA4yES5kbG9zLnYxLkRlY2lzaW9uEg4KBnJlYXNvbhgDIAEoCRIUCgxmaW5hbF9vdXRwdXQYBCABKAkSHwoGYXV0aG9yGAUgASgOMg8uZGxvcy52MS5BdXRob3ISDAoEbm90ZRgGIAEoCRIQCghzdHJlYW1lZBgHIAEoCBIRCglicm9rZV9vZmYYCCABKAgiWQoNQ2hlY2tlclJlY29yZBIPCgdjaGVja2VyGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSJgoGcmVzdWx0GAMgASgLMhYuZGxvcy52MS5DaGVja1Jlc3BvbnNlMuYBCg9EZWNpc2lvblNlcnZpY2USSAoLR2V0RGVjaXNpb24SGy5kbG9zLnYxLkdldERlY2lzaW9uUmVxdWVzdBocLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZRJOCg1MaXN0RGVjaXNpb25zEh0uZGxvcy52MS5MaXN0RGVjaXNpb25zUmVxdWVzdBoeLmRsb3MudjEuTGlzdERlY2lzaW9uc1Jlc3BvbnNlEjkKBlJlcGxheRIWLmRsb3MudjEuUmVwbGF5UmVxdWVzdBoXLmRsb3MudjEuUmVwbGF5UmVzcG9uc2VCEUINRGVjaXNpb25Qcm90b1ABYgZwcm90bzM", [file_dlos_v1_checker, file_dlos_v1_place, file_dlos_v1_run, file_dlos_v1_validate, file_google_protobuf_timestamp]);
+  fileDesc("ChZkbG9zL3YxL2RlY2lzaW9uLnByb3RvEgdkbG9zLnYxIuMBChRMaXN0RGVjaXNpb25zUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRINCgVsaW1pdBgCIAEoDRINCgVhZnRlchgDIAEoCRIVCg1hbGxfcnVsZV9zZXRzGAQgASgIEiMKCGRlY2lzaW9uGAUgASgOMhEuZGxvcy52MS5EZWNpc2lvbhISCgpzZXNzaW9uX2lkGAYgASgJEg8KB3J1bGVfaWQYByABKAkSDAoEdGV4dBgIIAEoCRINCgVzaW5jZRgJIAEoCRINCgV1bnRpbBgKIAEoCRIOCgZrZXlfaWQYCyABKAkiRAoVTGlzdERlY2lzaW9uc1Jlc3BvbnNlEisKCWRlY2lzaW9ucxgBIAMoCzIYLmRsb3MudjEuRGVjaXNpb25TdW1tYXJ5Io4CCg9EZWNpc2lvblN1bW1hcnkSEgoKcmVxdWVzdF9pZBgBIAEoCRIuCgpjcmVhdGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYChBydWxlX3NldF92ZXJzaW9uGAMgASgJEiMKCGRlY2lzaW9uGAQgASgOMhEuZGxvcy52MS5EZWNpc2lvbhILCgNocmkYBSABKAESEAoIcnVsZV9zZXQYBiABKAkSEgoKc2Vzc2lvbl9pZBgHIAEoCRIPCgdleGNlcnB0GAggASgJEhAKCHJ1bGVfaWRzGAkgAygJEg4KBmtleV9pZBgKIAEoCRISCgplbGFwc2VkX21zGAsgASgBIjQKDVJlcGxheVJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIqoBCg5SZXBsYXlSZXNwb25zZRIpCgZsb2dnZWQYASABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USKwoIcmVwbGF5ZWQYAiABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USHQoVbm90X3JlcGxheWFibGVfcmVhc29uGAMgASgJEgwKBHNhbWUYBCABKAgSEwoLZGlmZmVyZW5jZXMYBSADKAkiKAoSR2V0RGVjaXNpb25SZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAkihAUKE0dldERlY2lzaW9uUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZ0ZW5hbnQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoHcmVxdWVzdBgEIAEoCzIYLmRsb3MudjEuVmFsaWRhdGVSZXF1ZXN0EisKCHJlc3BvbnNlGAUgASgLMhkuZGxvcy52MS5WYWxpZGF0ZVJlc3BvbnNlEisKDGNvbnZlcnNhdGlvbhgGIAEoCzIVLmRsb3MudjEuQ29udmVyc2F0aW9uEigKCGNoZWNrZXJzGAcgAygLMhYuZGxvcy52MS5DaGVja2VyUmVjb3JkEjgKBm1vZGVscxgIIAMoCzIoLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Nb2RlbHNFbnRyeRIWCg5rZXJuZWxfdmVyc2lvbhgJIAEoCRISCgpyZXBsYXlhYmxlGAogASgIEh0KFW5vdF9yZXBsYXlhYmxlX3JlYXNvbhgLIAEoCRIZChFmZWVkYmFja19yZXZpc2lvbhgMIAEoDRIjCghkZWxpdmVyeRgNIAEoCzIRLmRsb3MudjEuRGVsaXZlcnkSEgoKZXhoYXVzdGl2ZRgOIAEoCBIoCglrbm93bGVkZ2UYDyADKAsyFS5kbG9zLnYxLktub3dsZWRnZVVzZRIOCgZrZXlfaWQYECABKAkSKAoIZmVlZGJhY2sYESADKAsyFi5kbG9zLnYxLkdpdmVuRmVlZGJhY2saLQoLTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKPAQoNR2l2ZW5GZWVkYmFjaxIOCgZzb3VyY2UYASABKAkSEAoIYWNjZXB0ZWQYAiABKAgSDwoHY29tbWVudBgDIAEoCRIbCgRzcGFuGAQgASgLMg0uZGxvcy52MS5TcGFuEi4KCmNyZWF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIr4BCghEZWxpdmVyeRITCgtyZXF1ZXN0X2lkcxgBIAMoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SDgoGcmVhc29uGAMgASgJEhQKDGZpbmFsX291dHB1dBgEIAEoCRIfCgZhdXRob3IYBSABKA4yDy5kbG9zLnYxLkF1dGhvchIMCgRub3RlGAYgASgJEhAKCHN0cmVhbWVkGAcgASgIEhEKCWJyb2tlX29mZhgIIAEoCCJZCg1DaGVja2VyUmVjb3JkEg8KB2NoZWNrZXIYASABKAkSDwoHdmVyc2lvbhgCIAEoCRImCgZyZXN1bHQYAyABKAsyFi5kbG9zLnYxLkNoZWNrUmVzcG9uc2UysAIKD0RlY2lzaW9uU2VydmljZRJICgtHZXREZWNpc2lvbhIbLmRsb3MudjEuR2V0RGVjaXNpb25SZXF1ZXN0GhwuZGxvcy52MS5HZXREZWNpc2lvblJlc3BvbnNlEk4KDUxpc3REZWNpc2lvbnMSHS5kbG9zLnYxLkxpc3REZWNpc2lvbnNSZXF1ZXN0Gh4uZGxvcy52MS5MaXN0RGVjaXNpb25zUmVzcG9uc2USSAoLR2V0QWN0aXZpdHkSGy5kbG9zLnYxLkdldEFjdGl2aXR5UmVxdWVzdBocLmRsb3MudjEuR2V0QWN0aXZpdHlSZXNwb25zZRI5CgZSZXBsYXkSFi5kbG9zLnYxLlJlcGxheVJlcXVlc3QaFy5kbG9zLnYxLlJlcGxheVJlc3BvbnNlQhFCDURlY2lzaW9uUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_activity, file_dlos_v1_checker, file_dlos_v1_place, file_dlos_v1_run, file_dlos_v1_validate, file_google_protobuf_timestamp]);
 
 /**
  * Asks for a page of decisions.
@@ -441,6 +443,13 @@ export type GetDecisionResponse = Message<"dlos.v1.GetDecisionResponse"> & {
    * @generated from field: string key_id = 16;
    */
   keyId: string;
+
+  /**
+   * Each source's feedback that is in force, the earliest first.
+   *
+   * @generated from field: repeated dlos.v1.GivenFeedback feedback = 17;
+   */
+  feedback: GivenFeedback[];
 };
 
 /**
@@ -449,6 +458,55 @@ export type GetDecisionResponse = Message<"dlos.v1.GetDecisionResponse"> & {
  */
 export const GetDecisionResponseSchema: GenMessage<GetDecisionResponse> = /*@__PURE__*/
   messageDesc(file_dlos_v1_decision, 6);
+
+/**
+ * One source's verdict on an output.
+ *
+ * @generated from message dlos.v1.GivenFeedback
+ */
+export type GivenFeedback = Message<"dlos.v1.GivenFeedback"> & {
+  /**
+   * Who gave it.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * Whether the output was acceptable.
+   *
+   * @generated from field: bool accepted = 2;
+   */
+  accepted: boolean;
+
+  /**
+   * Why, after masking.
+   *
+   * @generated from field: string comment = 3;
+   */
+  comment: string;
+
+  /**
+   * The words at fault.
+   *
+   * @generated from field: dlos.v1.Span span = 4;
+   */
+  span?: Span | undefined;
+
+  /**
+   * When it was given.
+   *
+   * @generated from field: google.protobuf.Timestamp created_at = 5;
+   */
+  createdAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message dlos.v1.GivenFeedback.
+ * Use `create(GivenFeedbackSchema)` to create a new message.
+ */
+export const GivenFeedbackSchema: GenMessage<GivenFeedback> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_decision, 7);
 
 /**
  * How a call that enforces its decision ended.
@@ -518,7 +576,7 @@ export type Delivery = Message<"dlos.v1.Delivery"> & {
  * Use `create(DeliverySchema)` to create a new message.
  */
 export const DeliverySchema: GenMessage<Delivery> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_decision, 7);
+  messageDesc(file_dlos_v1_decision, 8);
 
 /**
  * What one checker returned.
@@ -553,7 +611,7 @@ export type CheckerRecord = Message<"dlos.v1.CheckerRecord"> & {
  * Use `create(CheckerRecordSchema)` to create a new message.
  */
 export const CheckerRecordSchema: GenMessage<CheckerRecord> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_decision, 8);
+  messageDesc(file_dlos_v1_decision, 9);
 
 /**
  * Reads the decision log.
@@ -582,6 +640,17 @@ export const DecisionService: GenService<{
     methodKind: "unary";
     input: typeof ListDecisionsRequestSchema;
     output: typeof ListDecisionsResponseSchema;
+  },
+  /**
+   * Counts the latest decisions by slices of time.
+   * Over HTTP: GET /v1/activity.
+   *
+   * @generated from rpc dlos.v1.DecisionService.GetActivity
+   */
+  getActivity: {
+    methodKind: "unary";
+    input: typeof GetActivityRequestSchema;
+    output: typeof GetActivityResponseSchema;
   },
   /**
    * Judges a logged decision again, and changes nothing.

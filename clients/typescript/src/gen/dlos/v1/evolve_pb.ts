@@ -10,7 +10,7 @@ import type { GetDriftRequestSchema, GetDriftResponseSchema, ListReviewRequestSc
 import { file_dlos_v1_review } from "./review_pb.js";
 import type { Axis } from "./validate_pb.js";
 import { file_dlos_v1_validate } from "./validate_pb.js";
-import type { ActivateVersionRequestSchema, ActivateVersionResponseSchema, CompareVersionsRequestSchema, CompareVersionsResponseSchema, DismissProposalRequestSchema, DismissProposalResponseSchema, ExportVersionRequestSchema, ExportVersionResponseSchema, ListVersionsRequestSchema, ListVersionsResponseSchema, Proposal, RollBackRequestSchema, RollBackResponseSchema, SetShadowRequestSchema, SetShadowResponseSchema } from "./versions_pb.js";
+import type { ActivateVersionRequestSchema, ActivateVersionResponseSchema, CompareVersionsRequestSchema, CompareVersionsResponseSchema, DismissProposalRequestSchema, DismissProposalResponseSchema, ExportVersionRequestSchema, ExportVersionResponseSchema, ListVersionsRequestSchema, ListVersionsResponseSchema, Proposal, RollBackRequestSchema, RollBackResponseSchema, SetShadowRequestSchema, SetShadowResponseSchema, TryEditRequestSchema, TryEditResponseSchema } from "./versions_pb.js";
 import { file_dlos_v1_versions } from "./versions_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/evolve.proto.
  */
 export const file_dlos_v1_evolve: GenFile = /*@__PURE__*/
-  fileDesc("ChRkbG9zL3YxL2V2b2x2ZS5wcm90bxIHZGxvcy52MSKzAQoPRmVlZGJhY2tSZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAkSFQoIYWNjZXB0ZWQYAiABKAhIAIgBARIbCgRheGlzGAMgASgOMg0uZGxvcy52MS5BeGlzEhsKBHNwYW4YBCABKAsyDS5kbG9zLnYxLlNwYW4SDwoHY29tbWVudBgFIAEoCRIOCgZzb3VyY2UYBiABKAkSDQoFZ3JvdXAYByABKAlCCwoJX2FjY2VwdGVkIjYKEEZlZWRiYWNrUmVzcG9uc2USEAoIcmV2aXNpb24YASABKA0SEAoIcmVqZWN0ZWQYAiADKAkiQAoNRXZvbHZlUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRINCgVhcHBseRgCIAEoCBIOCgZhdXRob3IYAyABKAki0AEKDkV2b2x2ZVJlc3BvbnNlEhAKCHJ1bGVfc2V0GAEgASgJEhYKDmFjdGl2ZV92ZXJzaW9uGAIgASgJEg8KB2FwcGxpZWQYAyABKAgSDgoGcmVhc29uGAQgASgJEiQKCXByb3Bvc2FscxgFIAMoCzIRLmRsb3MudjEuUHJvcG9zYWwSDgoGbGFiZWxzGAYgASgNEhcKD2hlbGRfb3V0X2xhYmVscxgHIAEoDRIVCg1sYWJlbHNfbmVlZGVkGAggASgNEg0KBXNwbGl0GAkgASgJMrcGCg1Fdm9sdmVTZXJ2aWNlEj8KCEZlZWRiYWNrEhguZGxvcy52MS5GZWVkYmFja1JlcXVlc3QaGS5kbG9zLnYxLkZlZWRiYWNrUmVzcG9uc2USRQoKTGlzdFJldmlldxIaLmRsb3MudjEuTGlzdFJldmlld1JlcXVlc3QaGy5kbG9zLnYxLkxpc3RSZXZpZXdSZXNwb25zZRI/CghHZXREcmlmdBIYLmRsb3MudjEuR2V0RHJpZnRSZXF1ZXN0GhkuZGxvcy52MS5HZXREcmlmdFJlc3BvbnNlEjkKBkV2b2x2ZRIWLmRsb3MudjEuRXZvbHZlUmVxdWVzdBoXLmRsb3MudjEuRXZvbHZlUmVzcG9uc2USSwoMTGlzdFZlcnNpb25zEhwuZGxvcy52MS5MaXN0VmVyc2lvbnNSZXF1ZXN0Gh0uZGxvcy52MS5MaXN0VmVyc2lvbnNSZXNwb25zZRJOCg1FeHBvcnRWZXJzaW9uEh0uZGxvcy52MS5FeHBvcnRWZXJzaW9uUmVxdWVzdBoeLmRsb3MudjEuRXhwb3J0VmVyc2lvblJlc3BvbnNlElQKD0NvbXBhcmVWZXJzaW9ucxIfLmRsb3MudjEuQ29tcGFyZVZlcnNpb25zUmVxdWVzdBogLmRsb3MudjEuQ29tcGFyZVZlcnNpb25zUmVzcG9uc2USVAoPQWN0aXZhdGVWZXJzaW9uEh8uZGxvcy52MS5BY3RpdmF0ZVZlcnNpb25SZXF1ZXN0GiAuZGxvcy52MS5BY3RpdmF0ZVZlcnNpb25SZXNwb25zZRI/CghSb2xsQmFjaxIYLmRsb3MudjEuUm9sbEJhY2tSZXF1ZXN0GhkuZGxvcy52MS5Sb2xsQmFja1Jlc3BvbnNlElQKD0Rpc21pc3NQcm9wb3NhbBIfLmRsb3MudjEuRGlzbWlzc1Byb3Bvc2FsUmVxdWVzdBogLmRsb3MudjEuRGlzbWlzc1Byb3Bvc2FsUmVzcG9uc2USQgoJU2V0U2hhZG93EhkuZGxvcy52MS5TZXRTaGFkb3dSZXF1ZXN0GhouZGxvcy52MS5TZXRTaGFkb3dSZXNwb25zZUIPQgtFdm9sdmVQcm90b1ABYgZwcm90bzM", [file_dlos_v1_checker, file_dlos_v1_review, file_dlos_v1_validate, file_dlos_v1_versions]);
+  fileDesc("ChRkbG9zL3YxL2V2b2x2ZS5wcm90bxIHZGxvcy52MSKzAQoPRmVlZGJhY2tSZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAkSFQoIYWNjZXB0ZWQYAiABKAhIAIgBARIbCgRheGlzGAMgASgOMg0uZGxvcy52MS5BeGlzEhsKBHNwYW4YBCABKAsyDS5kbG9zLnYxLlNwYW4SDwoHY29tbWVudBgFIAEoCRIOCgZzb3VyY2UYBiABKAkSDQoFZ3JvdXAYByABKAlCCwoJX2FjY2VwdGVkIjYKEEZlZWRiYWNrUmVzcG9uc2USEAoIcmV2aXNpb24YASABKA0SEAoIcmVqZWN0ZWQYAiADKAkiPQoXV2l0aGRyYXdGZWVkYmFja1JlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZzb3VyY2UYAiABKAkiGgoYV2l0aGRyYXdGZWVkYmFja1Jlc3BvbnNlIkAKDUV2b2x2ZVJlcXVlc3QSEAoIcnVsZV9zZXQYASABKAkSDQoFYXBwbHkYAiABKAgSDgoGYXV0aG9yGAMgASgJItABCg5Fdm9sdmVSZXNwb25zZRIQCghydWxlX3NldBgBIAEoCRIWCg5hY3RpdmVfdmVyc2lvbhgCIAEoCRIPCgdhcHBsaWVkGAMgASgIEg4KBnJlYXNvbhgEIAEoCRIkCglwcm9wb3NhbHMYBSADKAsyES5kbG9zLnYxLlByb3Bvc2FsEg4KBmxhYmVscxgGIAEoDRIXCg9oZWxkX291dF9sYWJlbHMYByABKA0SFQoNbGFiZWxzX25lZWRlZBgIIAEoDRINCgVzcGxpdBgJIAEoCTLOBwoNRXZvbHZlU2VydmljZRI/CghGZWVkYmFjaxIYLmRsb3MudjEuRmVlZGJhY2tSZXF1ZXN0GhkuZGxvcy52MS5GZWVkYmFja1Jlc3BvbnNlElcKEFdpdGhkcmF3RmVlZGJhY2sSIC5kbG9zLnYxLldpdGhkcmF3RmVlZGJhY2tSZXF1ZXN0GiEuZGxvcy52MS5XaXRoZHJhd0ZlZWRiYWNrUmVzcG9uc2USRQoKTGlzdFJldmlldxIaLmRsb3MudjEuTGlzdFJldmlld1JlcXVlc3QaGy5kbG9zLnYxLkxpc3RSZXZpZXdSZXNwb25zZRI/CghHZXREcmlmdBIYLmRsb3MudjEuR2V0RHJpZnRSZXF1ZXN0GhkuZGxvcy52MS5HZXREcmlmdFJlc3BvbnNlEjkKBkV2b2x2ZRIWLmRsb3MudjEuRXZvbHZlUmVxdWVzdBoXLmRsb3MudjEuRXZvbHZlUmVzcG9uc2USSwoMTGlzdFZlcnNpb25zEhwuZGxvcy52MS5MaXN0VmVyc2lvbnNSZXF1ZXN0Gh0uZGxvcy52MS5MaXN0VmVyc2lvbnNSZXNwb25zZRJOCg1FeHBvcnRWZXJzaW9uEh0uZGxvcy52MS5FeHBvcnRWZXJzaW9uUmVxdWVzdBoeLmRsb3MudjEuRXhwb3J0VmVyc2lvblJlc3BvbnNlElQKD0NvbXBhcmVWZXJzaW9ucxIfLmRsb3MudjEuQ29tcGFyZVZlcnNpb25zUmVxdWVzdBogLmRsb3MudjEuQ29tcGFyZVZlcnNpb25zUmVzcG9uc2USPAoHVHJ5RWRpdBIXLmRsb3MudjEuVHJ5RWRpdFJlcXVlc3QaGC5kbG9zLnYxLlRyeUVkaXRSZXNwb25zZRJUCg9BY3RpdmF0ZVZlcnNpb24SHy5kbG9zLnYxLkFjdGl2YXRlVmVyc2lvblJlcXVlc3QaIC5kbG9zLnYxLkFjdGl2YXRlVmVyc2lvblJlc3BvbnNlEj8KCFJvbGxCYWNrEhguZGxvcy52MS5Sb2xsQmFja1JlcXVlc3QaGS5kbG9zLnYxLlJvbGxCYWNrUmVzcG9uc2USVAoPRGlzbWlzc1Byb3Bvc2FsEh8uZGxvcy52MS5EaXNtaXNzUHJvcG9zYWxSZXF1ZXN0GiAuZGxvcy52MS5EaXNtaXNzUHJvcG9zYWxSZXNwb25zZRJCCglTZXRTaGFkb3cSGS5kbG9zLnYxLlNldFNoYWRvd1JlcXVlc3QaGi5kbG9zLnYxLlNldFNoYWRvd1Jlc3BvbnNlQg9CC0V2b2x2ZVByb3RvUAFiBnByb3RvMw", [file_dlos_v1_checker, file_dlos_v1_review, file_dlos_v1_validate, file_dlos_v1_versions]);
 
 /**
  * A verdict on an output, not on the decision about it.
@@ -114,6 +114,49 @@ export const FeedbackResponseSchema: GenMessage<FeedbackResponse> = /*@__PURE__*
   messageDesc(file_dlos_v1_evolve, 1);
 
 /**
+ * Names the feedback to take back.
+ *
+ * @generated from message dlos.v1.WithdrawFeedbackRequest
+ */
+export type WithdrawFeedbackRequest = Message<"dlos.v1.WithdrawFeedbackRequest"> & {
+  /**
+   * The decision.
+   *
+   * @generated from field: string request_id = 1;
+   */
+  requestId: string;
+
+  /**
+   * The `source` of the feedback.
+   *
+   * @generated from field: string source = 2;
+   */
+  source: string;
+};
+
+/**
+ * Describes the message dlos.v1.WithdrawFeedbackRequest.
+ * Use `create(WithdrawFeedbackRequestSchema)` to create a new message.
+ */
+export const WithdrawFeedbackRequestSchema: GenMessage<WithdrawFeedbackRequest> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_evolve, 2);
+
+/**
+ * The feedback is no longer in force.
+ *
+ * @generated from message dlos.v1.WithdrawFeedbackResponse
+ */
+export type WithdrawFeedbackResponse = Message<"dlos.v1.WithdrawFeedbackResponse"> & {
+};
+
+/**
+ * Describes the message dlos.v1.WithdrawFeedbackResponse.
+ * Use `create(WithdrawFeedbackResponseSchema)` to create a new message.
+ */
+export const WithdrawFeedbackResponseSchema: GenMessage<WithdrawFeedbackResponse> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_evolve, 3);
+
+/**
  * Asks for a run.
  *
  * @generated from message dlos.v1.EvolveRequest
@@ -146,7 +189,7 @@ export type EvolveRequest = Message<"dlos.v1.EvolveRequest"> & {
  * Use `create(EvolveRequestSchema)` to create a new message.
  */
 export const EvolveRequestSchema: GenMessage<EvolveRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_evolve, 2);
+  messageDesc(file_dlos_v1_evolve, 4);
 
 /**
  * What a run came to.
@@ -223,7 +266,7 @@ export type EvolveResponse = Message<"dlos.v1.EvolveResponse"> & {
  * Use `create(EvolveResponseSchema)` to create a new message.
  */
 export const EvolveResponseSchema: GenMessage<EvolveResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_evolve, 3);
+  messageDesc(file_dlos_v1_evolve, 5);
 
 /**
  * The outer loop: feedback on outputs, what is learned from it, and the rule sets' versions.
@@ -243,6 +286,17 @@ export const EvolveService: GenService<{
     methodKind: "unary";
     input: typeof FeedbackRequestSchema;
     output: typeof FeedbackResponseSchema;
+  },
+  /**
+   * Takes back one source's feedback on an output, as if it had never been given.
+   * Over HTTP: POST /v1/feedback/withdraw. Fails with NOT_FOUND (404) if there is none.
+   *
+   * @generated from rpc dlos.v1.EvolveService.WithdrawFeedback
+   */
+  withdrawFeedback: {
+    methodKind: "unary";
+    input: typeof WithdrawFeedbackRequestSchema;
+    output: typeof WithdrawFeedbackResponseSchema;
   },
   /**
    * Lists the decisions whose labels would teach most.
@@ -309,6 +363,17 @@ export const EvolveService: GenService<{
     methodKind: "unary";
     input: typeof CompareVersionsRequestSchema;
     output: typeof CompareVersionsResponseSchema;
+  },
+  /**
+   * Judges recent decisions by an edited rule set, and runs its tests. It activates nothing.
+   * Over HTTP: POST /v1/versions/try.
+   *
+   * @generated from rpc dlos.v1.EvolveService.TryEdit
+   */
+  tryEdit: {
+    methodKind: "unary";
+    input: typeof TryEditRequestSchema;
+    output: typeof TryEditResponseSchema;
   },
   /**
    * Makes a version active: one that has been before, or a proposal, which this approves.

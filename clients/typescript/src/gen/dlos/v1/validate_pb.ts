@@ -15,7 +15,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/validate.proto.
  */
 export const file_dlos_v1_validate: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL3ZhbGlkYXRlLnByb3RvEgdkbG9zLnYxIssDCg9WYWxpZGF0ZVJlcXVlc3QSDgoGb3V0cHV0GAEgASgJEg4KBnByb21wdBgCIAEoCRIjCghldmlkZW5jZRgDIAMoCzIRLmRsb3MudjEuRXZpZGVuY2USKAoHaGlzdG9yeRgEIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSJgoFZmFjdHMYBSABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EiUKCnRvb2xfY2FsbHMYBiADKAsyES5kbG9zLnYxLlRvb2xDYWxsEhgKEHJlcXVpcmVfZXZpZGVuY2UYByABKAgSEgoKc2Vzc2lvbl9pZBgIIAEoCRIRCgluZXdfc3RhdGUYCSABKAkSEAoIcnVsZV9zZXQYCiABKAkSKQoIbWV0YWRhdGEYCyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EigKC2NvbnN0cmFpbnRzGAwgAygLMhMuZGxvcy52MS5Qb2xpY3lSdWxlEhcKD2lkZW1wb3RlbmN5X2tleRgNIAEoCRImCgV0b29scxgOIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSEQoJa25vd2xlZGdlGA8gAygJIiQKCEV2aWRlbmNlEgoKAmlkGAEgASgJEgwKBHRleHQYAiABKAkiNwoIVG9vbENhbGwSDAoEbmFtZRgBIAEoCRIRCglhcmd1bWVudHMYAiABKAkSCgoCaWQYAyABKAkixAIKEFZhbGlkYXRlUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SCwoDaHJpGAMgASgBEgsKA2ZjcxgEIAEoARILCgNyY3MYBSABKAESCwoDc2FzGAYgASgBEg4KBnJlYXNvbhgHIAEoCRIiCghmaW5kaW5ncxgIIAMoCzIQLmRsb3MudjEuRmluZGluZxIeCgZjaGVja3MYCSADKAsyDi5kbG9zLnYxLkNoZWNrEhAKCHJ1bGVfc2V0GAogASgJEhgKEHJ1bGVfc2V0X3ZlcnNpb24YCyABKAkSJAoGY2xhaW1zGAwgAygLMhQuZGxvcy52MS5KdWRnZWRDbGFpbRINCgVzdGF0ZRgNIAEoCRIOCgZzaGFkb3cYDiABKAgi8wEKB0ZpbmRpbmcSGwoEYXhpcxgBIAEoDjINLmRsb3MudjEuQXhpcxIPCgdjaGVja2VyGAIgASgJEg8KB3J1bGVfaWQYAyABKAkSDAoEcmlzaxgEIAEoARIPCgdtZXNzYWdlGAUgASgJEg0KBXN0YXJ0GAYgASgNEgsKA2VuZBgHIAEoDRINCgVxdW90ZRgIIAEoCRIjCghldmlkZW5jZRgJIAMoCzIRLmRsb3MudjEuQ2l0YXRpb24SGAoLcmVwbGFjZW1lbnQYCiABKAlIAIgBARIQCghhZGRpdGlvbhgLIAEoCUIOCgxfcmVwbGFjZW1lbnQiYAoIQ2l0YXRpb24SCgoCaWQYASABKAkSDQoFcXVvdGUYAiABKAkSDQoFc3RhcnQYAyABKA0SCwoDZW5kGAQgASgNEh0KBXBsYWNlGAUgASgLMg4uZGxvcy52MS5QbGFjZSKsAQoLSnVkZ2VkQ2xhaW0SDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEg0KBXF1b3RlGAMgASgJEh0KBWxhYmVsGAQgASgOMg4uZGxvcy52MS5MYWJlbBIMCgRyaXNrGAUgASgBEiMKCGV2aWRlbmNlGAYgAygLMhEuZGxvcy52MS5DaXRhdGlvbhIPCgdjaGVja2VyGAcgASgJEg8KB3dvcmtpbmcYCCABKAkiYgoFQ2hlY2sSDwoHY2hlY2tlchgBIAEoCRIkCgZzdGF0dXMYAiABKA4yFC5kbG9zLnYxLkNoZWNrU3RhdHVzEg4KBnJlYXNvbhgDIAEoCRISCgplbGFwc2VkX21zGAQgASgBKmEKCERlY2lzaW9uEhgKFERFQ0lTSU9OX1VOU1BFQ0lGSUVEEAASEQoNREVDSVNJT05fUEFTUxABEhQKEERFQ0lTSU9OX1JFV1JJVEUQAhISCg5ERUNJU0lPTl9CTE9DSxADKkYKBEF4aXMSFAoQQVhJU19VTlNQRUNJRklFRBAAEgwKCEFYSVNfRkNTEAESDAoIQVhJU19SQ1MQAhIMCghBWElTX1NBUxADKowBCgVMYWJlbBIVChFMQUJFTF9VTlNQRUNJRklFRBAAEhMKD0xBQkVMX1NVUFBPUlRFRBABEhUKEUxBQkVMX1VOU1VQUE9SVEVEEAISFgoSTEFCRUxfQ09OVFJBRElDVEVEEAMSFAoQTEFCRUxfQ09OU0lTVEVOVBAEEhIKDkxBQkVMX1ZJT0xBVEVEEAUqjAEKC0NoZWNrU3RhdHVzEhwKGENIRUNLX1NUQVRVU19VTlNQRUNJRklFRBAAEhMKD0NIRUNLX1NUQVRVU19PSxABEhgKFENIRUNLX1NUQVRVU19TS0lQUEVEEAISGAoUQ0hFQ0tfU1RBVFVTX1BBUlRJQUwQAxIWChJDSEVDS19TVEFUVVNfRVJST1IQBEIRQg1WYWxpZGF0ZVByb3RvUAFiBnByb3RvMw", [file_dlos_v1_place, file_dlos_v1_rules, file_google_protobuf_struct]);
+  fileDesc("ChZkbG9zL3YxL3ZhbGlkYXRlLnByb3RvEgdkbG9zLnYxIssDCg9WYWxpZGF0ZVJlcXVlc3QSDgoGb3V0cHV0GAEgASgJEg4KBnByb21wdBgCIAEoCRIjCghldmlkZW5jZRgDIAMoCzIRLmRsb3MudjEuRXZpZGVuY2USKAoHaGlzdG9yeRgEIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSJgoFZmFjdHMYBSABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EiUKCnRvb2xfY2FsbHMYBiADKAsyES5kbG9zLnYxLlRvb2xDYWxsEhgKEHJlcXVpcmVfZXZpZGVuY2UYByABKAgSEgoKc2Vzc2lvbl9pZBgIIAEoCRIRCgluZXdfc3RhdGUYCSABKAkSEAoIcnVsZV9zZXQYCiABKAkSKQoIbWV0YWRhdGEYCyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EigKC2NvbnN0cmFpbnRzGAwgAygLMhMuZGxvcy52MS5Qb2xpY3lSdWxlEhcKD2lkZW1wb3RlbmN5X2tleRgNIAEoCRImCgV0b29scxgOIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSEQoJa25vd2xlZGdlGA8gAygJIiQKCEV2aWRlbmNlEgoKAmlkGAEgASgJEgwKBHRleHQYAiABKAkiNwoIVG9vbENhbGwSDAoEbmFtZRgBIAEoCRIRCglhcmd1bWVudHMYAiABKAkSCgoCaWQYAyABKAki4wIKEFZhbGlkYXRlUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SCwoDaHJpGAMgASgBEgsKA2ZjcxgEIAEoARILCgNyY3MYBSABKAESCwoDc2FzGAYgASgBEg4KBnJlYXNvbhgHIAEoCRIiCghmaW5kaW5ncxgIIAMoCzIQLmRsb3MudjEuRmluZGluZxIeCgZjaGVja3MYCSADKAsyDi5kbG9zLnYxLkNoZWNrEhAKCHJ1bGVfc2V0GAogASgJEhgKEHJ1bGVfc2V0X3ZlcnNpb24YCyABKAkSJAoGY2xhaW1zGAwgAygLMhQuZGxvcy52MS5KdWRnZWRDbGFpbRINCgVzdGF0ZRgNIAEoCRIOCgZzaGFkb3cYDiABKAgSHQoFc2NhbGUYDyABKAsyDi5kbG9zLnYxLlNjYWxlIk4KBVNjYWxlEg8KB3Jld3JpdGUYASABKAESDQoFYmxvY2sYAiABKAESCwoDZmNzGAMgASgBEgsKA3JjcxgEIAEoARILCgNzYXMYBSABKAEi8wEKB0ZpbmRpbmcSGwoEYXhpcxgBIAEoDjINLmRsb3MudjEuQXhpcxIPCgdjaGVja2VyGAIgASgJEg8KB3J1bGVfaWQYAyABKAkSDAoEcmlzaxgEIAEoARIPCgdtZXNzYWdlGAUgASgJEg0KBXN0YXJ0GAYgASgNEgsKA2VuZBgHIAEoDRINCgVxdW90ZRgIIAEoCRIjCghldmlkZW5jZRgJIAMoCzIRLmRsb3MudjEuQ2l0YXRpb24SGAoLcmVwbGFjZW1lbnQYCiABKAlIAIgBARIQCghhZGRpdGlvbhgLIAEoCUIOCgxfcmVwbGFjZW1lbnQiYAoIQ2l0YXRpb24SCgoCaWQYASABKAkSDQoFcXVvdGUYAiABKAkSDQoFc3RhcnQYAyABKA0SCwoDZW5kGAQgASgNEh0KBXBsYWNlGAUgASgLMg4uZGxvcy52MS5QbGFjZSKsAQoLSnVkZ2VkQ2xhaW0SDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEg0KBXF1b3RlGAMgASgJEh0KBWxhYmVsGAQgASgOMg4uZGxvcy52MS5MYWJlbBIMCgRyaXNrGAUgASgBEiMKCGV2aWRlbmNlGAYgAygLMhEuZGxvcy52MS5DaXRhdGlvbhIPCgdjaGVja2VyGAcgASgJEg8KB3dvcmtpbmcYCCABKAkiYgoFQ2hlY2sSDwoHY2hlY2tlchgBIAEoCRIkCgZzdGF0dXMYAiABKA4yFC5kbG9zLnYxLkNoZWNrU3RhdHVzEg4KBnJlYXNvbhgDIAEoCRISCgplbGFwc2VkX21zGAQgASgBKmEKCERlY2lzaW9uEhgKFERFQ0lTSU9OX1VOU1BFQ0lGSUVEEAASEQoNREVDSVNJT05fUEFTUxABEhQKEERFQ0lTSU9OX1JFV1JJVEUQAhISCg5ERUNJU0lPTl9CTE9DSxADKkYKBEF4aXMSFAoQQVhJU19VTlNQRUNJRklFRBAAEgwKCEFYSVNfRkNTEAESDAoIQVhJU19SQ1MQAhIMCghBWElTX1NBUxADKowBCgVMYWJlbBIVChFMQUJFTF9VTlNQRUNJRklFRBAAEhMKD0xBQkVMX1NVUFBPUlRFRBABEhUKEUxBQkVMX1VOU1VQUE9SVEVEEAISFgoSTEFCRUxfQ09OVFJBRElDVEVEEAMSFAoQTEFCRUxfQ09OU0lTVEVOVBAEEhIKDkxBQkVMX1ZJT0xBVEVEEAUqjAEKC0NoZWNrU3RhdHVzEhwKGENIRUNLX1NUQVRVU19VTlNQRUNJRklFRBAAEhMKD0NIRUNLX1NUQVRVU19PSxABEhgKFENIRUNLX1NUQVRVU19TS0lQUEVEEAISGAoUQ0hFQ0tfU1RBVFVTX1BBUlRJQUwQAxIWChJDSEVDS19TVEFUVVNfRVJST1IQBEIRQg1WYWxpZGF0ZVByb3RvUAFiBnByb3RvMw", [file_dlos_v1_place, file_dlos_v1_rules, file_google_protobuf_struct]);
 
 /**
  * An output, and what it is judged against. Every field is optional.
@@ -305,6 +305,13 @@ export type ValidateResponse = Message<"dlos.v1.ValidateResponse"> & {
    * @generated from field: bool shadow = 14;
    */
   shadow: boolean;
+
+  /**
+   * What the scores were held against.
+   *
+   * @generated from field: dlos.v1.Scale scale = 15;
+   */
+  scale?: Scale | undefined;
 };
 
 /**
@@ -313,6 +320,55 @@ export type ValidateResponse = Message<"dlos.v1.ValidateResponse"> & {
  */
 export const ValidateResponseSchema: GenMessage<ValidateResponse> = /*@__PURE__*/
   messageDesc(file_dlos_v1_validate, 3);
+
+/**
+ * A version's thresholds, and its weights, which add up to 1.
+ *
+ * @generated from message dlos.v1.Scale
+ */
+export type Scale = Message<"dlos.v1.Scale"> & {
+  /**
+   * The HRI from which an output gets REWRITE.
+   *
+   * @generated from field: double rewrite = 1;
+   */
+  rewrite: number;
+
+  /**
+   * The HRI from which it gets BLOCK.
+   *
+   * @generated from field: double block = 2;
+   */
+  block: number;
+
+  /**
+   * The weight of facts.
+   *
+   * @generated from field: double fcs = 3;
+   */
+  fcs: number;
+
+  /**
+   * The weight of reasoning.
+   *
+   * @generated from field: double rcs = 4;
+   */
+  rcs: number;
+
+  /**
+   * The weight of state.
+   *
+   * @generated from field: double sas = 5;
+   */
+  sas: number;
+};
+
+/**
+ * Describes the message dlos.v1.Scale.
+ * Use `create(ScaleSchema)` to create a new message.
+ */
+export const ScaleSchema: GenMessage<Scale> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_validate, 4);
 
 /**
  * One thing that is wrong with an output.
@@ -403,7 +459,7 @@ export type Finding = Message<"dlos.v1.Finding"> & {
  * Use `create(FindingSchema)` to create a new message.
  */
 export const FindingSchema: GenMessage<Finding> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 4);
+  messageDesc(file_dlos_v1_validate, 5);
 
 /**
  * A piece of text that a judgement rests on.
@@ -454,7 +510,7 @@ export type Citation = Message<"dlos.v1.Citation"> & {
  * Use `create(CitationSchema)` to create a new message.
  */
 export const CitationSchema: GenMessage<Citation> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 5);
+  messageDesc(file_dlos_v1_validate, 6);
 
 /**
  * A claim of the output, and what the evidence says of it.
@@ -524,7 +580,7 @@ export type JudgedClaim = Message<"dlos.v1.JudgedClaim"> & {
  * Use `create(JudgedClaimSchema)` to create a new message.
  */
 export const JudgedClaimSchema: GenMessage<JudgedClaim> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 6);
+  messageDesc(file_dlos_v1_validate, 7);
 
 /**
  * How one checker fared.
@@ -566,7 +622,7 @@ export type Check = Message<"dlos.v1.Check"> & {
  * Use `create(CheckSchema)` to create a new message.
  */
 export const CheckSchema: GenMessage<Check> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 7);
+  messageDesc(file_dlos_v1_validate, 8);
 
 /**
  * What to do with an output.

@@ -4,7 +4,9 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Decision } from "./validate_pb.js";
+import type { Rules } from "./rules_pb.js";
+import { file_dlos_v1_rules } from "./rules_pb.js";
+import type { Decision, Scale } from "./validate_pb.js";
 import { file_dlos_v1_validate } from "./validate_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
@@ -14,10 +16,10 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/versions.proto.
  */
 export const file_dlos_v1_versions: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL3ZlcnNpb25zLnByb3RvEgdkbG9zLnYxIroDCghQcm9wb3NhbBIPCgd2ZXJzaW9uGAEgASgJEhYKDnBhcmVudF92ZXJzaW9uGAIgASgJEiMKBGtpbmQYAyABKA4yFS5kbG9zLnYxLlByb3Bvc2FsS2luZBIPCgdzdW1tYXJ5GAQgASgJEgwKBGRpZmYYBSABKAkSIAoGYmVmb3JlGAYgASgLMhAuZGxvcy52MS5GaWd1cmVzEh8KBWFmdGVyGAcgASgLMhAuZGxvcy52MS5GaWd1cmVzEhIKCmxlYXN0X2dhaW4YCCABKAESEwoLcGFzc2VzX2dhdGUYCSABKAgSEQoJb2JzdGFjbGVzGAogAygJEhYKDm5lZWRzX2FwcHJvdmFsGAsgASgIEh0KBWZsaXBzGAwgASgLMg4uZGxvcy52MS5GbGlwcxInCgZzdGF0dXMYDSABKA4yFy5kbG9zLnYxLlByb3Bvc2FsU3RhdHVzEi4KCmNyZWF0ZWRfYXQYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmF1dGhvchgPIAEoCRIPCgdzdWJqZWN0GBAgASgJEhEKCWFkZGl0aW9ucxgRIAMoCSJQCgdGaWd1cmVzEgwKBGNvc3QYASABKAESDgoGcmVjYWxsGAIgASgBEhQKDGZhbHNlX2FsYXJtcxgDIAEoARIRCglwcmVjaXNpb24YBCABKAEiXAoFRmxpcHMSEAoIY29tcGFyZWQYASABKA0SEAoIc3RyaWN0ZXIYAiABKA0SDgoGc29mdGVyGAMgASgNEh8KCGV4YW1wbGVzGAQgAygLMg0uZGxvcy52MS5GbGlwIoMBCgRGbGlwEhIKCnJlcXVlc3RfaWQYASABKAkSIQoGYmVmb3JlGAIgASgOMhEuZGxvcy52MS5EZWNpc2lvbhIgCgVhZnRlchgDIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SFQoIYWNjZXB0ZWQYBCABKAhIAIgBAUILCglfYWNjZXB0ZWQilAEKCkFjdGl2YXRpb24SDwoHdmVyc2lvbhgBIAEoCRIlCgRraW5kGAIgASgOMhcuZGxvcy52MS5BY3RpdmF0aW9uS2luZBIOCgZhdXRob3IYAyABKAkSDgoGcmVhc29uGAQgASgJEi4KCmNyZWF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIicKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEAoIcnVsZV9zZXQYASABKAki2gEKFExpc3RWZXJzaW9uc1Jlc3BvbnNlEhAKCHJ1bGVfc2V0GAEgASgJEhYKDmFjdGl2ZV92ZXJzaW9uGAIgASgJEhQKDGZpbGVfdmVyc2lvbhgDIAEoCRIWCg5zaGFkb3dfdmVyc2lvbhgEIAEoCRIkCgdoaXN0b3J5GAUgAygLMhMuZGxvcy52MS5BY3RpdmF0aW9uEiQKCXByb3Bvc2FscxgGIAMoCzIRLmRsb3MudjEuUHJvcG9zYWwSHgoGc2hhZG93GAcgASgLMg4uZGxvcy52MS5GbGlwcyI5ChRFeHBvcnRWZXJzaW9uUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIkcKFUV4cG9ydFZlcnNpb25SZXNwb25zZRIPCgd2ZXJzaW9uGAEgASgJEgwKBHRvbWwYAiABKAkSDwoHbGVhcm5lZBgDIAEoCSJJChZDb21wYXJlVmVyc2lvbnNSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg4KBmJlZm9yZRgCIAEoCRINCgVhZnRlchgDIAEoCSInChdDb21wYXJlVmVyc2lvbnNSZXNwb25zZRIMCgRkaWZmGAEgASgJIlsKFkFjdGl2YXRlVmVyc2lvblJlcXVlc3QSEAoIcnVsZV9zZXQYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIOCgZhdXRob3IYAyABKAkSDgoGcmVhc29uGAQgASgJIkIKF0FjdGl2YXRlVmVyc2lvblJlc3BvbnNlEicKCmFjdGl2YXRpb24YASABKAsyEy5kbG9zLnYxLkFjdGl2YXRpb24iQwoPUm9sbEJhY2tSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg4KBmF1dGhvchgCIAEoCRIOCgZyZWFzb24YAyABKAkiOwoQUm9sbEJhY2tSZXNwb25zZRInCgphY3RpdmF0aW9uGAEgASgLMhMuZGxvcy52MS5BY3RpdmF0aW9uIjsKFkRpc21pc3NQcm9wb3NhbFJlcXVlc3QSEAoIcnVsZV9zZXQYASABKAkSDwoHdmVyc2lvbhgCIAEoCSIZChdEaXNtaXNzUHJvcG9zYWxSZXNwb25zZSI1ChBTZXRTaGFkb3dSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg8KB3ZlcnNpb24YAiABKAkiJAoRU2V0U2hhZG93UmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCSrKAQoMUHJvcG9zYWxLaW5kEh0KGVBST1BPU0FMX0tJTkRfVU5TUEVDSUZJRUQQABIZChVQUk9QT1NBTF9LSU5EX05VTUJFUlMQARIWChJQUk9QT1NBTF9LSU5EX1JVTEUQAhIYChRQUk9QT1NBTF9LSU5EX1VOTEVTUxADEhcKE1BST1BPU0FMX0tJTkRfTU9WRVMQBBIZChVQUk9QT1NBTF9LSU5EX0VYUEVDVFMQBRIaChZQUk9QT1NBTF9LSU5EX0tFWVdPUkRTEAYqpwEKDlByb3Bvc2FsU3RhdHVzEh8KG1BST1BPU0FMX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFFBST1BPU0FMX1NUQVRVU19PUEVOEAESGwoXUFJPUE9TQUxfU1RBVFVTX0FQUExJRUQQAhIdChlQUk9QT1NBTF9TVEFUVVNfRElTTUlTU0VEEAMSHgoaUFJPUE9TQUxfU1RBVFVTX1NVUEVSU0VERUQQBCqhAQoOQWN0aXZhdGlvbktpbmQSHwobQUNUSVZBVElPTl9LSU5EX1VOU1BFQ0lGSUVEEAASGAoUQUNUSVZBVElPTl9LSU5EX0ZJTEUQARIaChZBQ1RJVkFUSU9OX0tJTkRfRVZPTFZFEAISGgoWQUNUSVZBVElPTl9LSU5EX1BFUlNPThADEhwKGEFDVElWQVRJT05fS0lORF9ST0xMQkFDSxAEQhFCDVZlcnNpb25zUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_validate, file_google_protobuf_timestamp]);
+  fileDesc("ChZkbG9zL3YxL3ZlcnNpb25zLnByb3RvEgdkbG9zLnYxIroDCghQcm9wb3NhbBIPCgd2ZXJzaW9uGAEgASgJEhYKDnBhcmVudF92ZXJzaW9uGAIgASgJEiMKBGtpbmQYAyABKA4yFS5kbG9zLnYxLlByb3Bvc2FsS2luZBIPCgdzdW1tYXJ5GAQgASgJEgwKBGRpZmYYBSABKAkSIAoGYmVmb3JlGAYgASgLMhAuZGxvcy52MS5GaWd1cmVzEh8KBWFmdGVyGAcgASgLMhAuZGxvcy52MS5GaWd1cmVzEhIKCmxlYXN0X2dhaW4YCCABKAESEwoLcGFzc2VzX2dhdGUYCSABKAgSEQoJb2JzdGFjbGVzGAogAygJEhYKDm5lZWRzX2FwcHJvdmFsGAsgASgIEh0KBWZsaXBzGAwgASgLMg4uZGxvcy52MS5GbGlwcxInCgZzdGF0dXMYDSABKA4yFy5kbG9zLnYxLlByb3Bvc2FsU3RhdHVzEi4KCmNyZWF0ZWRfYXQYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmF1dGhvchgPIAEoCRIPCgdzdWJqZWN0GBAgASgJEhEKCWFkZGl0aW9ucxgRIAMoCSJQCgdGaWd1cmVzEgwKBGNvc3QYASABKAESDgoGcmVjYWxsGAIgASgBEhQKDGZhbHNlX2FsYXJtcxgDIAEoARIRCglwcmVjaXNpb24YBCABKAEiXAoFRmxpcHMSEAoIY29tcGFyZWQYASABKA0SEAoIc3RyaWN0ZXIYAiABKA0SDgoGc29mdGVyGAMgASgNEh8KCGV4YW1wbGVzGAQgAygLMg0uZGxvcy52MS5GbGlwIoMBCgRGbGlwEhIKCnJlcXVlc3RfaWQYASABKAkSIQoGYmVmb3JlGAIgASgOMhEuZGxvcy52MS5EZWNpc2lvbhIgCgVhZnRlchgDIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SFQoIYWNjZXB0ZWQYBCABKAhIAIgBAUILCglfYWNjZXB0ZWQilAEKCkFjdGl2YXRpb24SDwoHdmVyc2lvbhgBIAEoCRIlCgRraW5kGAIgASgOMhcuZGxvcy52MS5BY3RpdmF0aW9uS2luZBIOCgZhdXRob3IYAyABKAkSDgoGcmVhc29uGAQgASgJEi4KCmNyZWF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIicKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEAoIcnVsZV9zZXQYASABKAki2gEKFExpc3RWZXJzaW9uc1Jlc3BvbnNlEhAKCHJ1bGVfc2V0GAEgASgJEhYKDmFjdGl2ZV92ZXJzaW9uGAIgASgJEhQKDGZpbGVfdmVyc2lvbhgDIAEoCRIWCg5zaGFkb3dfdmVyc2lvbhgEIAEoCRIkCgdoaXN0b3J5GAUgAygLMhMuZGxvcy52MS5BY3RpdmF0aW9uEiQKCXByb3Bvc2FscxgGIAMoCzIRLmRsb3MudjEuUHJvcG9zYWwSHgoGc2hhZG93GAcgASgLMg4uZGxvcy52MS5GbGlwcyI5ChRFeHBvcnRWZXJzaW9uUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIoUBChVFeHBvcnRWZXJzaW9uUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCRIMCgR0b21sGAIgASgJEg8KB2xlYXJuZWQYAyABKAkSHQoFc2NhbGUYBCABKAsyDi5kbG9zLnYxLlNjYWxlEh0KBXJ1bGVzGAUgASgLMg4uZGxvcy52MS5SdWxlcyJdCg5UcnlFZGl0UmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRIMCgR0b21sGAIgASgJEg0KBWxpbWl0GAMgASgNEgwKBGtlZXAYBCABKAgSDgoGYXV0aG9yGAUgASgJIkcKD1RyeUVkaXRSZXNwb25zZRIjCghwcm9wb3NhbBgBIAEoCzIRLmRsb3MudjEuUHJvcG9zYWwSDwoHc2tpcHBlZBgCIAEoDSJJChZDb21wYXJlVmVyc2lvbnNSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg4KBmJlZm9yZRgCIAEoCRINCgVhZnRlchgDIAEoCSInChdDb21wYXJlVmVyc2lvbnNSZXNwb25zZRIMCgRkaWZmGAEgASgJIlsKFkFjdGl2YXRlVmVyc2lvblJlcXVlc3QSEAoIcnVsZV9zZXQYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIOCgZhdXRob3IYAyABKAkSDgoGcmVhc29uGAQgASgJIkIKF0FjdGl2YXRlVmVyc2lvblJlc3BvbnNlEicKCmFjdGl2YXRpb24YASABKAsyEy5kbG9zLnYxLkFjdGl2YXRpb24iQwoPUm9sbEJhY2tSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg4KBmF1dGhvchgCIAEoCRIOCgZyZWFzb24YAyABKAkiOwoQUm9sbEJhY2tSZXNwb25zZRInCgphY3RpdmF0aW9uGAEgASgLMhMuZGxvcy52MS5BY3RpdmF0aW9uIjsKFkRpc21pc3NQcm9wb3NhbFJlcXVlc3QSEAoIcnVsZV9zZXQYASABKAkSDwoHdmVyc2lvbhgCIAEoCSIZChdEaXNtaXNzUHJvcG9zYWxSZXNwb25zZSI1ChBTZXRTaGFkb3dSZXF1ZXN0EhAKCHJ1bGVfc2V0GAEgASgJEg8KB3ZlcnNpb24YAiABKAkiJAoRU2V0U2hhZG93UmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoCSriAQoMUHJvcG9zYWxLaW5kEh0KGVBST1BPU0FMX0tJTkRfVU5TUEVDSUZJRUQQABIZChVQUk9QT1NBTF9LSU5EX05VTUJFUlMQARIWChJQUk9QT1NBTF9LSU5EX1JVTEUQAhIYChRQUk9QT1NBTF9LSU5EX1VOTEVTUxADEhcKE1BST1BPU0FMX0tJTkRfTU9WRVMQBBIZChVQUk9QT1NBTF9LSU5EX0VYUEVDVFMQBRIaChZQUk9QT1NBTF9LSU5EX0tFWVdPUkRTEAYSFgoSUFJPUE9TQUxfS0lORF9FRElUEAcqpwEKDlByb3Bvc2FsU3RhdHVzEh8KG1BST1BPU0FMX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFFBST1BPU0FMX1NUQVRVU19PUEVOEAESGwoXUFJPUE9TQUxfU1RBVFVTX0FQUExJRUQQAhIdChlQUk9QT1NBTF9TVEFUVVNfRElTTUlTU0VEEAMSHgoaUFJPUE9TQUxfU1RBVFVTX1NVUEVSU0VERUQQBCqhAQoOQWN0aXZhdGlvbktpbmQSHwobQUNUSVZBVElPTl9LSU5EX1VOU1BFQ0lGSUVEEAASGAoUQUNUSVZBVElPTl9LSU5EX0ZJTEUQARIaChZBQ1RJVkFUSU9OX0tJTkRfRVZPTFZFEAISGgoWQUNUSVZBVElPTl9LSU5EX1BFUlNPThADEhwKGEFDVElWQVRJT05fS0lORF9ST0xMQkFDSxAEQhFCDVZlcnNpb25zUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_rules, file_dlos_v1_validate, file_google_protobuf_timestamp]);
 
 /**
- * A version that Evolve suggests, with the proof for it.
+ * A version that Evolve or a person suggests, with the proof for it.
  *
  * @generated from message dlos.v1.Proposal
  */
@@ -462,6 +464,20 @@ export type ExportVersionResponse = Message<"dlos.v1.ExportVersionResponse"> & {
    * @generated from field: string learned = 3;
    */
   learned: string;
+
+  /**
+   * Its thresholds and weights.
+   *
+   * @generated from field: dlos.v1.Scale scale = 4;
+   */
+  scale?: Scale | undefined;
+
+  /**
+   * Its policy and flow.
+   *
+   * @generated from field: dlos.v1.Rules rules = 5;
+   */
+  rules?: Rules | undefined;
 };
 
 /**
@@ -470,6 +486,84 @@ export type ExportVersionResponse = Message<"dlos.v1.ExportVersionResponse"> & {
  */
 export const ExportVersionResponseSchema: GenMessage<ExportVersionResponse> = /*@__PURE__*/
   messageDesc(file_dlos_v1_versions, 8);
+
+/**
+ * An edited rule set.
+ *
+ * @generated from message dlos.v1.TryEditRequest
+ */
+export type TryEditRequest = Message<"dlos.v1.TryEditRequest"> & {
+  /**
+   * The rule set that it is to replace.
+   *
+   * @generated from field: string rule_set = 1;
+   */
+  ruleSet: string;
+
+  /**
+   * A rule file of at most 1,000,000 characters, such as a changed export. It may extend only the shipped
+   * rule sets, and name only checkers that the server runs.
+   *
+   * @generated from field: string toml = 2;
+   */
+  toml: string;
+
+  /**
+   * How many of the latest decisions to judge: 100 if 0, and at most 1,000.
+   *
+   * @generated from field: uint32 limit = 3;
+   */
+  limit: number;
+
+  /**
+   * Whether to keep it as an open proposal, which can then be shadowed or approved.
+   *
+   * @generated from field: bool keep = 4;
+   */
+  keep: boolean;
+
+  /**
+   * Who edited it.
+   *
+   * @generated from field: string author = 5;
+   */
+  author: string;
+};
+
+/**
+ * Describes the message dlos.v1.TryEditRequest.
+ * Use `create(TryEditRequestSchema)` to create a new message.
+ */
+export const TryEditRequestSchema: GenMessage<TryEditRequest> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_versions, 9);
+
+/**
+ * What the edit would change.
+ *
+ * @generated from message dlos.v1.TryEditResponse
+ */
+export type TryEditResponse = Message<"dlos.v1.TryEditResponse"> & {
+  /**
+   * Its diff and flips, against the active version. Its obstacles are the tests that it fails.
+   *
+   * @generated from field: dlos.v1.Proposal proposal = 1;
+   */
+  proposal?: Proposal | undefined;
+
+  /**
+   * The decisions that could not be judged again, because their text is masked or gone, or a check failed.
+   *
+   * @generated from field: uint32 skipped = 2;
+   */
+  skipped: number;
+};
+
+/**
+ * Describes the message dlos.v1.TryEditResponse.
+ * Use `create(TryEditResponseSchema)` to create a new message.
+ */
+export const TryEditResponseSchema: GenMessage<TryEditResponse> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_versions, 10);
 
 /**
  * Names two versions.
@@ -504,7 +598,7 @@ export type CompareVersionsRequest = Message<"dlos.v1.CompareVersionsRequest"> &
  * Use `create(CompareVersionsRequestSchema)` to create a new message.
  */
 export const CompareVersionsRequestSchema: GenMessage<CompareVersionsRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 9);
+  messageDesc(file_dlos_v1_versions, 11);
 
 /**
  * The difference between two versions.
@@ -525,7 +619,7 @@ export type CompareVersionsResponse = Message<"dlos.v1.CompareVersionsResponse">
  * Use `create(CompareVersionsResponseSchema)` to create a new message.
  */
 export const CompareVersionsResponseSchema: GenMessage<CompareVersionsResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 10);
+  messageDesc(file_dlos_v1_versions, 12);
 
 /**
  * Names the version to make active.
@@ -567,7 +661,7 @@ export type ActivateVersionRequest = Message<"dlos.v1.ActivateVersionRequest"> &
  * Use `create(ActivateVersionRequestSchema)` to create a new message.
  */
 export const ActivateVersionRequestSchema: GenMessage<ActivateVersionRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 11);
+  messageDesc(file_dlos_v1_versions, 13);
 
 /**
  * The version is active.
@@ -589,7 +683,7 @@ export type ActivateVersionResponse = Message<"dlos.v1.ActivateVersionResponse">
  * Use `create(ActivateVersionResponseSchema)` to create a new message.
  */
 export const ActivateVersionResponseSchema: GenMessage<ActivateVersionResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 12);
+  messageDesc(file_dlos_v1_versions, 14);
 
 /**
  * Asks to go back.
@@ -624,7 +718,7 @@ export type RollBackRequest = Message<"dlos.v1.RollBackRequest"> & {
  * Use `create(RollBackRequestSchema)` to create a new message.
  */
 export const RollBackRequestSchema: GenMessage<RollBackRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 13);
+  messageDesc(file_dlos_v1_versions, 15);
 
 /**
  * The earlier version is active.
@@ -645,7 +739,7 @@ export type RollBackResponse = Message<"dlos.v1.RollBackResponse"> & {
  * Use `create(RollBackResponseSchema)` to create a new message.
  */
 export const RollBackResponseSchema: GenMessage<RollBackResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 14);
+  messageDesc(file_dlos_v1_versions, 16);
 
 /**
  * Names an open proposal.
@@ -673,7 +767,7 @@ export type DismissProposalRequest = Message<"dlos.v1.DismissProposalRequest"> &
  * Use `create(DismissProposalRequestSchema)` to create a new message.
  */
 export const DismissProposalRequestSchema: GenMessage<DismissProposalRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 15);
+  messageDesc(file_dlos_v1_versions, 17);
 
 /**
  * The proposal is closed.
@@ -688,7 +782,7 @@ export type DismissProposalResponse = Message<"dlos.v1.DismissProposalResponse">
  * Use `create(DismissProposalResponseSchema)` to create a new message.
  */
 export const DismissProposalResponseSchema: GenMessage<DismissProposalResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 16);
+  messageDesc(file_dlos_v1_versions, 18);
 
 /**
  * Names the version to run in shadow.
@@ -716,7 +810,7 @@ export type SetShadowRequest = Message<"dlos.v1.SetShadowRequest"> & {
  * Use `create(SetShadowRequestSchema)` to create a new message.
  */
 export const SetShadowRequestSchema: GenMessage<SetShadowRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 17);
+  messageDesc(file_dlos_v1_versions, 19);
 
 /**
  * The shadow is set.
@@ -737,7 +831,7 @@ export type SetShadowResponse = Message<"dlos.v1.SetShadowResponse"> & {
  * Use `create(SetShadowResponseSchema)` to create a new message.
  */
 export const SetShadowResponseSchema: GenMessage<SetShadowResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_versions, 18);
+  messageDesc(file_dlos_v1_versions, 20);
 
 /**
  * What a proposal changes.
@@ -793,6 +887,13 @@ export enum ProposalKind {
    * @generated from enum value: PROPOSAL_KIND_KEYWORDS = 6;
    */
   KEYWORDS = 6,
+
+  /**
+   * Whatever a person edited. It has no figures, and its gate is only its own tests.
+   *
+   * @generated from enum value: PROPOSAL_KIND_EDIT = 7;
+   */
+  EDIT = 7,
 }
 
 /**
