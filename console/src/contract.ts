@@ -133,4 +133,7 @@ export type Export = { version: string; toml: string; scale: Scale; rules: { pol
 
 export type Collection = { name: string; documents: number; passages: number; triples: number; fault: string };
 export type Passage = { place: Place; text: string };
-export type Collections = { collections: Collection[]; documents: { name: string; passages: number }[] };
+export type Collections = {
+  collections: Collection[];
+  documents: { name: string; passages: number; triples: number }[];
+};

@@ -13,7 +13,7 @@ import { ReviewPage } from "./pages/review";
 import { RulesPage } from "./pages/rules";
 import { VersionPage } from "./pages/version";
 import { Icon, type IconName } from "./parts/icon";
-import { Empty, Heading } from "./parts/states";
+import { Empty, Guard, Heading } from "./parts/states";
 import { link, type Route, useRoute } from "./route";
 import { may, type Right, useCaller } from "./session";
 import { type Phrase, t } from "./words";
@@ -71,7 +71,9 @@ export function Frame({ choices, onSignOut }: { choices: ComponentChildren; onSi
       </header>
       <main ref={main} tabIndex={-1}>
         {page && allows(page) ? (
-          <page.view key={place} {...route} />
+          <Guard key={place}>
+            <page.view {...route} />
+          </Guard>
         ) : (
           <>
             <Heading title={t(page?.title ?? "No such page")} />

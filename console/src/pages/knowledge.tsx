@@ -217,10 +217,12 @@ function Documents(props: { collection: string; after?: string; edition: number;
           <>
             {!documents.length && <p class="quiet">{t("It is empty. Upload some documents.")}</p>}
             <ul class="lines">
-              {documents.map(({ name, passages }) => (
+              {documents.map(({ name, passages, triples }) => (
                 <li key={name}>
                   <span class="grows text">{name}</span>
-                  <span class="number quiet">{t("Passages: {n}", { n: passages })}</span>
+                  <span class="number quiet">
+                    {triples ? t("Statements: {n}", { n: triples }) : t("Passages: {n}", { n: passages })}
+                  </span>
                   {onRemoved && (
                     <Confirm
                       label={t("Remove")}

@@ -69,45 +69,57 @@ export function LivePage({ query }: Route) {
             }
           </Loaded>
         </Card>
-        <Card title={t("Plugins")}>
-          <Loaded load={plugins}>
-            {(data) => (
-              <ul class="lines">
-                {data.plugins.map(({ name, health, cause, manifest }) => (
-                  <li key={name}>
-                    <strong>{name}</strong>
-                    <small>{cause || manifest?.version}</small>
-                    <Badge of={health} />
-                  </li>
-                ))}
-              </ul>
-            )}
-          </Loaded>
-        </Card>
+        <div class="stack">
+          {activity.data && <Ranking activity={activity.data} ruleSet={rule_set} />}
+          <Card title={t("Plugins")}>
+            <Loaded load={plugins}>
+              {(data) => (
+                <ul class="lines">
+                  {data.plugins.map(({ name, health, cause, manifest }) => (
+                    <li key={name}>
+                      <strong>{name}</strong>
+                      <small>{cause || (manifest && `${t("Version")} ${manifest.version.split("+")[0]}`)}</small>
+                      <Badge of={health} />
+                    </li>
+                  ))}
+                </ul>
+              )}
+            </Loaded>
+          </Card>
+        </div>
       </div>
+      {activity.data?.slices.some(totalOf) && <Table activity={activity.data} />}{" "}
     </>
   );
 }
 
-function Figures({ activity: { slices, rules, sampled }, ruleSet }: { activity: Activity; ruleSet: string }) {
-  const times = slices.map((slice) => Date.parse(slice.start) / 1000);
-  const sum = (value: (slice: Slice) => number) => slices.reduce((total, slice) => total + value(slice), 0);
-  const each = (value: (slice: Slice) => number) => slices.map((slice) => (totalOf(slice) ? value(slice) : null));
-  const kinds = [
+type Props = { activity: Activity; ruleSet: string };
+
+const kindsOf = () =>
+  [
     { decision: "DECISION_PASS", name: t("Pass"), look: "good", field: "passed" },
     { decision: "DECISION_REWRITE", name: t("Rewrite"), look: "warn", field: "rewritten" },
     { decision: "DECISION_BLOCK", name: t("Block"), look: "bad", field: "blocked" },
   ] as const;
-  const listed = (filter: object) => link("decisions", { rule_set: ruleSet, since: slices[0].start, ...filter });
+
+const listing = ({ activity, ruleSet }: Props, filter: object) =>
+  link("decisions", { rule_set: ruleSet, since: activity.slices[0].start, ...filter });
+
+function Figures(props: Props) {
+  const { slices } = props.activity;
+  const times = slices.map((slice) => Date.parse(slice.start) / 1000);
+  const sum = (value: (slice: Slice) => number) => slices.reduce((total, slice) => total + value(slice), 0);
+  const each = (value: (slice: Slice) => number) => slices.map((slice) => (totalOf(slice) ? value(slice) : null));
+  const kinds = kindsOf();
   return (
     <>
       <div class="totals">
-        <a class="card" href={listed({})}>
+        <a class="card" href={listing(props, {})}>
           <span>{t("Decisions")}</span>
           <strong>{count(sum(totalOf))}</strong>
         </a>
         {kinds.map(({ decision, field }) => (
-          <a key={decision} class="card" href={listed({ decision })}>
+          <a key={decision} class="card" href={listing(props, { decision })}>
             <Badge of={decision} />
             <strong>
               {count(sum((slice) => slice[field]))}{" "}
@@ -116,7 +128,7 @@ function Figures({ activity: { slices, rules, sampled }, ruleSet }: { activity: 
           </a>
         ))}
       </div>
-      <div class="pair">
+      <div class="trio">
         <Card title={t("Volume")}>
           <Chart
             bars
@@ -149,56 +161,68 @@ function Figures({ activity: { slices, rules, sampled }, ruleSet }: { activity: 
             ]}
           />
         </Card>
-        <Card title={t("Rules that fire most")}>
-          {!rules.length && <p class="quiet">{t("No rule fired in this period.")}</p>}
-          <ol class="ranking">
-            {rules.map(({ rule_id, decisions }) => (
-              <li key={rule_id}>
-                <a href={listed({ rule_id })}>{rule_id}</a>
-                <span>
-                  <i style={{ width: `${(100 * decisions) / rules[0].decisions}%` }} />
-                </span>
-                <span class="number">{count(decisions)}</span>
-              </li>
-            ))}
-          </ol>
-        </Card>
       </div>
-      <details class="card">
-        <summary>
-          {t("The figures behind the charts")}{" "}
-          {sampled && <small>{t("Latency and rules are estimated from a sample.")}</small>}
-        </summary>
-        <Scroller label={t("The figures behind the charts")}>
-          <table>
-            <thead>
-              <tr>
-                <th>{t("From")}</th>
-                {[...kinds.map((kind) => kind.name), t("Median"), t("95th percentile")].map((name) => (
-                  <th key={name} class="number">
-                    {name}
-                  </th>
+    </>
+  );
+}
+
+function Ranking(props: Props) {
+  const { rules } = props.activity;
+  return (
+    <Card title={t("Rules that fire most")}>
+      {!rules.length && <p class="quiet">{t("No rule fired in this period.")}</p>}
+      <ol class="ranking">
+        {rules.map(({ rule_id, decisions }) => (
+          <li key={rule_id}>
+            <a href={listing(props, { rule_id })}>{rule_id}</a>
+            <span>
+              <i style={{ width: `${(100 * decisions) / rules[0].decisions}%` }} />
+            </span>
+            <span class="number">{count(decisions)}</span>
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}
+
+function Table({ activity: { slices, sampled } }: { activity: Activity }) {
+  const kinds = kindsOf();
+  return (
+    <details class="card">
+      <summary>
+        {t("The figures behind the charts")}{" "}
+        {sampled && <small>{t("Latency and rules are estimated from a sample.")}</small>}
+      </summary>
+      <Scroller label={t("The figures behind the charts")}>
+        <table>
+          <thead>
+            <tr>
+              <th>{t("From")}</th>
+              {[...kinds.map((kind) => kind.name), t("Median"), t("95th percentile")].map((name) => (
+                <th key={name} class="number">
+                  {name}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {slices.filter(totalOf).map((slice) => (
+              <tr key={slice.start}>
+                <td>{moment(slice.start)}</td>
+                {[
+                  ...kinds.map((kind) => count(slice[kind.field])),
+                  ...[slice.median_ms, slice.p95_ms].map(milliseconds),
+                ].map((figure, index) => (
+                  <td key={index} class="number">
+                    {figure}
+                  </td>
                 ))}
               </tr>
-            </thead>
-            <tbody>
-              {slices.filter(totalOf).map((slice) => (
-                <tr key={slice.start}>
-                  <td>{moment(slice.start)}</td>
-                  {[
-                    ...kinds.map((kind) => count(slice[kind.field])),
-                    ...[slice.median_ms, slice.p95_ms].map(milliseconds),
-                  ].map((figure, index) => (
-                    <td key={index} class="number">
-                      {figure}
-                    </td>
-                  ))}
-                </tr>
-              ))}
-            </tbody>
-          </table>
-        </Scroller>
-      </details>
-    </>
+            ))}
+          </tbody>
+        </table>
+      </Scroller>
+    </details>
   );
 }

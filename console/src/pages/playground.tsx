@@ -157,8 +157,9 @@ function Outcome({ run }: { run: Run }) {
   );
   return (
     <>
-      <Verdict output={output} of={validation} aside={logged} />
-      <Delivery draft={output} of={run} />
+      <Verdict output={output} of={validation} aside={logged}>
+        <Delivery draft={output} of={run} />
+      </Verdict>
       <Card title={t("Checkers")}>
         <Checks checks={validation.checks} />
       </Card>

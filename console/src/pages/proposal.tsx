@@ -1,7 +1,7 @@
 import { post } from "../api";
 import type { Figures, Proposal } from "../contract";
 import { useAction } from "../loading";
-import { Badge } from "../parts/badge";
+import { Standing } from "../parts/badge";
 import { Confirm, type Signature } from "../parts/confirm";
 import { LineDiff } from "../parts/diff";
 import { FlipList } from "../parts/flips";
@@ -88,7 +88,7 @@ export function Proof({ proposal }: { proposal: Proposal }) {
     <>
       <Card>
         <div class="verdict">
-          <Badge of={proposal.passes_gate ? "proven" : "unproven"} />
+          <Standing of={proposal} />
           <p class="text">{proposal.summary}</p>
         </div>
         {proposal.obstacles.length > 0 && (

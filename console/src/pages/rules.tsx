@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { get, post } from "../api";
 import type { Export, Versions } from "../contract";
 import { useAction, useLoad } from "../loading";
-import { Badge } from "../parts/badge";
+import { Badge, Standing } from "../parts/badge";
 import { RuleSetPick } from "../parts/choices";
 import { Confirm, type Signature, useAuthor } from "../parts/confirm";
 import { FlipList } from "../parts/flips";
@@ -89,13 +89,13 @@ function Proposals({ versions: { rule_set, proposals, shadow_version }, onChange
       <Notice>{outcome}</Notice>
       {proposals.length ? (
         <ul class="entries">
-          {proposals.map(({ version, summary, passes_gate, created_at }) => (
+          {proposals.map(({ version, summary, created_at }, index) => (
             <li key={version}>
               <a class="text" href={link("proposal", { rule_set }, version)}>
                 {summary}
               </a>
               <div class="row">
-                <Badge of={passes_gate ? "proven" : "unproven"} />
+                <Standing of={proposals[index]} />
                 {version === shadow_version && <Badge of="shadow" />}
                 <small>{moment(created_at)}</small>
               </div>

@@ -1,4 +1,5 @@
 // Every status is a word and a sign as well as a colour.
+import type { Proposal } from "../contract";
 import { type Phrase, t } from "../words";
 import { Icon, type IconName } from "./icon";
 
@@ -27,12 +28,19 @@ const BADGES: Record<string, [Tone, IconName, Phrase]> = {
   rejected: ["bad", "wrong", "Rejected"],
   proven: ["good", "good", "Passes the gate"],
   unproven: ["warn", "warning", "Does not pass the gate"],
+  tested: ["good", "good", "Fails no test"],
+  failing: ["warn", "warning", "Fails a test"],
   active: ["good", "good", "Active"],
   shadow: ["plain", "live", "In shadow"],
 };
 
 export const toneOf = (kind: string) => BADGES[kind]?.[0] ?? "plain";
 export const nameOf = (kind: string) => (BADGES[kind] ? t(BADGES[kind][2]) : kind);
+
+export function Standing({ of: { kind, passes_gate } }: { of: Proposal }) {
+  const [good, bad] = kind === "PROPOSAL_KIND_EDIT" ? ["tested", "failing"] : ["proven", "unproven"];
+  return <Badge of={passes_gate ? good : bad} />;
+}
 
 export function Badge({ of }: { of: string }) {
   return (

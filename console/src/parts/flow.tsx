@@ -8,7 +8,7 @@ import { Facts, Scroller } from "./states";
 type Point = { x: number; y: number };
 type Box = Point & { width: number; height: number };
 
-const START = "";
+const START = "start";
 const MOST_MOVES_DRAWN = 300;
 const widthOf = (name: string) => 32 + [...name].reduce((sum, letter) => sum + (letter > "\u2e80" ? 14 : 8.4), 0);
 
@@ -21,17 +21,20 @@ function arranged({ initial, states }: Flow, withMoves: boolean) {
     marginy: 8,
   });
   graph.setDefaultEdgeLabel(() => ({}));
+  // The layout takes some names for its own, so states go by number.
+  const ids = new Map(states.map(({ name }, index) => [name, `s${index}`]));
+  const id = (name: string) => ids.get(name) as string;
   graph.setNode(START, { width: 12, height: 12 });
   const inOrder = states.toSorted((one, other) => Number(other.name === initial) - Number(one.name === initial));
-  for (const { name } of inOrder) graph.setNode(name, { width: widthOf(name), height: 38 });
-  graph.setEdge(START, initial);
+  for (const { name } of inOrder) graph.setNode(id(name), { width: widthOf(name), height: 38 });
+  graph.setEdge(START, id(initial));
   for (const { name, next } of withMoves ? inOrder : []) {
-    for (const target of next.filter((each) => each !== name)) graph.setEdge(name, target);
+    for (const target of next.filter((each) => each !== name)) graph.setEdge(id(name), id(target));
   }
   layout(graph);
-  const box = (name: string) => graph.node(name) as Box;
+  const box = (name: string) => graph.node(id(name)) as Box;
   const moves = graph.edges().map((edge) => graph.edge(edge).points as Point[]);
-  return { size: graph.graph() as Box, start: box(START), box, moves };
+  return { size: graph.graph() as Box, start: graph.node(START) as Box, box, moves };
 }
 
 /** Smooth through the middles between its points. */

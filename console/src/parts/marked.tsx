@@ -1,5 +1,5 @@
 // An output with its claims and findings marked in place, and the evidence for each beside it.
-import { Fragment } from "preact";
+import { type ComponentChildren, Fragment } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { Citation, Place, Span, ToolCall, Validation } from "../contract";
 import { score, t } from "../words";
@@ -49,7 +49,10 @@ function piecesOf(output: string, points: Point[]): Piece[] {
   return pieces;
 }
 
-export function Marked({ output, calls = [], of }: { output: string; calls?: ToolCall[]; of: Validation }) {
+type Props = { output: string; calls?: ToolCall[]; of: Validation; children?: ComponentChildren };
+
+/** `children` go under the output. */
+export function Marked({ output, calls = [], of, children }: Props) {
   const points = useMemo(() => pointsOf(of), [of]);
   const pieces = useMemo(() => piecesOf(output, points), [output, points]);
   const [lit, setLit] = useState(-1);
@@ -82,6 +85,7 @@ export function Marked({ output, calls = [], of }: { output: string; calls?: Too
           {!output && !calls.length && <small>{t("There is no text.")}</small>}
         </p>
         <Calls calls={calls} />
+        {children}
       </div>
       <Points points={points} listRef={list} onLight={setLit} />
     </div>

@@ -1,5 +1,6 @@
 // What a page is built from, and what it shows while it has nothing to show.
 import type { ComponentChildren } from "preact";
+import { useErrorBoundary } from "preact/hooks";
 import { ApiError } from "../api";
 import type { Load } from "../loading";
 import { type Phrase, t } from "../words";
@@ -79,6 +80,12 @@ export function Failure({ error, onRetry }: { error?: Error; onRetry?: () => voi
       )}
     </div>
   );
+}
+
+/** A fault in one page leaves the rest of the console working. */
+export function Guard({ children }: Children) {
+  const [error, reset] = useErrorBoundary((fault) => reportError(fault));
+  return error ? <Failure error={new ApiError("INTERNAL", String(error))} onRetry={reset} /> : children;
 }
 
 /** It is always there, since a screen reader announces only changes to a region that it knows. */

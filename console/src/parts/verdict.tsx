@@ -1,6 +1,6 @@
 // One judged output in full, and what a run made of it.
 import type { ComponentChildren } from "preact";
-import type { Decision, ToolCall, Validation } from "../contract";
+import type { Decision } from "../contract";
 import { named, t } from "../words";
 import { Badge } from "./badge";
 import { TextDiff } from "./diff";
@@ -11,7 +11,9 @@ import { Card } from "./states";
 export const authorOf = (author: string) =>
   named({ AUTHOR_CALLER: "The draft", AUTHOR_LLM: "Written by the LLM", AUTHOR_REPAIR: "Repaired by DLOS" }, author);
 
-export function Verdict(props: { output: string; calls?: ToolCall[]; of: Validation; aside?: ComponentChildren }) {
+type Props = Parameters<typeof Marked>[0] & { aside?: ComponentChildren };
+
+export function Verdict(props: Props) {
   const { of } = props;
   return (
     <>
@@ -33,7 +35,7 @@ export function Verdict(props: { output: string; calls?: ToolCall[]; of: Validat
 
 type Delivered = { decision: Decision; final_output: string; reason: string };
 
-export function Delivery({ draft, of, children }: { draft: string; of: Delivered; children?: ComponentChildren }) {
+export function Delivery({ draft, of }: { draft: string; of: Delivered }) {
   return (
     <Card title={t("What the user gets")} aside={<Badge of={of.decision} />}>
       {draft === of.final_output ? (
@@ -44,7 +46,6 @@ export function Delivery({ draft, of, children }: { draft: string; of: Delivered
           <small class="text">{of.reason}</small>
         </>
       )}
-      {children}
     </Card>
   );
 }

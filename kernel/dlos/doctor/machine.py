@@ -1,6 +1,5 @@
 """Cores and memory, within a container's limits, against what the rule sets need."""
 
-
 import joblib
 
 from dlos.config import Config

@@ -168,7 +168,7 @@ async def _left_in_a_thread(stack: ExitStack) -> AsyncIterator[None]:
 
 def _part(excerpt: Excerpt, positions: Sequence[int]) -> KnowledgePassage:
     sentences = sentences_of(excerpt)
-    return KnowledgePassage(place=excerpt.as_passage().place, text=" ".join(sentences[n].text for n in positions))
+    return KnowledgePassage(place=excerpt.as_passage().place, text="\n".join(sentences[n].text for n in positions))
 
 
 def _named(change: Change, wanted: str) -> list[str]:

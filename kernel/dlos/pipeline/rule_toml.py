@@ -9,7 +9,10 @@ from dlos.core.rule_set import RuleSet
 
 
 def as_toml(rule_set: RuleSet, tests: list[dict[str, Any]] | None = None) -> str:
-    return tomli_w.dumps(_document(rule_set) | ({"test": tests} if tests else {}))
+    """Each rule is a table of its own, since none could be added below an inline list."""
+    document = _document(rule_set)
+    rules = "".join(f"\n[[policy]]\n{tomli_w.dumps(rule)}" for rule in document.pop("policy", []))
+    return tomli_w.dumps(document | ({"test": tests} if tests else {})) + rules
 
 
 def learned_toml(base: RuleSet, version: RuleSet) -> str:
