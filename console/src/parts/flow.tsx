@@ -31,9 +31,14 @@ function arranged({ initial, states }: Flow, withMoves: boolean) {
   for (const { name, next } of withMoves ? inOrder : []) {
     for (const target of next.filter((each) => each !== name)) graph.setEdge(id(name), id(target));
   }
+  // Unseen, these put states that no move joins into one row.
+  for (const { name } of withMoves ? [] : inOrder) graph.setEdge(START, id(name));
   layout(graph);
   const box = (name: string) => graph.node(id(name)) as Box;
-  const moves = graph.edges().map((edge) => graph.edge(edge).points as Point[]);
+  const moves = graph
+    .edges()
+    .filter(({ w }) => withMoves || w === id(initial))
+    .map((edge) => graph.edge(edge).points as Point[]);
   return { size: graph.graph() as Box, start: graph.node(START) as Box, box, moves };
 }
 
