@@ -92,7 +92,7 @@ METHODS = (
     ),
     Method(
         *(_EVOLVE, "ListReview", "GET", "/v1/review", ListReviewRequest),
-        lambda kernel, caller, request: review_queue(kernel.exchanges, caller, request),
+        lambda kernel, caller, request: review_queue(kernel.book, kernel.database, caller, request),
     ),
     Method(
         *(_EVOLVE, "GetDrift", "GET", "/v1/drift", GetDriftRequest),

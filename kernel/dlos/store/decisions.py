@@ -40,6 +40,13 @@ def read_records(connection: sa.Connection, tenant: str, ids: Sequence[str]) -> 
         yield from map(GetDecisionResponse.FromString, connection.scalars(chosen))
 
 
+def unlabelled(connection: sa.Connection, tenant: str, rule_set: str, limit: int) -> list[DecisionSummary]:
+    own = feedback.c.tenant == tenant, feedback.c.request_id == decisions.c.request_id
+    query = latest(tenant, rule_set, *_SUMMARY).where(~sa.exists().where(*own, ~feedback.c.withdrawn)).limit(limit)
+    rows = [row._asdict() for row in connection.execute(query)]
+    return [DecisionSummary(created_at=timestamp_of(row.pop("created_at")), **row) for row in rows]
+
+
 def retry_key(request: ValidateRequest, *, with_content: bool = False) -> str | None:
     """`with_content` is for a log with no text, by which another request under the same key could be known."""
     if not request.idempotency_key:
@@ -127,17 +134,6 @@ class DecisionLog:
 
     async def find_first_try(self, tenant: str, key: str) -> GetDecisionResponse | None:
         return await self._find(tenant=tenant, retry_key=key)
-
-    async def unlabelled(self, tenant: str, rule_set: str, limit: int) -> list[DecisionSummary]:
-        labelled = sa.exists().where(feedback.c.tenant == tenant, feedback.c.request_id == decisions.c.request_id)
-        labelled = labelled.where(~feedback.c.withdrawn)
-        query = latest(tenant, rule_set, *_SUMMARY).where(~labelled).limit(limit)
-
-        def read(connection: sa.Connection) -> list[DecisionSummary]:
-            rows = [row._asdict() for row in connection.execute(query)]
-            return [DecisionSummary(created_at=timestamp_of(row.pop("created_at")), **row) for row in rows]
-
-        return await self._database.read(read)
 
     async def _find(self, **columns: str) -> GetDecisionResponse | None:
         query = sa.select(decisions.c.record).filter_by(**columns)

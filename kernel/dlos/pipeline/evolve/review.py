@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+import sqlalchemy as sa
+
 from dlos.pipeline.caller import Caller
-from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.limits import at_most
-from dlos_sdk.v1.decision_pb2 import DecisionSummary
+from dlos.pipeline.rule_book import RuleBook
+from dlos.store.database import Database
+from dlos.store.decisions import read_records, unlabelled
+from dlos_sdk.v1.decision_pb2 import DecisionSummary, GetDecisionResponse
 from dlos_sdk.v1.review_pb2 import ListReviewRequest, ListReviewResponse, ReviewItem
 
 _USUAL, _MOST = 20, 200
@@ -13,25 +17,32 @@ _RECENT, _MOST_READ = 5000, 1000
 _RANDOM_EVERY = 5
 
 
-async def review_queue(exchanges: Exchanges, caller: Caller, order: ListReviewRequest) -> ListReviewResponse:
+async def review_queue(
+    book: RuleBook, database: Database, caller: Caller, order: ListReviewRequest
+) -> ListReviewResponse:
     at_most("limit", order.limit, _MOST, "items")
-    shelf = exchanges.book.shelf(caller, order.rule_set)
-    recent = await exchanges.decisions.unlabelled(shelf.tenant, shelf.name, _RECENT)
+    shelf = book.shelf(caller, order.rule_set)
+    recent = await database.read(lambda connection: unlabelled(connection, shelf.tenant, shelf.name, _RECENT))
     thresholds = {
-        version: (await exchanges.book.version(shelf.tenant, shelf.name, version)).rule_set.thresholds.rewrite
+        version: (await book.version(shelf.tenant, shelf.name, version)).rule_set.thresholds.rewrite
         for version in {summary.rule_set_version for summary in recent}
     }
-    doubtful = iter(sorted(recent, key=lambda summary: abs(summary.hri - thresholds[summary.rule_set_version])))
+    doubtful = sorted(recent, key=lambda summary: abs(summary.hri - thresholds[summary.rule_set_version]))
+    return await database.read(lambda connection: _choose(connection, shelf.tenant, doubtful, order.limit or _USUAL))
+
+
+def _choose(connection: sa.Connection, tenant: str, by_doubt: list[DecisionSummary], limit: int) -> ListReviewResponse:
     # Ids are random, so their order is a draw that stays the same from one call to the next.
-    drawn = iter(sorted(recent, key=lambda summary: summary.request_id))
+    doubtful, drawn = iter(by_doubt), iter(sorted(by_doubt, key=lambda summary: summary.request_id))
     items: list[ReviewItem] = []
     read: set[str] = set()
     shown: set[tuple[str, ...]] = set()
-    while len(items) < (order.limit or _USUAL) and len(read) < _MOST_READ:
+    while len(items) < limit and len(read) < _MOST_READ:
         random = (len(items) + 1) % _RANDOM_EVERY == 0
         if not (summary := _next_unread(drawn if random else doubtful, read)):
             break
-        record = await exchanges.decisions.get(shelf.tenant, summary.request_id)
+        # It may have expired meanwhile.
+        (record,) = list(read_records(connection, tenant, [summary.request_id])) or [GetDecisionResponse()]
         request, findings = record.request, record.response.findings
         # A second label on the same words teaches nothing new, and nor does one on a failed check.
         said = (request.prompt, request.output, *(call.name + call.arguments for call in request.tool_calls))
