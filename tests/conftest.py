@@ -11,7 +11,7 @@ from benchmarks.postgres import MISSING, Postgres, programs
 from benchmarks.server import Server, install_plugins
 
 # So that a server is the same on a large machine as on a small one.
-os.environ["DLOS_WORKERS"] = "0"
+os.environ.setdefault("DLOS_WORKERS", "0")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
