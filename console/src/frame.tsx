@@ -15,6 +15,7 @@ import { VersionPage } from "./pages/version";
 import { Icon, type IconName } from "./parts/icon";
 import { Empty, Guard, Heading } from "./parts/states";
 import { link, type Route, useRoute } from "./route";
+import { useScrollMemory } from "./scrolling";
 import { may, type Right, useCaller } from "./session";
 import { type Phrase, t } from "./words";
 
@@ -41,16 +42,18 @@ export function Frame({ choices, onSignOut }: { choices: ComponentChildren; onSi
   const name = route.page || (menu[0]?.[0] ?? "decisions");
   const page = PAGES.get(name);
   const place = `${name}/${route.id}`;
-  const [main, arrivedAt] = [useRef<HTMLElement>(null), useRef(place)];
+  const leaf = `${place}/${route.query.after}`;
+  const [main, arrivedAt] = [useRef<HTMLElement>(null), useRef(leaf)];
 
   useEffect(() => {
     document.title = `${t(page?.title ?? "No such page")} · DLOS`;
-    if (arrivedAt.current === place) return;
-    arrivedAt.current = place;
+    if (arrivedAt.current === leaf) return;
+    arrivedAt.current = leaf;
     // As after a real page load, the keyboard and screen readers start at the new content.
     main.current?.focus({ preventScroll: true });
     for (const scrolled of [window, main.current]) scrolled?.scrollTo(0, 0);
   });
+  useScrollMemory(main, route);
 
   return (
     <div class="frame">

@@ -230,7 +230,7 @@ export const zh = {
   Rejected: "已驳回",
   "Rejected outputs that it flags": "被驳回输出的检出率",
   "Rejected.": "已驳回。",
-  "Reload the page to see those that you skipped.": "刷新页面可查看跳过的条目。",
+  "Return to those that you skipped": "回到跳过的条目",
   Remove: "删除",
   "Remove the collection": "删除文档集",
   "Remove {name}?": "要删除 {name} 吗？",

@@ -15,7 +15,7 @@ RULES = {
     # Too timid to flag a wrong price, until it has learned.
     "timid": "[thresholds]\nrewrite = 0.45\n[evolve]\nleast_labels = 40",
     "airline": (ROOT / "examples/airline.toml").read_text("utf-8"),
-    **dict.fromkeys(("queue", "edited", "hostile", "unused"), 'rewriter = "repair"'),
+    **dict.fromkeys(("queue", "long", "edited", "hostile", "unused"), 'rewriter = "repair"'),
 }
 
 expect.set_options(timeout=60_000)

@@ -70,6 +70,11 @@ def test_validate_find_label_evolve_approve_and_roll_back(console, site):
     history = site.http.get("/v1/versions?rule_set=timid").json()["history"]
     assert [change["author"] for change in history] == ["Support lead", "Support lead", "rule files"]
 
+    console.press("Sign out")
+    deputy = site.http.post("/v1/keys", json={"name": "Deputy", "scopes": ["SCOPE_ADMIN"]}).json()
+    console.sign_in(deputy["secret"], "rules?rule_set=timid").press("Roll back")
+    expect(page.get_by_label("Your name")).to_have_value("Deputy")
+
 
 @pytest.mark.parametrize(
     ("example", "decision", "shown"),
@@ -85,6 +90,18 @@ def test_each_example_shows_what_it_says(console, example, decision, shown):
     console.press(example)
     expect(console.page.locator(".verdict .badge")).to_have_text(decision)
     console.sees(shown)
+
+
+def test_back_returns_to_what_was_made_of_an_example(console):
+    console.press("A sound answer")
+    console.sees("Supported")
+    output = console.page.get_by_role("textbox", name="Output")
+    output.fill("My own words.")
+    console.follow("Open the decision")
+    console.sees("Particulars")
+    console.page.go_back()
+    expect(output).to_have_value("My own words.")
+    console.sees("Supported")
 
 
 def test_a_prompt_alone_is_answered_by_the_llm(console, llm):
@@ -135,7 +152,7 @@ def test_the_policy_refuses_markup(console, site, eventually):
     assert console.faults.pop() == "require-trusted-types-for"
 
 
-def test_the_queue_is_worked_from_the_keyboard(console, site):
+def test_the_queue_is_worked_from_the_keyboard(console, site, eventually):
     page, evidence = console.page, ["The mug is red. It costs $5."]
     outputs = [f"The mug 😀 is red. It costs ${price}." for price in (7, 8, 9)]
     ids = {text: site.client.validate(text, evidence=evidence, rule_set="queue").request_id for text in outputs}
@@ -163,16 +180,54 @@ def test_the_queue_is_worked_from_the_keyboard(console, site):
     expect(page.locator(".output mark")).to_have_count(0)
     shown.dblclick(position={"x": 10, "y": 15})
     expect(page.locator(".output mark")).to_have_text("The")
+    page.get_by_label("Rule set").focus()
     keys("n")
     expect(shown).not_to_have_text(first)
     second = shown.inner_text()
+
+    held = []
+    page.route("**/v1/feedback", lambda route: held.append(route), times=1)
+    keys("r", "n", "u")
+    eventually(lambda: page.wait_for_timeout(20) or held)
+    held[0].continue_()
+    console.sees("The last label was taken back. Labelled: 0. Waiting in this batch: 2.")
+    expect(shown).to_have_text(second)
+    assert given(second) == []
+
     keys("a")
     console.sees("Accepted. Labelled: 1.")
     third = shown.inner_text()
+    console.follow("Open the decision")
+    console.sees("Particulars")
+    page.go_back()
+    console.sees("Labelled: 1. Waiting in this batch: 1.")
+    expect(shown).to_have_text(third)
     keys("f", "r")
     console.sees("Nothing more to review here")
     assert (given(first), given(second)) == ([], [(True, "", "")])
     assert third[-3:-1] in given(third)[0][1]
+    console.press("Return to those that you skipped")
+    expect(shown).to_have_text(first)
+
+
+def test_more_than_a_batch_is_skipped_and_paged_through(console, site):
+    page = console.page
+    for number in range(52):
+        site.client.validate(f"Hello, guest {number}.", rule_set="long")
+    console.open("review?rule_set=long")
+    console.sees("Waiting in this batch: 50.")
+    for _ in range(50):
+        page.keyboard.press("n")
+    console.sees("Waiting in this batch: 2.")
+
+    console.open("decisions?rule_set=long")
+    console.follow("Hello, guest 2.")
+    console.sees("Particulars")
+    page.go_back()
+    expect(page.get_by_role("link", name="Hello, guest 2.")).to_be_in_viewport()
+    console.follow("Older")
+    expect(page.locator("tbody a")).to_have_text(["Hello, guest 1.", "Hello, guest 0."])
+    expect(page.get_by_role("main")).to_be_focused()
 
 
 def test_an_edit_is_tried_shadowed_and_approved(console, site):
@@ -217,6 +272,8 @@ def test_documents_are_uploaded_searched_and_removed(console):
     page.get_by_role("searchbox").fill("The crossing takes two hours.")
     page.keyboard.press("Enter")
     expect(page.locator("blockquote").first).to_contain_text("The crossing takes 40 minutes.")
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("")
     console.confirm("Remove")
     console.sees("It is empty.")
     console.confirm("Remove the collection")

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { get, post } from "../api";
 import type { Collections, Passage } from "../contract";
 import { base64Of } from "../files";
@@ -139,19 +139,24 @@ function Search({ collection, claim, edition }: { collection: string; claim: str
     async (signal) => (claim ? post<Found>("knowledge/search", { collection, query: claim, limit: 5 }, signal) : null),
     [collection, claim, edition],
   );
+  const [typed, setTyped] = useState(claim);
+  useLayoutEffect(() => setTyped(claim), [claim]);
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
-    go("knowledge", {
-      collection,
-      claim: String(new FormData(event.currentTarget as HTMLFormElement).get("claim")).trim(),
-    });
+    go("knowledge", { collection, claim: typed.trim() });
   };
   return (
     <Card title={t("What would a claim retrieve from {name}?", { name: collection })}>
       <form class="row end" onSubmit={submit}>
         <label class="grows">
           {t("Claim")}
-          <input type="search" name="claim" defaultValue={claim} maxLength={2000} required />
+          <input
+            type="search"
+            value={typed}
+            onInput={(event) => setTyped(event.currentTarget.value)}
+            maxLength={2000}
+            required
+          />
         </label>
         <button type="submit" class="primary">
           {t("Search")}
@@ -201,7 +206,7 @@ function Documents(props: { collection: string; after?: string; edition: number;
     if ("all" in which) go("knowledge");
     onRemoved?.();
   };
-  const removeAll = onRemoved && (
+  const removeAll = onRemoved && !load.error && (
     <Confirm
       label={t("Remove the collection")}
       question={t("Remove {name}?", { name: collection })}

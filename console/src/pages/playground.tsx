@@ -13,8 +13,8 @@ import { t } from "../words";
 
 type Draft = { prompt: string; output: string; evidence: Evidence[]; rule_set: string; collection: string };
 
-// What was typed is still there after a look at another page, but it is never stored.
-const drafts = new WeakMap<object, Draft>();
+// What was typed, and its answer, are still there after a look at another page, but it is never stored.
+const drafts = new WeakMap<object, { draft: Draft; run?: Run }>();
 const NO_EVIDENCE = [{ id: "", text: "" }];
 
 export function PlaygroundPage({ query }: Route) {
@@ -24,17 +24,22 @@ export function PlaygroundPage({ query }: Route) {
     const { prompt, output, evidence } = Object.hasOwn(EXAMPLES, name) ? EXAMPLES[name] : blank;
     return { prompt, output, evidence: evidence.length ? evidence : NO_EVIDENCE };
   };
-  const [draft, setDraft] = useState<Draft>(
-    query.example ? { ...blank, ...exampleOf(query.example) } : (drafts.get(caller) ?? blank),
-  );
-  const [run, setRun] = useState<Run>();
+  const linked = query.example ? { ...blank, ...exampleOf(query.example) } : undefined;
+  const last = drafts.get(caller);
+  const kept = !linked || linked.output === last?.draft.output ? last : undefined;
+  const [draft, setDraft] = useState<Draft>(kept?.draft ?? linked ?? blank);
+  const [run, setRun] = useState(kept?.run);
   const result = useRef<HTMLDivElement>(null);
   const known = useLoad(
     async (signal) => (may(caller, "review") ? (await get<Collections>("knowledge", {}, signal)).collections : []),
     "",
   );
-  const change = (fields: Partial<Draft>) => setDraft({ ...draft, ...fields });
-  drafts.set(caller, draft);
+  const change = (fields: Partial<Draft>) => {
+    // It is the example no longer, which Back would otherwise put over it.
+    if (location.hash.includes("?")) history.replaceState(null, "", link("playground"));
+    setDraft({ ...draft, ...fields });
+  };
+  drafts.set(caller, { draft, run });
 
   const check = ({ prompt, output, evidence, rule_set, collection }: Draft) =>
     action.run(async () => {

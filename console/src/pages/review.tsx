@@ -18,7 +18,11 @@ type Label = Mark & { item: ReviewItem; accepted: boolean };
 type Shortcut = { key: string; name: Phrase; act?: () => void; primary?: boolean };
 
 const BATCH = 50;
+const MOST_LISTED = 200;
 const UNMARKED = { comment: "" };
+
+// The work so far is still there after a look at a decision.
+const sittings = new WeakMap<object, Map<string, { labels: Label[]; skipped: ReviewItem[]; at?: string }>>();
 
 export function ReviewPage({ query }: Route) {
   const caller = useCaller();
@@ -37,24 +41,29 @@ export function ReviewPage({ query }: Route) {
 }
 
 function Queue({ ruleSet }: { ruleSet: string }) {
-  const [source, action] = [sourceOf(useCaller()), useAction()];
+  const [caller, action] = [useCaller(), useAction()];
+  const source = sourceOf(caller);
+  const [earlier] = useState(sittings.get(caller)?.get(ruleSet));
   const [batch, setBatch] = useState(0);
-  const [labels, setLabels] = useState<Label[]>([]);
-  const [skipped, setSkipped] = useState<ReviewItem[]>([]);
+  const [labels, setLabels] = useState(earlier?.labels ?? []);
+  const [skipped, setSkipped] = useState(earlier?.skipped ?? []);
   const [undone, setUndone] = useState<ReviewItem[]>([]);
   const [mark, setMark] = useState<Mark>(UNMARKED);
   const [said, setSaid] = useState<Phrase>();
   const comment = useRef<HTMLInputElement>(null);
+  const regrets = useRef(0);
 
-  const queue = useLoad(
-    (signal) => get<{ items: ReviewItem[] }>("review", { rule_set: ruleSet, limit: BATCH }, signal),
-    batch,
-  );
+  // The server knows nothing of skips, and lists them again.
+  const order = { rule_set: ruleSet, limit: Math.min(BATCH + skipped.length, MOST_LISTED) };
+  const queue = useLoad((signal) => get<{ items: ReviewItem[] }>("review", order, signal), batch);
+  const listed = queue.data?.items ?? [];
+  const resumed = listed.filter((each) => idOf(each) === earlier?.at);
   const gone = new Set([...labels.map((label) => label.item), ...skipped].map(idOf));
-  const waiting = [
-    ...new Map([...undone, ...(queue.data?.items ?? [])].map((each) => [idOf(each), each])).values(),
-  ].filter((each) => !gone.has(idOf(each)));
-  const item = waiting.at(0);
+  const waiting = [...new Map([...undone, ...resumed, ...listed].map((each) => [idOf(each), each])).values()].filter(
+    (each) => !gone.has(idOf(each)),
+  );
+  const item = queue.data && waiting.at(0);
+  sittings.set(caller, (sittings.get(caller) ?? new Map()).set(ruleSet, { labels, skipped, at: item && idOf(item) }));
   const shown = useLoad(async (signal) => item && readDecision(idOf(item), signal), item && idOf(item));
   const logged = shown.data;
 
@@ -84,12 +93,26 @@ function Queue({ ruleSet }: { ruleSet: string }) {
         setUndone([last.item, ...undone]);
         moveOn("The last label was taken back.", last);
       }));
+  // An undo often comes while its label is still on the way, and must not be lost.
+  const undoLater = () => regrets.current++;
+  useLayoutEffect(() => {
+    if (action.busy || !regrets.current) return;
+    regrets.current = action.error || !undo ? 0 : regrets.current - 1;
+    if (!action.error) undo?.();
+  });
   const skip =
     item &&
     (() => {
+      if (action.busy) return;
       setSkipped([...skipped, item]);
       moveOn("Skipped.");
+      if (waiting.length === 1) setBatch(batch + 1);
     });
+  const revisit = () => {
+    setSkipped([]);
+    setSaid(undefined);
+    setBatch(batch + 1);
+  };
   const step = (spans: Span[]) => {
     const at = spans.findIndex(({ start, end }) => start === mark.span?.start && end === mark.span.end);
     return spans.length ? () => setMark({ ...mark, span: spans[at + 1] }) : undefined;
@@ -98,7 +121,7 @@ function Queue({ ruleSet }: { ruleSet: string }) {
     { key: "a", name: "Accept", act: label(true), primary: true },
     { key: "r", name: "Reject", act: label(false), primary: true },
     { key: "n", name: "Skip", act: skip },
-    { key: "u", name: "Undo", act: undo },
+    { key: "u", name: "Undo", act: action.busy ? undoLater : undo },
   ];
   const markings: Shortcut[] = [
     { key: "s", name: "Mark the next sentence", act: step(sentencesOf(logged?.request?.output ?? "")) },
@@ -179,12 +202,13 @@ function Queue({ ruleSet }: { ruleSet: string }) {
             </Loaded>
           ) : (
             <Empty title={t("Nothing more to review here")}>
-              {t(
-                skipped.length
-                  ? "Reload the page to see those that you skipped."
-                  : "New decisions join the queue as they come.",
-              )}{" "}
+              {t("New decisions join the queue as they come.")}{" "}
               <a href={link("rules", { rule_set: ruleSet })}>{t("See what DLOS learns from the labels.")}</a>
+              {skipped.length > 0 && (
+                <button type="button" onClick={revisit}>
+                  {t("Return to those that you skipped")}
+                </button>
+              )}
             </Empty>
           )
         }
@@ -204,11 +228,12 @@ function useShortcuts(shortcuts: Shortcut[]) {
   // Before the paint, so that a key never acts on the output that was shown before.
   useLayoutEffect(() => {
     const press = (event: KeyboardEvent) => {
-      const typing = (event.target as Element).closest("input, select, textarea");
+      const typing = (event.target as Element).closest("input, textarea");
       if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-      const act = shortcuts.find(({ key }) => key === event.key.toLowerCase())?.act;
-      if (act) event.preventDefault();
-      act?.();
+      const shortcut = shortcuts.find(({ key }) => key === event.key.toLowerCase());
+      // A picker keeps the focus after a choice, and would take the letter as another.
+      if (shortcut) event.preventDefault();
+      shortcut?.act?.();
     };
     addEventListener("keydown", press);
     return () => removeEventListener("keydown", press);

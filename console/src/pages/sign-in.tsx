@@ -1,7 +1,10 @@
+import { useEffect, useRef } from "preact/hooks";
 import { Icon } from "../parts/icon";
 import { t } from "../words";
 
 export function SignIn({ refusal, onKey }: { refusal: string; onKey: (key: string, remember: boolean) => void }) {
+  const field = useRef<HTMLInputElement>(null);
+  useEffect(() => field.current?.focus(), []);
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
     const form = new FormData(event.currentTarget as HTMLFormElement);
@@ -22,7 +25,7 @@ export function SignIn({ refusal, onKey }: { refusal: string; onKey: (key: strin
       )}
       <label>
         {t("API key")}
-        <input name="key" type="password" autocomplete="current-password" placeholder="dlos_…" required />
+        <input ref={field} name="key" type="password" autocomplete="current-password" placeholder="dlos_…" required />
       </label>
       <label class="check">
         <input name="remember" type="checkbox" /> {t("Stay signed in on this device")}

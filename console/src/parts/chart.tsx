@@ -96,7 +96,7 @@ function draw(element: HTMLElement, { times, series, bars, format }: Props, onPo
       },
       {
         ...axis,
-        size: 62,
+        size: (_, names) => 22 + Math.max(40, ...(names ?? []).map((name) => 7 * name.length)),
         grid: { stroke: colour("line"), width: 1 },
         incrs: [0, 1, 2, 3, 4, 5, 6, 7].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power)),
         values: (_, ticks) => ticks.map(format),

@@ -1,6 +1,7 @@
 // A button that asks before it acts. A change to the rules also asks who makes it, and why.
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
+import type { Caller } from "../contract";
 import { useAction } from "../loading";
 import { useCaller } from "../session";
 import { t } from "../words";
@@ -16,11 +17,12 @@ type Props = {
   children?: ComponentChildren;
 };
 
-const AUTHOR = "dlos-author";
+// Two people may sign in at one browser.
+const authorSlot = ({ key }: Caller) => `dlos-author-${key?.id ?? ""}`;
 
 export function useAuthor() {
-  const { key } = useCaller();
-  return localStorage.getItem(AUTHOR) ?? key?.name ?? "";
+  const caller = useCaller();
+  return localStorage.getItem(authorSlot(caller)) ?? caller.key?.name ?? "";
 }
 
 export function Confirm(props: Props) {
@@ -37,13 +39,14 @@ export function Confirm(props: Props) {
 
 function Question({ label, question, signed, onConfirm, onClose, children }: Props & { onClose: () => void }) {
   const [dialog, action, title, author] = [useRef<HTMLDialogElement>(null), useAction(), useId(), useAuthor()];
+  const slot = authorSlot(useCaller());
   useEffect(() => dialog.current?.showModal(), []);
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
     const signature = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement)) as Signature;
     action.run(async () => {
       await onConfirm(signature);
-      if (signed) localStorage.setItem(AUTHOR, signature.author);
+      if (signed) localStorage.setItem(slot, signature.author);
       dialog.current?.close();
     });
   };

@@ -14,7 +14,7 @@ export function Context({ of: { request, conversation } }: { of: Logged }) {
   const turns = conversation?.turns ?? [];
   const facts = Object.entries(conversation?.facts ?? {});
   if (!request?.prompt && !request?.evidence.length && !turns.length && !facts.length) {
-    return <p class="quiet">{t("No prompt, history or evidence came with it.")}</p>;
+    return <p class="quiet">{t(request ? "No prompt, history or evidence came with it." : "There is no text.")}</p>;
   }
   return (
     <>

@@ -27,9 +27,7 @@ export function Feedback({ on, onChange }: { on: Logged; onChange: () => void })
           <div key={source} class="stack tight">
             <div class="row">
               <Badge of={accepted ? "accepted" : "rejected"} />
-              <small>
-                {source} · {moment(created_at)}
-              </small>
+              <small>{[source, moment(created_at)].filter(Boolean).join(" · ")}</small>
               {source === own.source && may(caller, "feedback") && (
                 <button type="button" class="small pushed" onClick={() => send("feedback/withdraw", {})}>
                   {t("Take back")}

@@ -37,12 +37,13 @@ export function FlipList({ flips }: { flips: Flips }) {
 
 function Row({ flip }: { flip: Flip }) {
   const { data } = useLoad((signal) => get<Logged>(`decisions/${flip.request_id}`, {}, signal), flip.request_id);
+  const said = data?.request?.output || data?.request?.tool_calls.map((call) => `${call.name}(…)`).join(" ");
   return (
     <li>
       <span class="row">
         <Badge of={flip.before} /> → <Badge of={flip.after} />
       </span>
-      <a href={decisionLink(flip.request_id)}>{data?.request?.output.slice(0, 200) || short(flip.request_id)}</a>
+      <a href={decisionLink(flip.request_id)}>{said?.slice(0, 200) || short(flip.request_id)}</a>
       {flip.accepted !== undefined && (
         <small>{t(flip.accepted ? "A person accepted it" : "A person rejected it")}</small>
       )}

@@ -27,12 +27,12 @@ function arranged({ initial, states }: Flow, withMoves: boolean) {
   graph.setNode(START, { width: 12, height: 12 });
   const inOrder = states.toSorted((one, other) => Number(other.name === initial) - Number(one.name === initial));
   for (const { name } of inOrder) graph.setNode(id(name), { width: widthOf(name), height: 38 });
+  // Unseen, these put states that no move joins into one row, which the layout fills from the right.
+  for (const { name } of withMoves ? [] : inOrder.toReversed()) graph.setEdge(START, id(name));
   graph.setEdge(START, id(initial));
   for (const { name, next } of withMoves ? inOrder : []) {
     for (const target of next.filter((each) => each !== name)) graph.setEdge(id(name), id(target));
   }
-  // Unseen, these put states that no move joins into one row.
-  for (const { name } of withMoves ? [] : inOrder) graph.setEdge(START, id(name));
   layout(graph);
   const box = (name: string) => graph.node(id(name)) as Box;
   const moves = graph

@@ -132,18 +132,21 @@ function Points({ points, listRef, onLight }: PointsProps) {
             <small class="pushed">{t("risk {n}", { n: score(point.risk) })}</small>
           </div>
           {point.message && <p class="text">{point.message}</p>}
-          {point.evidence.slice(0, CITATIONS_SHOWN).map((citation, place) => (
-            <Quotation
-              key={place}
-              source={citation.place ? spelled(citation.place) : citation.id}
-              text={citation.quote}
-            />
-          ))}
+          {point.evidence
+            .filter((citation) => citation.quote)
+            .slice(0, CITATIONS_SHOWN)
+            .map((citation, place) => (
+              <Quotation key={place} source={originOf(citation)} text={citation.quote} />
+            ))}
         </li>
       ))}
     </ol>
   );
 }
+
+/** Evidence that came with no id is numbered. */
+const originOf = ({ place, id }: Citation) =>
+  place ? spelled(place) : /^\d+$/.test(id) ? t("Evidence: {id}", { id }) : id;
 
 export const spelled = ({ document, page, heading }: Place) =>
   [document, page && t("page {n}", { n: page }), heading].filter(Boolean).join(" · ");
