@@ -1,4 +1,5 @@
 // Calls to the public API, with the key that this browser holds.
+import type { Logged } from "./contract";
 
 const KEY = "dlos-key";
 export const SIGNED_OUT = "dlos-signed-out";
@@ -42,3 +43,6 @@ async function call<T>(path: string, init: RequestInit): Promise<T> {
   if (error.code === "UNAUTHENTICATED") dispatchEvent(new CustomEvent(SIGNED_OUT, { detail: key && error.message }));
   throw error;
 }
+
+export const readDecision = (id: string, signal?: AbortSignal) =>
+  get<Logged>(`decisions/${encodeURIComponent(id) || "-"}`, {}, signal);

@@ -1,4 +1,4 @@
-import { ApiError, get } from "../api";
+import { ApiError, get, readDecision } from "../api";
 import type { Conversation, Logged, Summary } from "../contract";
 import { useLoad } from "../loading";
 import { Badge } from "../parts/badge";
@@ -7,7 +7,6 @@ import { Calls } from "../parts/marked";
 import { Card, Empty, Facts, Heading, Loaded } from "../parts/states";
 import { decisionLink, link, type Route } from "../route";
 import { moment, t } from "../words";
-import { readDecision } from "./decision";
 
 const PAGE = 40;
 

@@ -1,4 +1,4 @@
-import { get } from "../api";
+import { readDecision } from "../api";
 import type { Logged } from "../contract";
 import { download } from "../files";
 import { useLoad } from "../loading";
@@ -10,9 +10,6 @@ import { Card, Facts, Heading, Loaded, Notice } from "../parts/states";
 import { authorOf, Delivery, Verdict } from "../parts/verdict";
 import { decisionLink, link, type Route } from "../route";
 import { moment, score, short, t } from "../words";
-
-export const readDecision = (id: string, signal?: AbortSignal) =>
-  get<Logged>(`decisions/${encodeURIComponent(id) || "-"}`, {}, signal);
 
 export function DecisionPage({ id }: Route) {
   const load = useLoad((signal) => readDecision(id, signal), id);

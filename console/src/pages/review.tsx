@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { get, post } from "../api";
+import { get, post, readDecision } from "../api";
 import type { Logged, ReviewItem, Span } from "../contract";
 import { useAction, useLoad } from "../loading";
 import { Badge } from "../parts/badge";
@@ -11,7 +11,6 @@ import { Card, Empty, Failure, Heading, Loaded } from "../parts/states";
 import { decisionLink, go, link, type Route } from "../route";
 import { sourceOf, useCaller } from "../session";
 import { type Phrase, t } from "../words";
-import { readDecision } from "./decision";
 
 type Mark = { span?: Span; comment: string };
 type Label = Mark & { item: ReviewItem; accepted: boolean };

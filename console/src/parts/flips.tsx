@@ -1,7 +1,7 @@
 // The decisions that another version would make differently.
 import { useState } from "preact/hooks";
-import { get } from "../api";
-import type { Flip, Flips, Logged } from "../contract";
+import { readDecision } from "../api";
+import type { Flip, Flips } from "../contract";
 import { useLoad } from "../loading";
 import { decisionLink } from "../route";
 import { short, t } from "../words";
@@ -36,7 +36,7 @@ export function FlipList({ flips }: { flips: Flips }) {
 }
 
 function Row({ flip }: { flip: Flip }) {
-  const { data } = useLoad((signal) => get<Logged>(`decisions/${flip.request_id}`, {}, signal), flip.request_id);
+  const { data } = useLoad((signal) => readDecision(flip.request_id, signal), flip.request_id);
   const said = data?.request?.output || data?.request?.tool_calls.map((call) => `${call.name}(…)`).join(" ");
   return (
     <li>

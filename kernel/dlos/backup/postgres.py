@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from dlos.backup.files import vet
 from dlos.core.errors import SetupError
 from dlos.knowledge.copying import copy_collections
+from dlos.postgres import cause_of
 from dlos.store.database import FILE_NAME, Database, in_utc
 from dlos.store.engines import open_engine, postgres_url
 from dlos.store.inspection import read_only, schema_age
@@ -40,8 +41,7 @@ def move_to_postgres(folder: Path, url: str) -> int:
             _refuse_unless_empty(target)
             return sum(_copy(table, source, target) for table in metadata.sorted_tables)
     except sa.exc.DBAPIError as error:
-        # PostgreSQL's further lines may quote a row.
-        raise SetupError(f"database: {str(error.orig).splitlines()[0]}. Mend that, and run this again") from None
+        raise SetupError(f"database: {cause_of(error)}. Mend that, and run this again") from None
     finally:
         engine.dispose()
 

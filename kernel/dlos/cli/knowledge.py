@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, closing
 from types import SimpleNamespace
 from typing import cast
 
-from dlos.cli.connection import Connection, connect
+from dlos.cli.connection import Connection, connect, local
 from dlos.cli.terminal import print_table, printable, progress_bar
 from dlos.config import Config
 from dlos.core.errors import SetupError
@@ -73,8 +73,7 @@ async def _connection(options: Namespace, config: Config) -> AsyncIterator[Conne
             yield connection
     else:
         async with _collections(config) as collections:
-            kernel = cast(Kernel, SimpleNamespace(collections=collections))
-            yield Connection(lambda method, request: method.handler(kernel, _caller(options), request))
+            yield local(cast(Kernel, SimpleNamespace(collections=collections)), _caller(options))
 
 
 async def _add(options: Namespace, config: Config) -> pb.AddDocumentsResponse:

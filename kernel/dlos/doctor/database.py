@@ -9,9 +9,11 @@ from dlos.config import Config
 from dlos.core.errors import SetupError, UnavailableError
 from dlos.doctor.trouble import Troubles, error, warning
 from dlos.knowledge.postgres.extension import pgvector_fault
+from dlos.postgres import cause_of
 from dlos.store.database import FILE_NAME
 from dlos.store.engines import postgres_url
 from dlos.store.inspection import damage, read_only, schema_age
+from dlos.store.keys import count_made_and_revoked
 from dlos.store.tables import api_keys
 
 _MOST_SKEW_SECONDS = 5
@@ -37,7 +39,7 @@ def examine_database(config: Config) -> Troubles:
         yield error(cause, "see PostgreSQL's log")
     except sa.exc.DBAPIError as cause:
         remedy = "start PostgreSQL, and check the URL's host, port, database, role and password"
-        yield error(str(cause.orig).partition("\n")[0], remedy)
+        yield error(cause_of(cause), remedy)
 
 
 def count_keys(config: Config) -> tuple[int, int] | None:
@@ -48,7 +50,7 @@ def count_keys(config: Config) -> tuple[int, int] | None:
         with engine.connect() as connection:
             if not sa.inspect(connection).has_table(api_keys.name):
                 return 0, 0
-            made, revoked = connection.execute(sa.select(sa.func.count(), sa.func.count(api_keys.c.revoked_at))).one()
+            made, revoked = count_made_and_revoked(connection)
             return made, made - revoked
     except (SetupError, sa.exc.DBAPIError):
         return None

@@ -44,6 +44,11 @@ async def patiently(call: Callable[[], Awaitable[T]]) -> T:
             await asyncio.sleep(_POLL_SECONDS)
 
 
+def cores_for(settings: ModelSettings) -> int:
+    """joblib's count honours a container's CPU quota."""
+    return settings.threads or int(joblib.cpu_count())
+
+
 @dataclass(frozen=True)
 class LoadedModel:
     runner: NliModel | EmbeddingModel
@@ -58,8 +63,7 @@ class Models:
         self._fetches: dict[str, asyncio.Task[None]] = {}
         self._failures: dict[str, tuple[float, str]] = {}
         self._loads: dict[str, asyncio.Task[LoadedModel]] = {}
-        # joblib's count honours a container's CPU quota.
-        self.cores: int = settings.threads or joblib.cpu_count()
+        self.cores = cores_for(settings)
         self._threads = 1 if in_bulk else min(self.cores, _MAX_THREADS_PER_PAIR)
         self.workers = self.cores // self._threads
 

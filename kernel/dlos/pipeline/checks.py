@@ -189,10 +189,13 @@ class Checkers:
         return analysis
 
 
+def longest_timeout(rule_set: RuleSet, usual_timeout: float) -> float:
+    return max(usual_timeout, *((rule.timeout_ms or 0) / 1000 for rule in rule_set.active_checkers.values()))
+
+
 def _deadline(caller: Caller, rule_set: RuleSet, usual_timeout: float) -> float:
     """With no timeout of the caller's, time spent waiting for the conversation does not count."""
     if caller.timeout is None:
-        own_timeouts = ((rule.timeout_ms or 0) / 1000 for rule in rule_set.active_checkers.values())
-        return time.monotonic() + max(usual_timeout, *own_timeouts)
+        return time.monotonic() + longest_timeout(rule_set, usual_timeout)
     kept = min(max(_ANSWER_SHARE * caller.timeout, _MIN_ANSWER_SECONDS), _MAX_ANSWER_SECONDS)
     return caller.began + caller.timeout - kept

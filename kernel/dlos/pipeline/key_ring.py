@@ -15,7 +15,7 @@ from prometheus_client import Counter as Metric
 
 from dlos.core.errors import DlosError, RateLimitedError, UnauthenticatedError
 from dlos.store.database import Database
-from dlos.store.keys import add_usage, keys_stamp, read_keys
+from dlos.store.keys import add_usage, count_made_and_revoked, read_keys
 from dlos_sdk.v1.access_pb2 import Key
 
 # The prefix lets scanners for leaked secrets, and the proxy, know one.
@@ -51,7 +51,7 @@ class KeyRing:
         async with self._looking:
             if self._looked_at < asked_at:
                 began = time.monotonic()
-                stamp = await self._database.transact(keys_stamp)
+                stamp = await self._database.transact(count_made_and_revoked)
                 if stamp != self._stamp:
                     self._keys, self._stamp = await self._database.transact(read_keys), stamp
                     self.tenants |= {key.tenant for key in self._keys.values()}

@@ -16,6 +16,7 @@ from alembic.util import CommandError
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from dlos.core.errors import ConflictError, DlosError, SetupError, UnavailableError
+from dlos.postgres import cause_of
 from dlos.store.engines import POSTGRESQL, lock, open_engine, postgres_url
 from dlos.store.tables import probes
 
@@ -58,7 +59,7 @@ class Database:
             raise SetupError(f"{folder}: cannot be the data folder: {error.strerror}") from None
         except sa.exc.DBAPIError as error:
             away = url and isinstance(error, sa.exc.OperationalError)
-            raise (DatabaseAwayError if away else SetupError)(f"{name}: {_cause(error)}") from None
+            raise (DatabaseAwayError if away else SetupError)(f"{name}: {cause_of(error)}") from None
         except CommandError as error:
             raise SetupError(f"{name}: was written by a newer DLOS ({error}); upgrade this one") from None
 
@@ -125,7 +126,7 @@ async def _run(engine: sa.Engine, threads: ThreadPoolExecutor, work: Callable[[s
         if state.startswith(_ROLLED_BACK):
             raise ConflictError("another call changed the same thing meanwhile; try again") from None
         if isinstance(error, sa.exc.OperationalError) or error.connection_invalidated or state == _READ_ONLY:
-            raise UnavailableError(f"the database failed: {_cause(error)}") from None
+            raise UnavailableError(f"the database failed: {cause_of(error)}") from None
         raise
 
 
@@ -136,11 +137,6 @@ def _checkpoint(connection: sa.Connection) -> bool:
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
     finally:
         connection.exec_driver_sql(f"PRAGMA busy_timeout = {usual}")
-
-
-def _cause(error: sa.exc.DBAPIError) -> str:
-    """PostgreSQL's further lines may quote a row."""
-    return str(error.orig).partition("\n")[0]
 
 
 def _migrate(connection: sa.Connection) -> None:

@@ -1,6 +1,5 @@
 """What differs between SQLite and PostgreSQL."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from dlos.core.errors import SetupError
+from dlos.postgres import lock_number
 
 POSTGRESQL = "postgresql"
 # So that a server that vanished without a word is noticed in seconds. A URL's own parameters win.
@@ -45,8 +45,7 @@ def open_engine(url: sa.URL) -> sa.Engine:
 def lock(connection: sa.Connection, *names: str) -> None:
     """Until its end, this transaction alone holds the name. In SQLite, every writer is alone already."""
     if connection.dialect.name == POSTGRESQL:
-        number = int.from_bytes(hashlib.sha256(repr(("dlos", *names)).encode()).digest()[:8], signed=True)
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(number, sa.BigInteger))))
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(lock_number(*names), sa.BigInteger))))
 
 
 def hold_snapshot(connection: sa.Connection) -> None:

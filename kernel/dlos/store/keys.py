@@ -47,7 +47,7 @@ def read_keys(connection: sa.Connection, **columns: str) -> dict[str, Key]:
     return keys
 
 
-def keys_stamp(connection: sa.Connection) -> tuple[int, ...]:
+def count_made_and_revoked(connection: sa.Connection) -> tuple[int, ...]:
     """Keys are only made and revoked, so this changes with each change."""
     return tuple(connection.execute(sa.select(sa.func.count(), sa.func.count(api_keys.c.revoked_at))).one())
 

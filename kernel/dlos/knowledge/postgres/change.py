@@ -1,6 +1,5 @@
 """Changes a collection in one transaction, which also makes its table and its indexes."""
 
-import hashlib
 import json
 import secrets
 from collections import Counter
@@ -18,6 +17,7 @@ from dlos.knowledge.collection import WAIT_SECONDS, Change, Indexed, Known, Size
 from dlos.knowledge.postgres import catalogue, tables
 from dlos.knowledge.postgres.catalogue import Layout
 from dlos.knowledge.postgres.connections import Connection
+from dlos.postgres import lock_number
 
 T = TypeVar("T")
 _STEP_SECONDS, _INDEXING_SECONDS = 60, 24 * 3600
@@ -142,9 +142,9 @@ class PostgresChange(Change):
         query = """SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS wanted (name, value)
         WHERE current_setting(name, true) IS NOT NULL"""
         self._connection.rows(query, list(_SETTINGS), list(_SETTINGS.values()))
-        digest = hashlib.sha256(repr(("dlos", "collection", self._tenant, self._name)).encode()).digest()
+        number = lock_number("collection", self._tenant, self._name)
         try:
-            self._connection.rows("SELECT pg_advisory_xact_lock(%s::bigint)", int.from_bytes(digest[:8], signed=True))
+            self._connection.rows("SELECT pg_advisory_xact_lock(%s::bigint)", number)
         except errors.LockNotAvailable:
             raise being_changed(self._name) from None
 

@@ -9,6 +9,7 @@ import psycopg
 import sqlalchemy as sa
 
 from dlos.core.errors import UnavailableError
+from dlos.postgres import cause_of
 
 ANSWER_SECONDS = 10
 
@@ -72,11 +73,6 @@ class Connections:
 
     def close(self) -> None:
         self._engine.dispose()
-
-
-def cause_of(error: Exception) -> str:
-    """PostgreSQL's further lines may quote a row."""
-    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def _connect(_dialect: object, _record: object, arguments: Sequence[Any], settings: dict[str, Any]) -> Connection:

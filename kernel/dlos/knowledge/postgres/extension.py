@@ -5,7 +5,8 @@ from contextlib import closing
 import sqlalchemy as sa
 from psycopg import errors
 
-from dlos.knowledge.postgres.connections import Connection, Connections, cause_of
+from dlos.knowledge.postgres.connections import Connection, Connections
+from dlos.postgres import cause_of
 
 # From this version on, a search goes on past the rows that a snapshot cannot see.
 _OLDEST = (0, 8)

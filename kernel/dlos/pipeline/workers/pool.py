@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import grpc
-import joblib
 import structlog
 from prometheus_client import Counter, Metric
 
@@ -21,8 +20,9 @@ from dlos.config import Config, KnowledgeSettings
 from dlos.core.errors import DlosError, UnavailableError
 from dlos.core.rule_set import RuleSet
 from dlos.inference.catalog import roles_for
+from dlos.inference.models import cores_for
 from dlos.memory import memory_bytes
-from dlos.pipeline.checks import Checked, Setting
+from dlos.pipeline.checks import Checked, Setting, longest_timeout
 from dlos.pipeline.limits import default_timeout
 from dlos.pipeline.workers import orders
 from dlos.supervisor.supervisor import Supervisor
@@ -46,7 +46,7 @@ log = structlog.get_logger()
 
 
 def worker_count(config: Config) -> int:
-    cores = config.models.threads or joblib.cpu_count()
+    cores = cores_for(config.models)
     usual = min(math.ceil(cores / _CORES_PER_WORKER), memory_bytes() // _BYTES_PER_WORKER - 1)
     return (usual if usual > 1 else 0) if config.workers is None else config.workers
 
@@ -89,7 +89,7 @@ class Workers:
     async def start(self) -> None:
         """Returns when each is ready, or has failed once."""
         tried = [asyncio.Event() for _ in range(worker_count(self._config))]
-        cores = self._config.models.threads or joblib.cpu_count()
+        cores = cores_for(self._config.models)
         for number, event in enumerate(tried):
             share = max(1, cores // len(tried) + (number < cores % len(tried)))
             models = self._config.models.model_copy(update={"threads": share})
@@ -118,8 +118,8 @@ class Workers:
             plugins=self._reloads(only),
             trace=trace_headers(),
         )
-        own_timeouts = ((rule.timeout_ms or 0) / 1000 for rule in rule_set.active_checkers.values())
-        seconds = max(setting.caller.timeout or 0, default_timeout(request, setting.conversation), *own_timeouts)
+        longest = longest_timeout(rule_set, default_timeout(request, setting.conversation))
+        seconds = max(setting.caller.timeout or 0, longest)
         try:
             answer: tuple[Checked, Analysis | None] = await worker.ask(order, seconds + _GRACE_SECONDS)
         except grpc.aio.AioRpcError as error:
