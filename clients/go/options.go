@@ -97,12 +97,13 @@ func (s settings) serviceConfig() map[string]any {
 		repeatable["timeout"] = fmt.Sprintf("%.9fs", s.timeout.Seconds())
 	}
 	if s.retries > 0 {
+		// A stopping server cancels the calls that it has not yet taken up.
 		repeatable["retryPolicy"] = map[string]any{
 			"maxAttempts":          s.retries + 1,
 			"initialBackoff":       "0.2s",
 			"maxBackoff":           "2s",
 			"backoffMultiplier":    2,
-			"retryableStatusCodes": []string{"UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED"},
+			"retryableStatusCodes": []string{"UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED"},
 		}
 	}
 	return map[string]any{"methodConfig": []any{repeatable}}

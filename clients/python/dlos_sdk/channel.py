@@ -47,7 +47,8 @@ def channel_options(retries: int) -> list[tuple[str, int | str]]:
         "initialBackoff": "0.2s",
         "maxBackoff": "2s",
         "backoffMultiplier": 2,
-        "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED"],
+        # A stopping server cancels the calls that it has not yet taken up. What the caller cancels is never repeated.
+        "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED"],
     }
     names = [
         {"service": f"dlos.v1.{service}", "method": name} for service in _REPEATABLE for name in _REPEATABLE[service]

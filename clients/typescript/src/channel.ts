@@ -34,7 +34,8 @@ export function openChannel(address: string, { tls, retries = MAX_RETRIES }: Cli
     initialBackoff: "0.2s",
     maxBackoff: "2s",
     backoffMultiplier: 2,
-    retryableStatusCodes: ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED"],
+    // A stopping server cancels the calls that it has not yet taken up.
+    retryableStatusCodes: ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED"],
   };
   return new grpc.Client(address, credentialsOf(tls), {
     "grpc.max_receive_message_length": -1,

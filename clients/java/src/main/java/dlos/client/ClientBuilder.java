@@ -65,13 +65,15 @@ public final class ClientBuilder {
   public DlosClient build() {
     var channel = Grpc.newChannelBuilder(address, credentials).maxInboundMessageSize(Integer.MAX_VALUE);
     if (retries > 0) {
+      // A stopping server cancels the calls that it has not yet taken up.
+      var codes = List.of("UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED");
       var policy =
           Map.of(
               "maxAttempts", retries + 1.0,
               "initialBackoff", "0.2s",
               "maxBackoff", "2s",
               "backoffMultiplier", 2.0,
-              "retryableStatusCodes", List.of("UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED"));
+              "retryableStatusCodes", codes);
       channel.defaultServiceConfig(Map.of("methodConfig", List.of(Map.of("name", REPEATABLE, "retryPolicy", policy))));
       // By default, a request above 1 MiB is never repeated.
       channel.perRpcBufferLimit(MAX_REQUEST_BYTES).retryBufferSize(4 * MAX_REQUEST_BYTES);
