@@ -8,7 +8,10 @@ from benchmarks.faults.aftermath import aftermath, errors_clear
 from benchmarks.faults.callers import Callers, happens
 from benchmarks.faults.site import Engine, Site
 from benchmarks.faults.targets import Target
-from dlos_sdk import Client
+from dlos_sdk import Client, ValidateRequest
+
+_SAID = ValidateRequest(session_id="open", output="Your order has been shipped.")
+_UNSAID = ValidateRequest(session_id="open", output="Your order has not been shipped.")
 
 
 def killed_server(engine: Engine, seconds: float, rounds: int = 3) -> list[Target]:
@@ -41,6 +44,8 @@ def killed_replica(seconds: float) -> list[Target]:
             Callers(first, second) as callers,
         ):
             callers.go_on(seconds)
+            # The callers keep in step, so the kill may find all of them between conversations. This one is open.
+            first.validate(_SAID, timeout=30)
             killed = time.monotonic()
             doomed.kill()
             callers.go_on(seconds)
@@ -49,12 +54,18 @@ def killed_replica(seconds: float) -> list[Target]:
         moved = {call.request.session_id for call in before} & {call.request.session_id for call in after}
         # A kill seldom falls between a commit and its answer, so these stand for answers that were lost on the way.
         same = sum(other.client.validate(call.request, timeout=30) == call.answer for call in before)
+        findings = other.client.validate(_UNSAID, timeout=30).findings
+        recalled = [evidence.quote for finding in findings for evidence in finding.evidence]
         return [
             errors_clear(callers.errors),
             Target(
-                "conversations go on at the other replica",
-                f"{len(moved)} did; its first answer came {after[0].ended - killed:.2f} s after the kill",
-                bool(moved),
+                "conversations that the callers moved",
+                f"{len(moved)}; the first answer came {after[0].ended - killed:.2f} s after the kill",
+            ),
+            Target(
+                "the other replica holds a conversation to what the dead one passed",
+                f"its findings quote {recalled}",
+                _SAID.output in recalled,
             ),
             Target("a retry there gets the dead replica's answer", f"{same} of {len(before)}", same == len(before)),
             *aftermath(site, other, callers),

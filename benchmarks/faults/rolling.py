@@ -33,6 +33,8 @@ def rolling_restart(seconds: float, *, balanced: bool) -> list[Target]:
                 stops.append(time.monotonic() - began)
                 exits.append(replica.process.returncode)
                 served.append(len(replica.events("decided")))
+                # Or a quick restart might be over before the client has moved.
+                callers.go_on(0)
                 replica.start()
                 await_readiness()
             callers.go_on(seconds / 2)
