@@ -1,7 +1,9 @@
 import json
+import os
 import re
 import shutil
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -139,6 +141,25 @@ def test_weights_on_disk_need_no_network_and_a_missing_model_is_fetched_once(sta
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()
+
+
+@pytest.mark.usefixtures("server")
+def test_a_slow_load_is_no_fault_of_the_output_or_the_checker(start_server, tmp_path, eventually):
+    def validate():
+        with suppress(CallError):
+            return server.client.validate(**CHINESE)
+
+    for name in ("model.onnx", "tokenizer.json"):
+        (tmp_path / name).symlink_to(built("multilingual") / name)
+    # The load lasts until the test writes into this.
+    os.mkfifo(tmp_path / "config.json")
+    config = f"plugins.cut_off_after = 1\nmodels.multilingual = '{tmp_path}'"
+    with start_server(config=config, hasty="checkers.facts.timeout_ms = 3000") as server:
+        with pytest.raises(CallError, match="UNAVAILABLE: the multilingual model is not ready yet"):
+            server.client.validate(**CHINESE, rule_set="hasty")
+        (tmp_path / "config.json").write_bytes((built("multilingual") / "config.json").read_bytes())
+        assert eventually(validate).decision == Decision.DECISION_REWRITE
+        assert not server.events("plugin cut off")
 
 
 def test_the_host_caches_detects_language_and_drops_late_work(start_server, eventually):

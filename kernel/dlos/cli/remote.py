@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 
 from dlos.api.methods import Method
 from dlos.core.errors import BadRequestError, ConflictError, DlosError, NotFoundError, SetupError
-from dlos.inference.models import FETCHING, ModelFetchingError
+from dlos.inference.models import PENDING, ModelPendingError
 from dlos_sdk import Tls
 from dlos_sdk.channel import key_metadata
 
@@ -56,11 +56,11 @@ async def remote(address: str) -> AsyncIterator[Send]:
             if code is not grpc.StatusCode.RESOURCE_EXHAUSTED or "try again" not in message or time.monotonic() > until:
                 break
             await asyncio.sleep(_PAUSE_SECONDS)
-        if code is grpc.StatusCode.UNAVAILABLE and FETCHING in message:
+        if code is grpc.StatusCode.UNAVAILABLE and PENDING in message:
             if message not in announced:
                 announced.add(message)
                 print(f"dlos: waiting, because {message.partition(';')[0]}", file=sys.stderr)
-            raise ModelFetchingError(message)
+            raise ModelPendingError(message)
         raise _error(code, message, address, secure=bool(tls))
 
     async with channel:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -23,8 +24,10 @@ from dlos.inference.nli import NliModel
 _MAX_THREADS_PER_PAIR = 4
 _RETRY_SECONDS = 60
 _POLL_SECONDS = 0.5
+# A check stops waiting for a load while it has this long left, or half of its time.
+_WORKING_SECONDS = 2
 # By these words a remote `dlos check` knows that waiting will help.
-FETCHING = "is being fetched"
+PENDING = "is not ready yet"
 _BY_BUNDLE = "run `dlos models export FILE` where there is a network, and `dlos models import FILE` here"
 
 T = TypeVar("T")
@@ -32,7 +35,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
-class ModelFetchingError(UnavailableError):
+class ModelPendingError(UnavailableError):
     """The model is on its way."""
 
 
@@ -40,7 +43,7 @@ async def patiently(call: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await call()
-        except ModelFetchingError:
+        except ModelPendingError:
             await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -80,8 +83,8 @@ class Models:
                 if role in self._failures:
                     raise SetupError(self._failures[role][1])
 
-    async def get(self, role: str) -> LoadedModel:
-        """Never waits for a download. Raises SetupError if the model cannot be had."""
+    async def get(self, role: str, deadline: float = math.inf) -> LoadedModel:
+        """Waits neither for a download nor up to the deadline. Raises SetupError if the model cannot be had."""
         role = self._standing_in(role)
         if role not in self._loads:
             failed_at, cause = self._failures.get(role, (0, ""))
@@ -90,12 +93,20 @@ class Models:
             if not self._local(role) and not self.folder(role).exists():
                 self._fetch(role)
                 model = PINNED[role]
-                raise ModelFetchingError(
-                    f"the {role} model ({model.repository}, {model.megabytes} MB) {FETCHING}; try again shortly"
+                raise ModelPendingError(
+                    f"the {role} model {PENDING}: {model.repository} ({model.megabytes} MB) is being fetched; "
+                    "try again shortly"
                 )
             self._loads[role] = asyncio.create_task(asyncio.to_thread(self._load, role))
+        load = self._loads[role]
+        if not load.done():
+            left = deadline - time.monotonic()
+            await asyncio.wait([load], timeout=left - min(left / 2, _WORKING_SECONDS) if left < math.inf else None)
+        if not load.done():
+            # Waiting on would block a sound output, and count against the checker.
+            raise ModelPendingError(f"the {role} model {PENDING}: it is being loaded; try again shortly")
         try:
-            return await asyncio.shield(self._loads[role])
+            return load.result()
         except SetupError as error:
             self._loads.pop(role, None)
             self._failures[role] = (time.monotonic(), str(error))

@@ -74,7 +74,7 @@ class Scheduler:
 
     async def embed(self, grant: Grant, texts: Sequence[str], *, keep: bool = True) -> list[bytes]:
         """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
-        model = await self._models.get(EMBEDDING)
+        model = await self._models.get(EMBEDDING, grant.deadline)
         assert isinstance(model.runner, EmbeddingModel)
         cache: LRUCache[bytes, bytes] = self._vectors if keep else LRUCache(0)
         run = partial(self._run, grant, EMBEDDING, model.version, cache, model.runner.embed)
@@ -107,7 +107,7 @@ class Scheduler:
             return Entailment(unjudged=f"no model reads the language {language[:8]!r}")
         role = role_for(pair.model or grant.profile, language)
         try:
-            model = await self._models.get(role)
+            model = await self._models.get(role, grant.deadline)
         except SetupError as error:
             return Entailment(unjudged=str(error))
         assert isinstance(model.runner, NliModel)
