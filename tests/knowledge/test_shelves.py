@@ -290,7 +290,7 @@ def test_a_database_that_is_frozen_or_away_fails_clearly_and_comes_back(open_lib
             change.remove("a")
             own.stop()
             change.prepare("model")
-        with pytest.raises(UnavailableError, match="the database failed: connection failed"):
+        with pytest.raises(UnavailableError, match=r"the database failed: connection failed: Connection refused$"):
             search(library, "gate")
         own.start()
         assert (library.state("acme", "docs"), search(library, "gate")) == (before, ["The gate is blue."])

@@ -16,7 +16,7 @@ from alembic.util import CommandError
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from dlos.core.errors import ConflictError, DlosError, SetupError, UnavailableError
-from dlos.postgres import cause_of
+from dlos.postgres import cause_of, outage
 from dlos.store.engines import POSTGRESQL, lock, open_engine, postgres_url
 from dlos.store.tables import probes
 
@@ -126,7 +126,7 @@ async def _run(engine: sa.Engine, threads: ThreadPoolExecutor, work: Callable[[s
         if state.startswith(_ROLLED_BACK):
             raise ConflictError("another call changed the same thing meanwhile; try again") from None
         if isinstance(error, sa.exc.OperationalError) or error.connection_invalidated or state == _READ_ONLY:
-            raise UnavailableError(f"the database failed: {cause_of(error)}") from None
+            raise outage(error) from None
         raise
 
 

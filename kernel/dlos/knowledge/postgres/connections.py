@@ -9,7 +9,7 @@ import psycopg
 import sqlalchemy as sa
 
 from dlos.core.errors import UnavailableError
-from dlos.postgres import cause_of
+from dlos.postgres import outage
 
 ANSWER_SECONDS = 10
 
@@ -69,7 +69,7 @@ class Connections:
         except sa.exc.TimeoutError:
             raise UnavailableError(f"the database gave no answer within {ANSWER_SECONDS} s") from None
         except (psycopg.Error, sa.exc.DBAPIError) as error:
-            raise UnavailableError(f"the database failed: {cause_of(error)}") from None
+            raise outage(error) from None
 
     def close(self) -> None:
         self._engine.dispose()
