@@ -6,8 +6,7 @@ def test_the_queue_has_the_doubtful_first_and_a_random_share(traffic):
     shop = traffic("reviewed")
     risks = [0.49, 0.52, 0.46, 0.56, *[0.01] * 20]
     ids = [shop.judge(risk).request_id for risk in risks]
-    for _ in range(2):
-        shop.judge(0.2, "The same words.")
+    twins = [shop.judge(0.2, "The same words.").request_id for _ in range(2)]
     items = shop.get("/v1/review", limit=5)["items"]
     assert [item["summary"]["request_id"] for item in items[:4]] == ids[:4]
     assert [item["random"] for item in items] == [False] * 4 + [True]
@@ -15,6 +14,8 @@ def test_the_queue_has_the_doubtful_first_and_a_random_share(traffic):
     items = shop.get("/v1/review", limit=200)["items"]
     assert len(items) == 24
     assert ids[0] not in {item["summary"]["request_id"] for item in items}
+    shop.server.client.feedback(twins[0], accepted=True)
+    assert len(shop.get("/v1/review", limit=200)["items"]) == 23
 
     first = shop.get("/v1/decisions", limit=20)["decisions"]
     rest = shop.get("/v1/decisions", after=first[-1]["request_id"])["decisions"]

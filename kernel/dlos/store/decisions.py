@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -40,11 +40,30 @@ def read_records(connection: sa.Connection, tenant: str, ids: Sequence[str]) -> 
         yield from map(GetDecisionResponse.FromString, connection.scalars(chosen))
 
 
-def unlabelled(connection: sa.Connection, tenant: str, rule_set: str, limit: int) -> list[DecisionSummary]:
-    own = feedback.c.tenant == tenant, feedback.c.request_id == decisions.c.request_id
-    query = latest(tenant, rule_set, *_SUMMARY).where(~sa.exists().where(*own, ~feedback.c.withdrawn)).limit(limit)
-    rows = [row._asdict() for row in connection.execute(query)]
-    return [DecisionSummary(created_at=timestamp_of(row.pop("created_at")), **row) for row in rows]
+class Candidate(NamedTuple):
+    summary: DecisionSummary
+    words: int
+    """A hash of its output, prompt and tool calls."""
+
+
+def unlabelled(connection: sa.Connection, tenant: str, rule_set: str, limit: int) -> Iterator[Candidate]:
+    """The latest that have text, but for those with the same words as a recently labelled one."""
+
+    def words_of(table: sa.Table) -> sa.Label[Any]:
+        own = sa.select(decision_index.c.words).filter_by(tenant=tenant, request_id=table.c.request_id)
+        return own.scalar_subquery().label("words")
+
+    def rows(query: sa.Select[Any]) -> sa.CursorResult[Any]:
+        return connection.execute(query.limit(limit).execution_options(yield_per=_IDS_AT_ONCE))
+
+    standing = feedback.c.tenant == tenant, ~feedback.c.withdrawn
+    labels = sa.select(words_of(feedback)).where(*standing, feedback.c.rule_set == rule_set)
+    known = {hash(words) for (words,) in rows(labels.order_by(feedback.c.revision.desc()))}
+    labelled = sa.exists().where(*standing, feedback.c.request_id == decisions.c.request_id)
+    for row in rows(latest(tenant, rule_set, *_SUMMARY).add_columns(words_of(decisions)).where(~labelled)):
+        fields = row._asdict()
+        if (words := fields.pop("words")) is not None and hash(words) not in known:
+            yield Candidate(DecisionSummary(created_at=timestamp_of(fields.pop("created_at")), **fields), hash(words))
 
 
 def retry_key(request: ValidateRequest, *, with_content: bool = False) -> str | None:
