@@ -8,6 +8,9 @@ export type Right = "validate" | "feedback" | "review" | "admin";
 export const Session = createContext<Caller>({ tenant: "", rule_sets: [], generates: false });
 export const useCaller = () => useContext(Session);
 
+/** The one that the address names, or the caller's default. */
+export const ruleSetOf = (query: { rule_set?: string }, caller: Caller) => query.rule_set || caller.rule_sets[0];
+
 export const may = ({ key }: Caller, right: Right) =>
   !key || key.scopes.includes("SCOPE_ADMIN") || key.scopes.includes(`SCOPE_${right.toUpperCase()}` as Scope);
 

@@ -302,6 +302,7 @@ export const zh = {
   "There is no text.": "没有文本。",
   "They are the same.": "两者相同。",
   "This cannot be done as things stand.": "当前状态下无法执行此操作。",
+  "This is one attempt of a run that was blocked in the end.": "这只是其中一次尝试，整个请求最终被拦截。",
   "This link leads nowhere": "此链接无效",
   "This one is among the nearest to the threshold.": "这一条属于最接近阈值的判定。",
   "This one was drawn at random.": "这一条是随机抽取的。",

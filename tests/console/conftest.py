@@ -76,7 +76,7 @@ def site(start_server, llm):
         server.key = server.run("keys", "create", "Support lead", "--scope", "admin").stdout.strip()
         server.http.headers["DLOS-Key"] = server.key
         server.client = Client(server.grpc, api_key=server.key)
-        # The page sets no deadline, and on a busy machine the usual one is too short to load a model.
+        # On a busy machine, a page would be told to try again while this model loads.
         server.client.validate("早餐68元。", evidence=["早餐是68元。"], rule_set="airline", timeout=600)
         yield server
 

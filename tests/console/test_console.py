@@ -112,6 +112,13 @@ def test_a_prompt_alone_is_answered_by_the_llm(console, llm):
     expect(console.page.locator("mark.good")).to_have_text("The crossing takes 40 minutes.")
 
 
+def test_an_attempt_of_a_blocked_run_says_so_first(console, site):
+    run = site.client.run("It costs $9.", evidence=["It costs $5."], max_rewrites=0)
+    console.open(f"decision/{run.attempts[-1].validation.request_id}")
+    expect(console.page.locator(".verdict .badge")).to_have_text("Rewrite")
+    expect(console.page.locator(".notice")).to_contain_text("blocked in the end")
+
+
 def test_html_and_script_stay_text_on_every_page(console, site):
     page, session = console.page, "<i>a/b?c#d 😀"
     fields = {"prompt": HOSTILE, "evidence": {HOSTILE: "It costs $30."}, "facts": {HOSTILE: HOSTILE}}

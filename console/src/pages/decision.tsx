@@ -30,6 +30,11 @@ export function DecisionPage({ id }: Route) {
               {!logged.request &&
                 t("The log holds no text of this decision: {why}.", { why: logged.not_replayable_reason })}
             </Notice>
+            <Notice>
+              {logged.delivery?.decision === "DECISION_BLOCK" &&
+                logged.response.decision !== "DECISION_BLOCK" &&
+                t("This is one attempt of a run that was blocked in the end.")}
+            </Notice>
             <Verdict output={logged.request?.output ?? ""} calls={logged.request?.tool_calls} of={logged.response} />
             <div class="split">
               <div class="stack">

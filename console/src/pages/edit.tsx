@@ -7,7 +7,7 @@ import { Pick } from "../parts/choices";
 import { useAuthor } from "../parts/confirm";
 import { Busy, Empty, Failure, Heading, Loaded, Notice } from "../parts/states";
 import { go, link, type Route } from "../route";
-import { useCaller } from "../session";
+import { ruleSetOf, useCaller } from "../session";
 import { count, t } from "../words";
 import { Proof } from "./proposal";
 
@@ -18,7 +18,7 @@ const edits = new WeakMap<object, Map<string, { toml: string; trial?: Trial }>>(
 
 export function EditPage({ query }: Route) {
   const caller = useCaller();
-  const rule_set = query.rule_set || caller.rule_sets[0];
+  const rule_set = ruleSetOf(query, caller);
   const load = useLoad((signal) => get<Export>("versions/export", { rule_set }, signal), rule_set);
   return (
     <>

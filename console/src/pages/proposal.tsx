@@ -7,7 +7,7 @@ import { LineDiff } from "../parts/diff";
 import { FlipList } from "../parts/flips";
 import { Card, Empty, Failure, Heading, Loaded } from "../parts/states";
 import { go, link, type Route } from "../route";
-import { may, useCaller } from "../session";
+import { may, ruleSetOf, useCaller } from "../session";
 import { moment, type Phrase, percent, short, t } from "../words";
 import { useVersions } from "./rules";
 
@@ -20,7 +20,7 @@ const FIGURES: [keyof Figures, Phrase, better: 1 | -1][] = [
 
 export function ProposalPage({ id: version, query }: Route) {
   const [caller, action] = [useCaller(), useAction()];
-  const rule_set = query.rule_set || caller.rule_sets[0];
+  const rule_set = ruleSetOf(query, caller);
   const load = useVersions(rule_set);
   const proposal = load.data?.proposals.find((each) => each.version === version);
   const shadowed = load.data?.shadow_version === version;

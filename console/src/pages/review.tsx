@@ -9,7 +9,7 @@ import { Calls, Findings } from "../parts/marked";
 import { SpanPicker, sentencesOf, wordsAt } from "../parts/span-picker";
 import { Card, Empty, Failure, Heading, Loaded } from "../parts/states";
 import { decisionLink, go, link, type Route } from "../route";
-import { sourceOf, useCaller } from "../session";
+import { ruleSetOf, sourceOf, useCaller } from "../session";
 import { type Phrase, t } from "../words";
 
 type Mark = { span?: Span; comment: string };
@@ -25,7 +25,7 @@ const sittings = new WeakMap<object, Map<string, { labels: Label[]; skipped: Rev
 
 export function ReviewPage({ query }: Route) {
   const caller = useCaller();
-  const rule_set = query.rule_set || caller.rule_sets[0];
+  const rule_set = ruleSetOf(query, caller);
   return (
     <>
       <Heading

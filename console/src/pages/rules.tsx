@@ -8,7 +8,7 @@ import { Confirm, type Signature, useAuthor } from "../parts/confirm";
 import { FlipList } from "../parts/flips";
 import { Busy, Card, Failure, Heading, Loaded, Notice } from "../parts/states";
 import { go, link, type Route } from "../route";
-import { may, useCaller } from "../session";
+import { may, ruleSetOf, useCaller } from "../session";
 import { moment, named, short, t } from "../words";
 import { Content } from "./version";
 
@@ -25,7 +25,7 @@ export const useVersions = (rule_set: string) =>
 
 export function RulesPage({ query }: Route) {
   const caller = useCaller();
-  const rule_set = query.rule_set || caller.rule_sets[0];
+  const rule_set = ruleSetOf(query, caller);
   const load = useVersions(rule_set);
   return (
     <>

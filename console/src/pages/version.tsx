@@ -9,7 +9,7 @@ import { LineDiff } from "../parts/diff";
 import { FlowDiagram } from "../parts/flow";
 import { Card, Facts, Heading, Loaded, Scroller } from "../parts/states";
 import { go, link, type Route } from "../route";
-import { may, useCaller } from "../session";
+import { may, ruleSetOf, useCaller } from "../session";
 import { named, percent, score, short, t } from "../words";
 import { useVersions } from "./rules";
 
@@ -17,7 +17,7 @@ const ACTIONS = { "": "Rewrite", rewrite: "Rewrite", block: "Block", redact: "Re
 
 export function VersionPage({ id: version, query }: Route) {
   const caller = useCaller();
-  const rule_set = query.rule_set || caller.rule_sets[0];
+  const rule_set = ruleSetOf(query, caller);
   const versions = useVersions(rule_set).data;
   const content = useLoad(
     (signal) => get<Export>("versions/export", { rule_set, version }, signal),
