@@ -27,7 +27,7 @@ from dlos.pipeline.records import Records
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
 from dlos.pipeline.run import Runner
-from dlos.pipeline.upkeep import every, follow_rules, retain, watch_database
+from dlos.pipeline.upkeep import every, follow_rules, retain, sweep_seconds, watch_database
 from dlos.pipeline.workers.pool import Workers
 from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
@@ -86,7 +86,8 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
             stack.push_async_callback(chat.close)
         decisions = DecisionLog(database)
         lifetimes = config.conversation_days, config.retention.text_days, config.retention.decision_days
-        conversations = ConversationStore(database, timedelta(days=min(filter(None, lifetimes))))
+        lifetime = timedelta(days=min(filter(None, lifetimes)))
+        conversations = ConversationStore(database, lifetime)
         await rejections.catch_up()
 
         workers = Workers(config, supervisor, book.get(DEFAULT_TENANT, "").rule_set)
@@ -102,7 +103,7 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
         start(shadows.follow())
         if serving:
             start(rule_files.watch())
-            start(conversations.sweep())
+            start(every(sweep_seconds(lifetime), conversations.sweep))
             start(watch_database(database))
             start(retain(database, ring, config.retention))
             # Another kernel, or a command, may write to the same database.

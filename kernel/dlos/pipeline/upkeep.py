@@ -65,4 +65,8 @@ async def retain(database: Database, ring: KeyRing, settings: RetentionSettings)
                 await expire(database, tenant, datetime.now(UTC) - age)
 
     if due:
-        await every(min(_SWEEP_SECONDS, *(max(1, age.total_seconds()) for _, age in due)), sweep)
+        await every(sweep_seconds(min(age for _, age in due)), sweep)
+
+
+def sweep_seconds(lifetime: timedelta) -> float:
+    return min(_SWEEP_SECONDS, max(1, lifetime.total_seconds()))

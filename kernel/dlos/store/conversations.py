@@ -1,20 +1,17 @@
 """Conversations by session id. A call's changes land only if no other call's have since it read them."""
 
-import asyncio
-import contextlib
 import hashlib
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from dlos.core.errors import ConflictError, NotFoundError, UnavailableError
+from dlos.core.errors import ConflictError, NotFoundError
 from dlos.store.database import Database, timestamp_of
 from dlos.store.tables import conversations
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationResponse, GetConversationResponse
 
-_SWEEP_SECONDS = 60
 _UNKNOWN = "session_id: no conversation has this id; it may have expired, or have had no output that passed"
 
 Change = Callable[[sa.Connection], None]
@@ -84,11 +81,8 @@ class ConversationStore:
         return apply
 
     async def sweep(self) -> None:
-        """Runs for ever. An expired conversation is unreadable at once; this frees its text."""
-        while True:
-            with contextlib.suppress(UnavailableError, ConflictError):
-                await self._database.transact(lambda c: c.execute(conversations.delete().where(~self._alive())))
-            await asyncio.sleep(min(_SWEEP_SECONDS, max(1, self._lifetime.total_seconds())))
+        """An expired conversation is unreadable at once; this frees its text."""
+        await self._database.transact(lambda c: c.execute(conversations.delete().where(~self._alive())))
 
     def _alive(self) -> sa.ColumnElement[bool]:
         return conversations.c.updated_at > datetime.now(UTC) - self._lifetime
