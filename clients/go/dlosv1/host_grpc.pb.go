@@ -34,7 +34,7 @@ type HostServiceClient interface {
 	// Says whether each premise entails its hypothesis. A result depends on its own pair alone.
 	//
 	// Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
-	// RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+	// RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
 	Entail(ctx context.Context, in *EntailRequest, opts ...grpc.CallOption) (*EntailResponse, error)
 	// Gives each text a vector that lies near those of texts with a like meaning, in any language.
 	// A vector depends on its own text alone. Fails as Entail does.
@@ -104,7 +104,7 @@ type HostServiceServer interface {
 	// Says whether each premise entails its hypothesis. A result depends on its own pair alone.
 	//
 	// Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
-	// RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+	// RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
 	Entail(context.Context, *EntailRequest) (*EntailResponse, error)
 	// Gives each text a vector that lies near those of texts with a like meaning, in any language.
 	// A vector depends on its own text alone. Fails as Entail does.

@@ -35,8 +35,8 @@ type ValidateServiceClient interface {
 	//
 	// Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
 	// ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-	// downloads or the server drains. A checker that fails is no error of the call: it shows in
-	// `checks`, and the rule set's failure policy decides.
+	// downloads or loads, the database is away or the server drains. A checker that fails is no error
+	// of the call: it shows in `checks`, and the rule set's failure policy decides.
 	Validate(ctx context.Context, in *ValidateRequest, opts ...grpc.CallOption) (*ValidateResponse, error)
 	// Gives text that is safe to deliver: the output, a rewrite of it that passes, or the fallback.
 	// Over HTTP: POST /v1/run.
@@ -102,8 +102,8 @@ type ValidateServiceServer interface {
 	//
 	// Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
 	// ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-	// downloads or the server drains. A checker that fails is no error of the call: it shows in
-	// `checks`, and the rule set's failure policy decides.
+	// downloads or loads, the database is away or the server drains. A checker that fails is no error
+	// of the call: it shows in `checks`, and the rule set's failure policy decides.
 	Validate(context.Context, *ValidateRequest) (*ValidateResponse, error)
 	// Gives text that is safe to deliver: the output, a rewrite of it that passes, or the fallback.
 	// Over HTTP: POST /v1/run.

@@ -37,7 +37,7 @@ class HostServiceStub:
     """Says whether each premise entails its hypothesis. A result depends on its own pair alone.
 
     Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
-    RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+    RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
     """
     Embed: _grpc.UnaryUnaryMultiCallable[_host_pb2.EmbedRequest, _host_pb2.EmbedResponse]
     """Gives each text a vector that lies near those of texts with a like meaning, in any language.
@@ -61,7 +61,7 @@ class HostServiceAsyncStub(HostServiceStub):
     """Says whether each premise entails its hypothesis. A result depends on its own pair alone.
 
     Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
-    RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+    RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
     """
     Embed: _aio.UnaryUnaryMultiCallable[_host_pb2.EmbedRequest, _host_pb2.EmbedResponse]  # type: ignore[assignment]
     """Gives each text a vector that lies near those of texts with a like meaning, in any language.
@@ -88,7 +88,7 @@ class HostServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says whether each premise entails its hypothesis. A result depends on its own pair alone.
 
         Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
-        RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+        RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
         """
 
     @_abc_1.abstractmethod

@@ -64,8 +64,8 @@ class ValidateServiceServicer:
 
         Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
         ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-        downloads or the server drains. A checker that fails is no error of the call: it shows in
-        `checks`, and the rule set's failure policy decides.
+        downloads or loads, the database is away or the server drains. A checker that fails is no error
+        of the call: it shows in `checks`, and the rule set's failure policy decides.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

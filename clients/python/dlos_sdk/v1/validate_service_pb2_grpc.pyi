@@ -41,8 +41,8 @@ class ValidateServiceStub:
 
     Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
     ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-    downloads or the server drains. A checker that fails is no error of the call: it shows in
-    `checks`, and the rule set's failure policy decides.
+    downloads or loads, the database is away or the server drains. A checker that fails is no error
+    of the call: it shows in `checks`, and the rule set's failure policy decides.
     """
     Run: _grpc.UnaryUnaryMultiCallable[_run_pb2.RunRequest, _run_pb2.RunResponse]
     """Gives text that is safe to deliver: the output, a rewrite of it that passes, or the fallback.
@@ -68,8 +68,8 @@ class ValidateServiceAsyncStub(ValidateServiceStub):
 
     Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
     ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-    downloads or the server drains. A checker that fails is no error of the call: it shows in
-    `checks`, and the rule set's failure policy decides.
+    downloads or loads, the database is away or the server drains. A checker that fails is no error
+    of the call: it shows in `checks`, and the rule set's failure policy decides.
     """
     Run: _aio.UnaryUnaryMultiCallable[_run_pb2.RunRequest, _run_pb2.RunResponse]  # type: ignore[assignment]
     """Gives text that is safe to deliver: the output, a rewrite of it that passes, or the fallback.
@@ -98,8 +98,8 @@ class ValidateServiceServicer(metaclass=_abc_1.ABCMeta):
 
         Fails with INVALID_ARGUMENT (400) on bad input, RESOURCE_EXHAUSTED (429) on a full queue,
         ABORTED (409) if other calls keep its conversation busy, and UNAVAILABLE (503) while a model
-        downloads or the server drains. A checker that fails is no error of the call: it shows in
-        `checks`, and the rule set's failure policy decides.
+        downloads or loads, the database is away or the server drains. A checker that fails is no error
+        of the call: it shows in `checks`, and the rule set's failure policy decides.
         """
 
     @_abc_1.abstractmethod

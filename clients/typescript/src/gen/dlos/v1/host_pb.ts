@@ -457,7 +457,7 @@ export const HostService: GenService<{
    * Says whether each premise entails its hypothesis. A result depends on its own pair alone.
    *
    * Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
-   * RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads.
+   * RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
    *
    * @generated from rpc dlos.v1.HostService.Entail
    */
