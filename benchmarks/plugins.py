@@ -72,11 +72,10 @@ def _under_fire(server: Server, seconds: int) -> Counter[str]:
         counts = pool.map(load, range(8))
         while time.monotonic() < end:
             time.sleep(1)
-            for process in server.processes():
+            for process in server.started_with("first_idle"):
                 with contextlib.suppress(psutil.NoSuchProcess):
-                    if process.cmdline()[-1:] == ["first_idle"]:
-                        process.kill()
-                        kills += 1
+                    process.kill()
+                    kills += 1
     return sum(counts, Counter(kills=kills))
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -88,6 +89,14 @@ class Server:
         kernel = psutil.Process(self.process.pid)
         return [kernel, *kernel.children(recursive=True)]
 
+    def started_with(self, argument: str) -> list[psutil.Process]:
+        """One that ends meanwhile is left out."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                found += [process] * (argument in process.cmdline())
+        return found
+
     def megabytes(self) -> float:
         """The resident memory of all its processes together."""
         return float(sum(process.memory_info().rss for process in self.processes())) / 1e6
@@ -97,6 +106,13 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+def has_ended(process: psutil.Process) -> bool:
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def install_plugins(folder: Path, module: Path, names: Sequence[str]) -> dict[str, str]:

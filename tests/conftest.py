@@ -2,11 +2,13 @@
 
 import os
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import commands
 from benchmarks.postgres import MISSING, Postgres, programs
 from benchmarks.server import Server, install_plugins
 
@@ -37,6 +39,12 @@ def client(server):
 @pytest.fixture(scope="session")
 def plugin_env(tmp_path_factory):
     return install_plugins(tmp_path_factory.mktemp("plugins"), Path(__file__).with_name("puppets.py"), TEST_PLUGINS)
+
+
+@pytest.fixture(scope="session")
+def dlos(plugin_env):
+    """Runs a command, with the test plugins installed unless `env` says otherwise."""
+    return partial(commands.dlos, env=plugin_env)
 
 
 @pytest.fixture(scope="session")

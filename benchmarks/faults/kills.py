@@ -2,12 +2,11 @@
 
 import time
 
-import psutil
-
 from benchmarks.faults.aftermath import aftermath, errors_clear
 from benchmarks.faults.callers import Callers, happens
 from benchmarks.faults.site import Engine, Site
 from benchmarks.faults.targets import Target
+from benchmarks.server import has_ended
 from dlos_sdk import Client, ValidateRequest
 
 _SAID = ValidateRequest(session_id="open", output="Your order has been shipped.")
@@ -25,8 +24,8 @@ def killed_server(engine: Engine, seconds: float, rounds: int = 3) -> list[Targe
                 server.kill()
                 server.start()
             callers.go_on(0)
-        happens(lambda: not any(map(_is_alive, plugins)), 10)
-        left = sum(map(_is_alive, plugins))
+        happens(lambda: all(map(has_ended, plugins)), 10)
+        left = sum(not has_ended(plugin) for plugin in plugins)
         return [
             Target("kills", f"{rounds}; the last start took {server.start_seconds:.1f} s"),
             errors_clear(callers.errors),
@@ -70,10 +69,3 @@ def killed_replica(seconds: float) -> list[Target]:
             Target("a retry there gets the dead replica's answer", f"{same} of {len(before)}", same == len(before)),
             *aftermath(site, other, callers),
         ]
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

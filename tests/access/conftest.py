@@ -1,15 +1,13 @@
 import asyncio
 import itertools
 import json
-import os
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
 from benchmarks.stand_in import StandIn
+from commands import dlos
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.key_ring import KeyRing
 from dlos.pipeline.keys import Keys
@@ -29,12 +27,11 @@ class Site:
 
     def __init__(self, server, url, env):
         self.server, self.url, self._numbers = server, url, itertools.count()
-        self._env = os.environ | env | {"DLOS_DATABASE": url or "", "DLOS_DATA": str(server.data)}
+        self._env = env | {"DLOS_DATABASE": url or "", "DLOS_DATA": str(server.data)}
         self.engine = sa.create_engine(postgres_url(url) if url else f"sqlite:///{server.data}/dlos.db")
 
     def dlos(self, *arguments, status=0, **env):
-        command = [sys.executable, "-m", "dlos", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, env=self._env | env)
+        done = dlos(*arguments, env=self._env | env)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout if status < 2 else done.stderr
 

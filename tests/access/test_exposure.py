@@ -4,13 +4,14 @@ import os
 import shutil
 import ssl
 import subprocess
-import sys
 from contextlib import suppress
 
 import httpx
 import pytest
 import trustme
 
+from benchmarks.server import DLOS
+from commands import dlos
 from dlos.api.tls import http_context
 from dlos.config import TlsSettings
 from dlos.core.errors import SetupError
@@ -18,11 +19,6 @@ from dlos_sdk import CallError, Client, Tls
 
 LIGHT = 'default_rule_set = "one"\n'
 ONE = "extends = []\n[checkers.puppet]"
-
-
-def dlos(*arguments, **env):
-    command = [sys.executable, "-m", "dlos", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | env, timeout=120)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +50,7 @@ def test_the_first_key_closes_a_server_for_good(start_server, eventually):
         secret = dlos("keys", "create", "first", "--scope", "admin", "--tenant", "bank", "--data", server.data).stdout
         with Client(server.grpc, api_key=secret) as client:
             assert client.get_decision(client.validate("Hello.").request_id).tenant == "bank"
-        assert dlos("keys", "revoke", secret, "--server", server.grpc, DLOS_API_KEY=secret).returncode == 0
+        assert dlos("keys", "revoke", secret, "--server", server.grpc, env={"DLOS_API_KEY": secret}).returncode == 0
         assert server.http.post("/v1/validate", json={}).status_code == server.http.get("/metrics").status_code == 401
 
         monitor = httpx.Client(base_url=server.events("ready")[0]["monitor"], trust_env=False)
@@ -71,7 +67,7 @@ def test_listening_beyond_loopback_needs_a_key_or_the_operators_word(tmp_path, p
     def outcome(flag, **env):
         """In a namespace with no interface that is up, so nothing can reach it."""
         places = {"--http": "127.0.0.1:0", "--grpc": "127.0.0.1:0"} | {flag: "0.0.0.0:0"}
-        command = [*apart, sys.executable, "-m", "dlos", "serve", "--data", tmp_path, "--rules", tmp_path / "one.toml"]
+        command = [*apart, *DLOS, "serve", "--data", tmp_path, "--rules", tmp_path / "one.toml"]
         command += [word for pair in places.items() for word in pair]
         env = os.environ | plugin_env | {"DLOS_DEFAULT_RULE_SET": "one"} | env
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
@@ -128,7 +124,7 @@ def test_both_ports_speak_tls(start_server, authority, mutual):
             httpx.get(server.url.replace("https", "http") + "/health", trust_env=False)
         assert "set DLOS_CA" in dlos("decisions", "--server", server.grpc).stderr
         files = {"DLOS_CA": "ca.pem", "DLOS_CERT": "client.pem", "DLOS_KEY": "client.key"}
-        listed = dlos("decisions", "--server", server.grpc, **{k: str(authority / v) for k, v in files.items()})
+        listed = dlos("decisions", "--server", server.grpc, env={k: str(authority / v) for k, v in files.items()})
         assert "PASS" in listed.stdout
 
 

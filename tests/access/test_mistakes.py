@@ -1,13 +1,13 @@
 """What an operator types by mistake."""
 
+import os
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from datetime import date
 
 import pytest
 
+from commands import dlos
 from dlos.pipeline.moments import days_of, moment_of
 
 
@@ -16,7 +16,7 @@ from dlos.pipeline.moments import days_of, moment_of
     [
         (["decisions", "--session", ""], "must not be empty"),
         (["decisions", "--since", "2026-02-01", "--until", "2026-01-31"], "since: is after until"),
-        (["erase", b"\xff"], "not UTF-8"),
+        (["erase", os.fsdecode(b"\xff")], "not UTF-8"),
         (["keys", "create", "a", "--scope", "validate", "--pin", "defualt"], "does not exist"),
     ],
 )
@@ -26,8 +26,7 @@ def test_it_is_named(server, tmp_path, arguments, said):
         closing(sqlite3.connect(tmp_path / "dlos.db")) as copy,
     ):
         live.backup(copy)
-    command = [sys.executable, "-m", "dlos", *arguments, "--data", tmp_path]
-    assert said in subprocess.run(command, capture_output=True, text=True).stderr
+    assert said in dlos(*arguments, "--data", tmp_path).stderr
 
 
 def test_open_ends_of_a_period():

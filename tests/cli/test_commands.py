@@ -1,11 +1,9 @@
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from commands import dlos
 from dlos.cli.case_files import read_cases
 from dlos.cli.detection import Outcome, detection
 from dlos.core.errors import SetupError
@@ -14,13 +12,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 ONE, TWO = '{"output": "One."}', '{"output": "Two."}'
 
 
-def dlos(*arguments, stdin=None, **env):
-    command = [sys.executable, "-m", "dlos", *map(str, arguments)]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True, env=os.environ | env, check=False)
-
-
 def test_check_needs_no_server_and_marks_the_findings():
-    result = dlos("check", EXAMPLES / "returns.json", FORCE_COLOR="1", TERM="xterm", COLUMNS="300")
+    result = dlos("check", EXAMPLES / "returns.json", env={"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "300"})
     assert result.returncode == 1, result.stderr
     assert "\x1b[4;31mUnused items can be returned within 60 days\x1b[0m" in result.stdout
     assert "The output says “60 days”, but the evidence says “30 days”." in result.stdout
@@ -28,7 +21,7 @@ def test_check_needs_no_server_and_marks_the_findings():
 
 def test_check_asks_a_server_and_writes_json(server):
     result = dlos(
-        "check", "-", "--json", "--server", server.grpc, "--rule-set", "classic", stdin='{"output": "Hello!"}'
+        "check", "-", "--json", "--server", server.grpc, "--rule-set", "classic", input='{"output": "Hello!"}'
     )
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["decision"], answer["rule_set"]) == (0, "DECISION_PASS", "classic")
@@ -36,7 +29,7 @@ def test_check_asks_a_server_and_writes_json(server):
 
 
 def test_an_output_cannot_steer_the_terminal(server):
-    result = dlos("check", "-", "--server", server.grpc, stdin=json.dumps({"output": "[bold]Hi\x1b[2J"}))
+    result = dlos("check", "-", "--server", server.grpc, input=json.dumps({"output": "[bold]Hi\x1b[2J"}))
     assert "[bold]Hi [2J" in result.stdout
 
 
@@ -59,13 +52,12 @@ def test_errors_exit_with_2(server, tmp_path):
 
     assert "nowhere.json: No such file" in error("check", tmp_path / "nowhere.json")
     assert "line 2: rule_set: there is no" in error(
-        "check", "-", "--server", server.grpc, stdin=ONE + '\n{"rule_set": "x"}'
+        "check", "-", "--server", server.grpc, input=ONE + '\n{"rule_set": "x"}'
     )
     assert "cannot listen for HTTP" in error("serve", "--http", server.url.removeprefix("http://"))
     assert "cannot listen for gRPC" in error("serve", "--http", "127.0.0.1:0", "--grpc", server.grpc)
-    assert "offline = true" in error(
-        "models", "pull", "zh", "--offline", XDG_CACHE_HOME=str(tmp_path), HF_HUB_CACHE=str(tmp_path)
-    )
+    no_models = {"XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    assert "offline = true" in error("models", "pull", "zh", "--offline", env=no_models)
 
 
 @pytest.mark.usefixtures("server")

@@ -1,9 +1,9 @@
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
+
+from commands import dlos
 
 AIRLINE = Path(__file__).parents[2] / "examples/airline.toml"
 FAULTY = """
@@ -39,8 +39,7 @@ expect = "PASS"
 
 
 def rules(*arguments):
-    command = [sys.executable, "-m", "dlos", "rules", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return dlos("rules", *arguments)
 
 
 def test_the_example_passes_its_own_tests():

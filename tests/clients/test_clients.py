@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import trustme
 
+from commands import dlos
 from dlos_sdk import AsyncClient, Decision
 from tests.clients.relay import Relay, pkcs8
 
@@ -78,8 +79,7 @@ def locked(start_server, tmp_path_factory):
     issued = authority.issue_cert("127.0.0.1")
     issued.private_key_and_cert_chain_pem.write_to_path(folder / "both.pem")
     pems = {"ca": authority.cert_pem.bytes(), "cert": issued.cert_chain_pems[0].bytes(), "key": pkcs8(issued)}
-    command = [sys.executable, "-m", "dlos", "keys", "create", "all", "--scope", "validate", "--data", folder / "data"]
-    key = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    key = dlos("keys", "create", "all", "--scope", "validate", "--data", folder / "data", check=True).stdout
     with start_server('[tls]\ncert = "both.pem"\nkey = "both.pem"\nclient_ca = "ca.pem"', folder) as server:
         yield {"address": server.grpc, "api_key": key, "tls": {name: pem.decode() for name, pem in pems.items()}}
 

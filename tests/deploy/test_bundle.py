@@ -5,12 +5,11 @@ import io
 import json
 import os
 import resource
-import subprocess
-import sys
 import tarfile
 
 import pytest
 
+from commands import dlos
 from dlos.core.errors import SetupError
 from dlos.inference.bundle import export_bundle, import_bundle
 from dlos.inference.catalog import PINNED
@@ -24,10 +23,9 @@ def files(cache):
     return {str(path.relative_to(cache)): path.read_bytes() for path in found}
 
 
-def dlos(cache, *arguments, **options):
-    env = os.environ | {"DLOS_MODELS__CACHE": str(cache), "HF_HUB_CACHE": str(cache / "none"), "DLOS_OFFLINE": "true"}
-    command = [sys.executable, "-m", "dlos", "models", *map(str, arguments)]
-    return subprocess.run(command, env=env, capture_output=True, text=True, check=False, **options)
+def models(cache, *arguments, **options):
+    env = {"DLOS_MODELS__CACHE": str(cache), "HF_HUB_CACHE": str(cache / "none"), "DLOS_OFFLINE": "true"}
+    return dlos("models", *arguments, env=env, **options)
 
 
 @pytest.fixture
@@ -64,18 +62,18 @@ def repack(bundle, edit):
 def test_the_commands_carry_the_named_models(source, tmp_path):
     bundle, cache = tmp_path / "one.tar", tmp_path / "cache"
     checksum = hashlib.sha256(b"").hexdigest()
-    printed = dlos(source, "export", bundle, "en").stdout
+    printed = models(source, "export", bundle, "en").stdout
     assert printed == f"{hashlib.sha256(bundle.read_bytes()).hexdigest()}  {bundle}\n"
 
-    refused = dlos(cache, "import", bundle, "--sha256", checksum)
+    refused = models(cache, "import", bundle, "--sha256", checksum)
     assert (refused.returncode, "not the one given" in refused.stderr, files(cache)) == (2, True, {})
-    assert dlos(cache, "import", bundle, "--sha256", printed[:64]).stdout == f"fast: imported, {cache / FAST}\n"
+    assert models(cache, "import", bundle, "--sha256", printed[:64]).stdout == f"fast: imported, {cache / FAST}\n"
     assert files(cache / FAST) == files(source / FAST)
     assert not (cache / EMBEDDING).exists()
 
 
 def test_a_model_that_is_missing_offline_points_to_a_bundle(source, tmp_path):
-    result = dlos(source, "export", tmp_path / "all.tar")
+    result = models(source, "export", tmp_path / "all.tar")
     assert (result.returncode, (tmp_path / "all.tar").exists()) == (2, False)
     assert "the accurate model" in result.stderr
     assert "dlos models import FILE" in result.stderr
@@ -153,6 +151,6 @@ def test_a_write_that_fails_leaves_things_as_they_were(source, bundle, tmp_path)
 
     before = files(tmp_path)
     for cache, *arguments in ((source, "export", bundle, "fast"), (tmp_path / "cache", "import", bundle)):
-        result = dlos(cache, *arguments, preexec_fn=small_files)
+        result = models(cache, *arguments, preexec_fn=small_files)
         assert (result.returncode, "File too large" in result.stderr, "Traceback" in result.stderr) == (2, True, False)
     assert files(tmp_path) == before

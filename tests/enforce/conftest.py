@@ -1,4 +1,7 @@
+import json
 import uuid
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -69,6 +72,18 @@ def hotel(start_server, provider):
         brittle='extends = "rewriting"\non_failure = "rewrite"\n[checkers.puppet]',
     ) as server:
         yield server
+
+
+@pytest.fixture
+def hang_up(hotel, provider, eventually):
+    """Posts, and hangs up once the call has reached the provider."""
+
+    def post(path, body):
+        with closing(HTTPConnection(hotel.url.removeprefix("http://"))) as connection:
+            connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+            eventually(lambda: provider.calls)
+
+    return post
 
 
 @pytest.fixture(scope="session")

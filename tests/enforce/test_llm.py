@@ -3,7 +3,6 @@
 import json
 
 import grpc
-import httpx
 import pytest
 
 from benchmarks.stand_in import anthropic_message, completion, stall, whole
@@ -122,10 +121,9 @@ def test_a_failed_generation_is_an_error(hotel, provider):
     assert error.value.code is grpc.StatusCode.UNAVAILABLE
 
 
-def test_a_hang_up_cancels_the_generation(hotel, provider):
+def test_a_hang_up_cancels_the_generation(hang_up, provider):
     provider.will(stall)
-    with pytest.raises(httpx.ReadTimeout):
-        hotel.http.post("/generate", json={"prompt": "When?"}, timeout=0.5)
+    hang_up("/generate", {"prompt": "When?"})
     assert provider.calls[0].hung_up.wait(30)
 
 

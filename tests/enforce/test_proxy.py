@@ -2,7 +2,6 @@
 
 import json
 
-import httpx
 import openai
 import pytest
 
@@ -302,11 +301,10 @@ def test_a_block_cancels_the_upstream(hotel, provider):
 
 
 @pytest.mark.parametrize("rule_set", ["hotel", "watching"])
-def test_a_hang_up_cancels_the_upstream(hotel, ai, provider, rule_set, session, eventually):
+def test_a_hang_up_cancels_the_upstream(hotel, ai, hang_up, provider, rule_set, session, eventually):
     provider.will(stall, events([chunk("Tea is free. "), stall]))
     body = {"model": "small", "messages": [ASK]}
-    with pytest.raises(httpx.ReadTimeout):
-        hotel.http.post("/v1/chat/completions", json=body, timeout=0.5)
+    hang_up("/v1/chat/completions", body)
     own = {"dlos": {"rule_set": rule_set, "session_id": session}}
     with ai.chat.completions.create(**body, stream=True, extra_body=own) as stream:
         assert next(each for each in stream if each.choices[0].delta.content)

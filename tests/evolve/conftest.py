@@ -1,7 +1,4 @@
-import os
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -77,12 +74,3 @@ def puppet_server(start_server):
 @pytest.fixture
 def traffic(puppet_server):
     return lambda rule_set, server=puppet_server: Traffic(server, rule_set)
-
-
-@pytest.fixture(scope="session")
-def dlos(plugin_env):
-    def run(*arguments, **options):
-        command = [sys.executable, "-m", "dlos", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, env=os.environ | plugin_env, **options)
-
-    return run

@@ -7,6 +7,7 @@ import grpc
 import psutil
 import pytest
 
+from benchmarks.server import has_ended
 from dlos_sdk import Axis, CallError, CheckStatus, Decision
 from dlos_sdk.v1.host_pb2 import EntailRequest
 from dlos_sdk.v1.host_pb2_grpc import HostServiceStub
@@ -37,13 +38,6 @@ def order(stage, do, rule_set="", timeout=None, output="Some private words.", **
 
 def puppet_pid(stage):
     return [event["pid"] for event in stage.events("plugin started") if event["plugin"] == "puppet"][-1]
-
-
-def gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_only_the_plugins_that_a_rule_set_names_run(stage):
@@ -101,7 +95,7 @@ def test_a_hung_process_is_replaced(stage, eventually):
     order(stage, "nothing")
     before = psutil.Process(puppet_pid(stage))
     assert order(stage, "hang", "hasty").checks[0].reason == "it gave no answer within 300 ms"
-    eventually(lambda: gone(before))
+    eventually(lambda: has_ended(before))
     assert order(stage, "nothing").checks[0].status == OK
 
 
@@ -186,5 +180,5 @@ def test_no_orphan_outlives_kill_9(start_server, tmp_path, eventually):
         eventually((tmp_path / "spinning").exists)
         _, *descendants = eventually(lambda: len(server.processes()) == 12 and server.processes())
         server.process.send_signal(signal.SIGKILL)
-        eventually(lambda: all(map(gone, descendants)))
+        eventually(lambda: all(map(has_ended, descendants)))
         assert isinstance(call.exception(), CallError)

@@ -2,10 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.server import has_ended
 from dlos.config import Config
 from dlos.pipeline.workers.pool import worker_count
 from dlos_sdk import CallError, Client, Decision
@@ -22,7 +22,7 @@ def large(start_server):
 
 
 def workers(server):
-    return [each for each in server.processes() if "dlos.pipeline.workers" in each.cmdline()]
+    return server.started_with("dlos.pipeline.workers")
 
 
 def checks_by_worker(server):
@@ -78,5 +78,5 @@ def test_a_worker_that_dies_fails_only_its_calls_and_is_replaced(large, tmp_path
     with Client(large.grpc) as patient:
         assert patient.validate("Hello.", rule_set="one").decision == Decision.DECISION_PASS
     eventually(lambda: len(large.events("worker started")) == 4)
-    eventually(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in plugins))
+    eventually(lambda: all(map(has_ended, plugins)))
     assert len(workers(large)) == 2

@@ -5,7 +5,6 @@ import pty
 import signal
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -15,15 +14,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.server import DLOS
+from commands import dlos
 from dlos_sdk import CallError, Decision
 
-COMMAND = [sys.executable, "-m", "dlos", "knowledge"]
 # For slow tests of the commands. test_shelves.py tries what the engines do differently.
 sqlite_only = pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
 
 
 def knowledge(*arguments):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False)
+    return dlos("knowledge", *arguments)
 
 
 def write(folder, **files):
@@ -70,7 +70,7 @@ def test_an_interrupted_run_shows_progress_and_changes_nothing(shop, tmp_path, h
     before = listed(shop, name)
     write(tmp_path, a_txt="The gate is red.", b_txt="\n".join(f"Berth {n} is free. " * 20 for n in range(20_000)))
     screen, terminal = pty.openpty()
-    command = [*COMMAND, "add", name, tmp_path / "a.txt", tmp_path / "b.txt", *shop.flags]
+    command = [*DLOS, "knowledge", "add", name, tmp_path / "a.txt", tmp_path / "b.txt", *shop.flags]
     # Tests that run as a background job would hand down an ignored SIGINT.
     as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     env = os.environ | {"TERM": "xterm"}
@@ -111,7 +111,7 @@ def test_a_command_works_on_one_tenants_collections(shop):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(("--tenant", "../x"), "must be 1 to 64"), (("--tenant", "a", "--server", "127.0.0.1:0"), "the API key decides")],
+    [(("--tenant", "../x"), "must be 1 to 64"), (("--tenant", "a", "--server", "127.0.0.1:0"), "decides the tenant")],
 )
 def test_a_tenant_that_cannot_be_meant_is_refused(flags, cause):
     refused = knowledge("list", *flags)

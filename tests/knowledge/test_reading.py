@@ -125,9 +125,11 @@ def test_cutting_loses_no_word_and_keeps_chunks_small(parts):
 
 def test_a_reader_that_dies_costs_only_its_file():
     async def read():
+        others = set(psutil.Process().children())
         async with Reader() as reader:
             await reader.read("a.txt", b"One.")
-            next(child for child in psutil.Process().children() if Reader.__module__ in child.cmdline()).kill()
+            (child,) = set(psutil.Process().children()) - others
+            child.kill()
             with pytest.raises(UnreadableError, match="crashed"):
                 await reader.read("b.txt", b"Two.")
             return await reader.read("c.txt", b"Three.")

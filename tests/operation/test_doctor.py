@@ -7,8 +7,6 @@ import os
 import shutil
 import socket
 import sqlite3
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -23,6 +21,7 @@ import pytest
 import trustme
 
 from benchmarks.postgres import free_port
+from commands import dlos
 from dlos.config import load_config
 from dlos.doctor import machine
 from dlos.doctor.certificates import examine_certificates
@@ -84,7 +83,7 @@ def execute(url, statement):
 
 def test_beside_a_sound_server_it_finds_nothing_wrong(server):
     flags = ["--data", server.data, "--grpc", server.grpc, "--http", server.url.removeprefix("http://")]
-    ran = subprocess.run([sys.executable, "-m", "dlos", "doctor", *flags], capture_output=True, text=True)
+    ran = dlos("doctor", *flags)
     assert (ran.returncode, ran.stderr) == (0, ""), ran.stdout
     assert ran.stdout.count(f"is in use by dlos serve (process {server.process.pid})\n") == 2
     rows = [line.split() for line in ran.stdout.splitlines()]

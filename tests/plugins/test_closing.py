@@ -3,9 +3,9 @@ import asyncio
 import psutil
 import pytest
 
+from benchmarks.server import has_ended
 from dlos.config import PluginSettings
 from dlos.supervisor.supervisor import Supervisor
-from tests.kernel.test_supervisor import gone
 
 
 @pytest.mark.parametrize("turns", range(8))
@@ -19,7 +19,7 @@ def test_it_closes_at_each_step_of_burying_a_child(turns, eventually):
         supervisor.pools["privacy"]._ready[0].give_up()
         for _ in range(8):
             await asyncio.sleep(0)
-        eventually(lambda: gone(child))
+        eventually(lambda: has_ended(child))
         for _ in range(turns):
             await asyncio.sleep(0)
         closed, _ = await asyncio.wait([asyncio.create_task(supervisor.close())], timeout=10)

@@ -95,9 +95,10 @@ def test_a_rule_set_maps_rule_ids_and_risks_to_actions(stage, rule_id, risk, dec
 
 def test_a_plugin_that_keeps_failing_is_cut_off_and_tried_again(stage, eventually):
     assert order(stage, "nothing").checks[0].status == OK
-    reasons = [order(stage, "raise").checks[0].reason for _ in range(4)]
-    assert ["cut off" in reason for reason in reasons] == [False, False, False, True]
-    assert health(stage, "puppet") == "PLUGIN_HEALTH_CUT_OFF"
+    for after in ("PLUGIN_HEALTH_READY", "PLUGIN_HEALTH_READY", "PLUGIN_HEALTH_CUT_OFF"):
+        assert "raised" in order(stage, "raise").checks[0].reason
+        assert health(stage, "puppet") == after
+    eventually(lambda: "cut off" in order(stage, "raise").checks[0].reason)
     assert order(stage, "nothing", "other").checks[0].status == OK
     eventually(lambda: order(stage, "nothing").checks[0].status == OK)
     assert health(stage, "puppet") == "PLUGIN_HEALTH_READY"
@@ -164,7 +165,7 @@ def test_a_plugin_is_added_and_upgraded_under_load(start_server, dlos, tmp_path,
             assert versions()["late"] == "1"
             assert reload(version="2.0.1", schema={}).returncode == 0
             assert versions()["late"] == "2.0.1"
-            eventually(lambda: sum(child.cmdline()[-1:] == ["late"] for child in server.processes()) == 1)
+            eventually(lambda: len(server.started_with("late")) == 1)
         finally:
             stop.set()
         assert [each.exception() for each in loads] == [None, None]

@@ -27,8 +27,6 @@ from dlos_sdk.v1 import knowledge_pb2 as pb
 
 
 async def run(options: Namespace, config: Config) -> int:
-    if options.server and options.tenant:
-        raise SetupError("--tenant: has no effect on a running server, where the API key decides the tenant")
     if options.action == "add":
         report = await (_upload if options.server else _add)(options, config)
         for fault in report.faults:
