@@ -1,6 +1,8 @@
 """The command line. Each command's module is imported only when it runs, so that `--help` is quick."""
 
 import asyncio
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -37,6 +39,8 @@ def main() -> int:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # ONNX Runtime needs the cores, and NumPy's idle threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python's last collection walks every imported library, which takes a sixth of a command's time.
+    atexit.register(gc.freeze)
     try:
         flags = {
             name: getattr(options, name, None) for name in ("data", "grpc", "http", "rules", "offline", "upstream")
