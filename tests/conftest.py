@@ -19,6 +19,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 TEST_PLUGINS = ("puppet", "second_puppet", "screener", "broken_import", "old_protocol", "misspelt_hook", "never_starts")
+# Two servers share the cores, and a model's threads would spin for each other. `server` keeps the default.
+ONE_THREAD = {"DLOS_MODELS__THREADS": "1"}
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +58,7 @@ def start_server(tmp_path_factory, plugin_env):
         for name, text in rule_sets.items():
             (folder / f"{name}.toml").write_text(text)
         rules = [folder / f"{name}.toml" for name in rule_sets]
-        return Server(folder, config=config, rules=rules, env=plugin_env | dict(env))
+        return Server(folder, config=config, rules=rules, env=plugin_env | ONE_THREAD | dict(env))
 
     return start
 

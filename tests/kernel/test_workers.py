@@ -17,7 +17,7 @@ DRAFT = "Returns are accepted for 90 days. Refunds go to the original card."
 
 @pytest.fixture(scope="module")
 def large(start_server):
-    with start_server(env={"DLOS_WORKERS": "2"}, one=PUPPET) as server:
+    with start_server(env={"DLOS_WORKERS": "2", "DLOS_MODELS__THREADS": "2"}, one=PUPPET) as server:
         yield server
 
 
