@@ -5,13 +5,14 @@ import shutil
 import ssl
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import httpx
 import pytest
 import trustme
 
+import commands
 from benchmarks.server import DLOS
-from commands import dlos
 from dlos.api.tls import http_context
 from dlos.config import TlsSettings
 from dlos.core.errors import SetupError
@@ -19,6 +20,8 @@ from dlos_sdk import CallError, Client, Tls
 
 LIGHT = 'default_rule_set = "one"\n'
 ONE = "extends = []\n[checkers.puppet]"
+
+dlos = partial(commands.dlos, timeout=120)
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,10 @@ def test_a_command_works_on_one_tenants_collections(shop):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(("--tenant", "../x"), "must be 1 to 64"), (("--tenant", "a", "--server", "127.0.0.1:0"), "decides the tenant")],
+    [
+        (("--tenant", "../x"), "must be 1 to 64"),
+        (("--tenant", "a", "--server", "127.0.0.1:0"), "the key in DLOS_API_KEY decides the tenant"),
+    ],
 )
 def test_a_tenant_that_cannot_be_meant_is_refused(flags, cause):
     refused = knowledge("list", *flags)
