@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.server import Server
+from benchmarks.server import DLOS, Server
 from training.cases import Part, part_of
 
 
@@ -31,9 +31,7 @@ def main() -> int:
         (folder / "default.toml").write_text(f'extends = "{options.extends}"\nprofile = "{options.profile}"')
         with Server(folder, rules=[folder / "default.toml"]) as server:
             files = [str(folder / path.name) for path in options.files]
-            return subprocess.call(
-                [sys.executable, "-m", "dlos", "eval", *files, "--server", server.grpc, *["--run"] * options.run]
-            )
+            return subprocess.call([*DLOS, "eval", *files, "--server", server.grpc, *["--run"] * options.run])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import argparse
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import uuid
@@ -18,7 +17,7 @@ import sqlalchemy as sa
 from google.protobuf.json_format import ParseDict
 
 from benchmarks.labelled import read_lines
-from benchmarks.server import Server
+from benchmarks.server import DLOS, Server
 from dlos.store.database import FILE_NAME
 from dlos.store.tables import decisions, feedback
 from dlos_sdk import ValidateRequest
@@ -38,7 +37,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "real.jsonl").write_text("\n".join(map(json.dumps, cases[:_REAL])))
-        command = [sys.executable, "-m", "dlos", "feedback", "import", folder / "real.jsonl", "--data", folder / "data"]
+        command = [*DLOS, "feedback", "import", folder / "real.jsonl", "--data", folder / "data"]
         subprocess.run(list(map(str, command)), check=True)
         _multiply(folder / "data" / FILE_NAME, options.decisions, options.labels)
         with Server(folder, config="models.cached_pairs = 0") as server:

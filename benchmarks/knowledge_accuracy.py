@@ -8,7 +8,6 @@ import hashlib
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -17,7 +16,7 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.labelled import Line, read_lines
-from benchmarks.server import Server
+from benchmarks.server import DLOS, Server
 from dlos.text.json_leaves import is_json
 from training.cases import Part, part_of
 
@@ -37,7 +36,7 @@ def main() -> None:
             # The name says nothing of the content.
             stem = "".join(filter(str.isalpha, hashlib.sha256(text.encode()).hexdigest()))
             (folder / f"{stem}.{'json' if is_json(text) else 'txt'}").write_text(text, "utf-8")
-        subprocess.run([sys.executable, "-m", "dlos", "knowledge", "add", "all", folder, "--data", server.data])
+        subprocess.run([*DLOS, "knowledge", "add", "all", folder, "--data", server.data])
         wanted = options.part == "held-out"
         cases = [case for case in cases if (part_of(case["group"]) is Part.HELD_OUT) == wanted][: options.limit]
         for case in cases:

@@ -94,7 +94,8 @@ class Server:
         found = []
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
-                found += [process] * (argument in process.cmdline())
+                if argument in process.cmdline():
+                    found.append(process)
         return found
 
     def megabytes(self) -> float:

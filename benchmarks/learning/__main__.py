@@ -3,7 +3,6 @@
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.learning.recording import RULES, Recorded, fit_without_each, left_out_server, recorded
 from benchmarks.learning.trials import Outcome, divided, mean_cost, trial
+from benchmarks.server import DLOS
 from dlos.core.rule_set import RuleSet
 from dlos.core.units import Decision
 from dlos.pipeline.rule_files import load_rule_sets
@@ -68,7 +68,7 @@ def _live(name: str, work: Path, cases: Sequence[Recorded], rule_set: RuleSet) -
     fed, others = divided(cases, LABELS, Random(0))
     with left_out_server(name, work) as server, tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         print(*(json.dumps(each.case) for each in fed), sep="\n", file=file, flush=True)
-        command = [sys.executable, "-m", "dlos", "feedback", "import", file.name, "--server", server.grpc]
+        command = [*DLOS, "feedback", "import", file.name, "--server", server.grpc]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         run = server.client.evolve(apply=True)
         answers = [server.client.validate(ParseDict(each.case["request"], ValidateRequest())) for each in others]

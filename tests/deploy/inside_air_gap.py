@@ -3,10 +3,9 @@
 import os
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
-from benchmarks.server import Server
+from benchmarks.server import DLOS, Server
 
 CLAIMS = {
     "The museum is closed on Mondays, and admission is free for children.": (
@@ -26,7 +25,7 @@ def network_counts(protocol):
 def test_it_judges_both_languages_and_tries_no_connection(tmp_path):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     Path.home().mkdir()
-    command = [sys.executable, "-m", "dlos", "models", "import", os.environ["BUNDLE"]]
+    command = [*DLOS, "models", "import", os.environ["BUNDLE"]]
     subprocess.run([*command, "--sha256", os.environ["CHECKSUM"]], check=True)
     (tmp_path / "default.toml").write_text('extends = "default"\nlanguages = ["en", "zh"]')
 

@@ -1,14 +1,14 @@
 """Each test here prepares one of the `inside_*.py` files, and runs it in a network namespace."""
 
 import subprocess
-import sys
 
 from benchmarks.postgres import MISSING, PROGRAMS_VARIABLE, programs
+from benchmarks.server import DLOS
 from dlos.config import ModelSettings
 
 
 def models(*arguments):
-    command = [sys.executable, "-m", "dlos", "models", *arguments]
+    command = [*DLOS, "models", *arguments]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
