@@ -1,6 +1,9 @@
 import pytest
 
+from dlos.knowledge.reading.sheets import read_sheet
+from dlos.text.passages import read_passages
 from dlos.text.values import find_values
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE
 from dlos_sdk.values import Match, compare, ends, keys, sort_of
 
 
@@ -139,3 +142,30 @@ def test_ends_are_single_values(text, amounts):
     singles = ends(value(text))
     assert [single.amount for single in singles] == amounts
     assert all(compare(single, value(text)) is Match.AGREES for single in singles)
+
+
+def last_value(text):
+    return [value for passage in read_passages(text, ORIGIN_EVIDENCE, "1") for value in passage.values][-1]
+
+
+def table(scale):
+    return f"(in {scale})\n\n| | Total |\n|---|---|\n| Sales | $7,310 |"
+
+
+@pytest.mark.parametrize(
+    ("stated", "agreeing", "differing"),
+    [
+        ("€4.750", ["€4,750", "€4.75"], ["€475"]),
+        ("$25 a week", ["$25", "$25/wk"], ["$25 per day"]),
+        ("90 kr", ["NOK 90", "90 DKK"], ["90 zł"]),
+        ("version 4.20", ["4.20", "v4.20"], ["version 4.2"]),
+        (table("thousands"), ["$7.3 million", "7,310 thousand", "$7,310"], ["$7.3 billion", table("millions")]),
+        (read_sheet("name;weight kg\nFlour;2,750").chunks[0].text, ["2.75 kg", "2750 kg"], ["275 kg"]),
+        (read_sheet('name,weight kg\nFlour,"2,750"').chunks[0].text, ["2750 kg"], ["2.75 kg"]),
+    ],
+)
+def test_value_carries_what_its_surroundings_say(stated, agreeing, differing):
+    for claimed in agreeing:
+        assert compare(last_value(claimed), last_value(stated)) is Match.AGREES
+    for claimed in differing:
+        assert compare(last_value(claimed), last_value(stated)) is Match.DIFFERS

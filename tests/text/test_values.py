@@ -1,13 +1,15 @@
 import math
+import random
 import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dlos.text.passages import read_passages
 from dlos.text.values import field_values, find_values
-from dlos_sdk.v1.analysis_pb2 import Bound, ValueKind
-from dlos_sdk.values import Match, compare, keys
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, Bound, ValueKind
+from dlos_sdk.values import Match, compare, ends, keys
 
 
 def describe(value):
@@ -21,7 +23,9 @@ def describe(value):
     else:
         body = "" if kind == "identifier" else "..".join(f"{amount:.10g}" for amount in amounts)
     bound = Bound.Name(value.bound).removeprefix("BOUND_").lower() if value.bound else ""
-    return " ".join(filter(None, (bound, kind, body, value.unit))) + "?" * value.ambiguous
+    body += f"|{value.other_amount:.10g}" * value.HasField("other_amount")
+    period = value.period and f"/{value.period}"
+    return " ".join(filter(None, (bound, kind, body, value.unit))) + "?" * value.ambiguous + period
 
 
 def described(marked, read=find_values):
@@ -91,11 +95,11 @@ QUANTITIES = [
     ("[250 ml], [3 hectares], [36 km/h]", "quantity 0.25 l; quantity 30000 m2; quantity 10 m/s"),
     ("[212°F], [-4 °C]", "quantity 100 °C; quantity -4 °C"),
     ("[16GB], [2 kWh], [60 W]", "quantity 1.6e+10 byte; quantity 7200000 J; quantity 60 W"),
-    ("[$5] a day", "money 5 USD?"),
+    ("[$5] a day", "money 5 USD?/day"),
     ("[三十天]，[一个月]，[十分钟]", "quantity 2592000 s; quantity 1 month; quantity 600 s"),
     ("[半小时]，[一个半小时]，[一年半]", "quantity 1800 s; quantity 5400 s; quantity 18 month"),
     ("[五千克]，[3千米]，[零下5摄氏度]", "quantity 5 kg; quantity 3000 m; quantity -5 °C"),
-    ("每周[三]次", "number 3"),
+    ("每周[三]次", "number 3/week"),
 ]
 RANGES = [
     ("[10-15 minutes]", "quantity 600..900 s"),
@@ -152,6 +156,29 @@ RANKS_AND_CODES = [
     ("order #[2024]", "identifier 2024"),
     ("订单[B7731]已发货", "identifier B7731"),
 ]
+SEPARATORS = [
+    ("[72 400] people, [3\u202f150\u202f000], [4 250,75 zł]", "number 72400; number 3150000; money 4250.75 PLN"),
+    ("[CHF 12’480.50], [₹12,34,567]", "money 12480.5 CHF; money 1234567 INR"),
+    ("[2.480,30 €], [7.250.000] seats", "money 2480.3 EUR; number 7250000"),
+    ("[0,375 l], rated [4,5], [1,5 million]", "quantity 0.375 l; number 4.5; number 1500000"),
+    ("[2,5-3,5 kg]", "quantity 2.5..3.5 kg"),
+    ("[1,250], [1.25], [3.141], [$1.250]", "number 1250; number 1.25; number 3.141; money 1.25 USD?"),
+    ("[€4.750], [€4.750 billion]", "money 4750|4.75 EUR; money 4750000000 EUR"),
+    ("[2,750 kg] for [9,90 €]", "quantity 2.75|2750 kg; money 9.9 EUR"),
+    ("flour;[2,750 kg]", "quantity 2.75|2750 kg"),
+    ("seats [1],[2],[3] cost [1,250]", "number 1; number 2; number 3; number 1250"),
+    ("sizes [8],[10] and [12]", "number 8; number 10; number 12"),
+    ("take [2] [200 mg] tablets", "number 2; quantity 0.0002 kg"),
+    ("the Pixel [9] [256 GB]", "number 9; quantity 2.56e+11 byte"),
+    ("[192.168.100.200], version [4.20]", "identifier 192.168.100.200; identifier 4.20"),
+    ("[80 kr], [CZK 90], [70 £]", "money 80 SEK?; money 90 CZK; money 70 GBP"),
+]
+PERIODS = [
+    ("[$9]/mo, [$8] per user per year, [$7] weekly", "money 9 USD?/month; money 8 USD?/year; money 7 USD?/week"),
+    ("[€6] per seat each month, [500] API calls a day", "money 6 EUR/month; number 500/day"),
+    ("the annual fee is [£95]; Price per hour: [£3]", "money 95 GBP/year; money 3 GBP/hour"),
+    ("[£40] [a year] ago; the annual plan is [£8], billed monthly", "money 40 GBP; quantity 12 month; money 8 GBP"),
+]
 BOUNDS = [
     ("about [300], nearly [$5]", "about number 300; about money 5 USD?"),
     ("over [4,000], more than [9], at least [2]", "above number 4000; above number 9; above number 2"),
@@ -168,7 +195,15 @@ BOUNDS = [
 
 @pytest.mark.parametrize(
     ("marked", "expected"),
-    NUMBERS + MONEY_AND_SHARES + QUANTITIES + RANGES + DATES_AND_TIMES + RANKS_AND_CODES + BOUNDS,
+    NUMBERS
+    + MONEY_AND_SHARES
+    + QUANTITIES
+    + RANGES
+    + DATES_AND_TIMES
+    + RANKS_AND_CODES
+    + SEPARATORS
+    + PERIODS
+    + BOUNDS,
 )
 def test_reads_values(marked, expected):
     assert described(marked) == expected
@@ -203,7 +238,8 @@ def test_finds_nothing_in_words_that_only_look_like_values(text):
         ("discount percent: [15].", "percent 15"),
         ("price cents: [8450].", "money 84.5"),
         ("price usd cents: [8450].", "money 84.5 USD"),
-        ("usd per day: [12].", "money 12 USD"),
+        ("usd per day: [12].", "money 12 USD/day"),
+        ("app version: [4.20].", "identifier 4.20"),
         ("min price: [12].", "number 12"),
         ("year: [1961].", "date 1961-0-0"),
         ("weight kg: [3 lb].", "quantity 1.36077711 kg"),
@@ -235,6 +271,61 @@ def test_any_text_gives_valid_values(text):
             assert compare(value, value) is Match.AGREES
             assert keys(value)
             previous_end = value.end
+
+
+def test_any_two_values_can_be_compared():
+    chance = random.Random(1)
+    figures = [
+        "0",
+        "00",
+        "1",
+        "12",
+        "250",
+        "000",
+        "1.250",
+        "1,250",
+        "2025",
+        "9" * 21,
+        "1e99",
+        "1e-99",
+        "½",
+        "one",
+        "三",
+        "²",
+        "٣",
+    ]
+    marks = [*",. '-/:;", "", " to ", " | ", "\n"]
+    words = ["€", "$", " kr", " °F", " °C", "%", " months", " days", " mg", " million", "/mo", "version ", "over ", "-"]
+    values = []
+    for _ in range(600):
+        parts = (chance.choice(kind) for _ in range(4) for kind in (words, figures, marks, figures))
+        text = "".join(part for part in parts if chance.random() < 0.7)
+        table = f"(in thousands)\n\n| a | b |\n|---|---|\n| c | {text} |"
+        for passage in read_passages(chance.choice([text, table]), ORIGIN_EVIDENCE, "1"):
+            values += passage.values
+    assert any(value.scale for value in values)
+    assert any(value.HasField("other_amount") for value in values)
+    for value in values:
+        assert compare(value, value) is Match.AGREES
+        assert keys(value)
+        for other in chance.sample(values, 5):
+            assert all(compare(end, other) in Match for end in ends(value))
+
+
+@pytest.mark.parametrize(
+    ("caption", "header", "row", "amounts"),
+    [
+        ("Sales (in millions):", "| | 2024 |", "| Top 10 | $1,200 |", [10, 0, 1.2e9]),
+        ("", "| £m | Total | Change |", "| Rent | 75 | 4% |", [75e6, 4]),
+        ("", "| Town | People (thousands) | Parks |", "| Ely | 20 | 7 |", [20000, 7]),
+        ("(in thousands, except per share)", "| | Total |", "| Earnings per share | $0.58 |", [0.58]),
+        ("It is sold in thousands of shops.", "| | Price |", "| Tea | $4 |", [4]),
+    ],
+)
+def test_figures_take_the_scale_of_their_table(caption, header, row, amounts):
+    rule = "|---" * (header.count("|") - 1) + "|"
+    *_, passage = read_passages(f"{caption}\n\n{header}\n{rule}\n{row}", ORIGIN_EVIDENCE, "1")
+    assert [value.amount for value in passage.values] == amounts
 
 
 @pytest.mark.parametrize("piece", ["9", "1,", "1-", "1.", "a_", "a1-", "九", "万", "one ", " "])

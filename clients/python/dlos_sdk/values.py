@@ -2,7 +2,9 @@
 
 import enum
 import math
+import re
 from collections.abc import Hashable
+from itertools import product
 from typing import NamedTuple
 
 from dlos_sdk.v1.analysis_pb2 import (
@@ -34,10 +36,17 @@ _ABOUT_MINUTES = 15
 _HALF_DAY_MINUTES = 12 * 60
 _DAY = 86400
 _SECONDS = {"s": 1, "business day": _DAY, "month": 365.25 * _DAY / 12}
-_CURRENCY_FAMILIES = ({"USD", "CAD", "AUD", "NZD", "HKD", "SGD", "TWD", "MXN"}, {"CNY", "JPY"})
+_CURRENCY_FAMILIES = (
+    {"USD", "CAD", "AUD", "NZD", "HKD", "SGD", "TWD", "MXN"},
+    {"CNY", "JPY"},
+    {"SEK", "NOK", "DKK", "ISK"},
+)
 _WITH_UNITS = (VALUE_KIND_MONEY, VALUE_KIND_PERCENT, VALUE_KIND_QUANTITY)
 _SORTS = {kind: name.removeprefix("VALUE_KIND_").lower() for name, kind in ValueKind.items()}
 _TELEPHONE_DIGITS = 10
+# The two readings of "1.250" are this far apart.
+_SEPARATOR = 1000
+_NUMERIC_CODE = re.compile(r"[0-9]{1,30}(?:\.([0-9]{1,30}))?")
 
 
 class Match(enum.Enum):
@@ -59,6 +68,76 @@ class _Measure(NamedTuple):
 
 def compare(claimed: Value, stated: Value) -> Match:
     """Whether `stated` bears `claimed` out. Order matters: "over 4,000" may be claimed of 4,200, not the reverse."""
+    if claimed.period and stated.period and claimed.period != stated.period:
+        return Match.DIFFERS if sort_of(claimed) == sort_of(stated) else Match.UNRELATED
+    # A table's figure may be repeated as it is printed, but not under another scale.
+    printed = not (claimed.scale and stated.scale)
+    match = Match.UNRELATED
+    for pair in product(_readings(claimed, printed=printed), _readings(stated, printed=printed)):
+        if (match := _compare_readings(*pair)) is Match.AGREES:
+            break
+    return match
+
+
+def sort_of(value: Value) -> str:
+    """A name that two values share if they can differ: "money", "date", "duration", "quantity kg" and so on."""
+    if value.kind == VALUE_KIND_QUANTITY:
+        return "duration" if value.unit in _SECONDS else f"quantity {value.unit}"
+    return _SORTS.get(value.kind, "unspecified")
+
+
+def keys(value: Value) -> tuple[Hashable, ...]:
+    """Index keys. Values that agree without rounding or bounds share one; `compare` confirms a candidate."""
+    return tuple(dict.fromkeys(key for reading in _readings(value) for key in _keys(reading)))
+
+
+def ends(value: Value) -> list[Value]:
+    """A range as single values, for evidence that states them apart: its two ends, or each of its weekdays."""
+    if not value.HasField("range_end") or value.kind == VALUE_KIND_DATE:
+        return [value]
+    amounts = _weekdays(value) if value.kind == VALUE_KIND_WEEKDAY else _amounts(value)
+    singles = []
+    for index, amount in enumerate(amounts):
+        single = Value()
+        single.CopyFrom(value)
+        single.ClearField("range_end")
+        single.ClearField("written_end")
+        single.amount = amount
+        if index and value.HasField("written_end"):
+            single.written = value.written_end
+        singles.append(single)
+    return singles
+
+
+def _readings(value: Value, *, printed: bool = True) -> list[Value]:
+    """Each amount that it may mean, as a value with no other."""
+    if not value.scale and not value.HasField("other_amount"):
+        return [value]
+    first, scale = Value(), value.scale or 1
+    first.CopyFrom(value)
+    first.ClearField("other_amount")
+    first.ClearField("scale")
+    first.written *= scale
+    readings = [first]
+    if value.HasField("other_amount"):
+        readings.append(_times(first, _SEPARATOR if abs(value.other_amount) > abs(value.amount) else 1 / _SEPARATOR))
+        readings[-1].amount = value.other_amount
+    if value.scale and printed:
+        readings += [_times(reading, 1 / scale) for reading in readings]
+    for reading in readings if value.kind == VALUE_KIND_NUMBER else ():
+        reading.ClearField("written")
+    return readings
+
+
+def _times(value: Value, factor: float) -> Value:
+    other = Value()
+    other.CopyFrom(value)
+    other.amount, other.written = _rounded(value.amount * factor), _rounded(value.written * factor)
+    other.precision *= factor
+    return other
+
+
+def _compare_readings(claimed: Value, stated: Value) -> Match:
     if sort_of(claimed) != sort_of(stated):
         return Match.AGREES if _agree_across_sorts(claimed, stated) else Match.UNRELATED
     if claimed.kind == VALUE_KIND_DATE:
@@ -76,20 +155,12 @@ def compare(claimed: Value, stated: Value) -> Match:
     return Match.AGREES if agrees else Match.DIFFERS
 
 
-def sort_of(value: Value) -> str:
-    """A name that two values share if they can differ: "money", "date", "duration", "quantity kg" and so on."""
-    if value.kind == VALUE_KIND_QUANTITY:
-        return "duration" if value.unit in _SECONDS else f"quantity {value.unit}"
-    return _SORTS.get(value.kind, "unspecified")
-
-
-def keys(value: Value) -> tuple[Hashable, ...]:
-    """Index keys. Values that agree without rounding or bounds share one; `compare` confirms a candidate."""
+def _keys(value: Value) -> list[Hashable]:
     sort = sort_of(value)
     found: list[Hashable] = []
     if value.kind == VALUE_KIND_IDENTIFIER:
         found.append((sort, _code(value)))
-        if value.unit.isdecimal():
+        if _NUMERIC_CODE.fullmatch(value.unit):
             found.append(("number", _rounded(float(value.unit))))
     elif value.kind == VALUE_KIND_DATE:
         found += [("number", float(year)) for year in _years(value)]
@@ -110,25 +181,7 @@ def keys(value: Value) -> tuple[Hashable, ...]:
             found += [("number", _rounded(amount)) for amount in _written(value)]
         if value.kind == VALUE_KIND_PERCENT:
             found += [("number", _rounded(amount / 100)) for amount in _amounts(value)]
-    return tuple(dict.fromkeys(found))
-
-
-def ends(value: Value) -> list[Value]:
-    """A range as single values, for evidence that states them apart: its two ends, or each of its weekdays."""
-    if not value.HasField("range_end") or value.kind == VALUE_KIND_DATE:
-        return [value]
-    amounts = _weekdays(value) if value.kind == VALUE_KIND_WEEKDAY else _amounts(value)
-    singles = []
-    for index, amount in enumerate(amounts):
-        single = Value()
-        single.CopyFrom(value)
-        single.ClearField("range_end")
-        single.ClearField("written_end")
-        single.amount = amount
-        if index and value.HasField("written_end"):
-            single.written = value.written_end
-        singles.append(single)
-    return singles
+    return found
 
 
 def _rounded(amount: float) -> float:
@@ -240,10 +293,18 @@ def _agree_across_sorts(claimed: Value, stated: Value) -> bool:
     if other.kind == VALUE_KIND_DATE:
         return not other.month and not other.day and not other.HasField("range_end") and other.year in _amounts(number)
     if other.kind == VALUE_KIND_IDENTIFIER:
-        return other.unit.isdecimal() and float(other.unit) == number.amount
+        return _spells(number, other.unit)
     if other.kind == VALUE_KIND_PERCENT and 0 < number.amount < 1 and math.isclose(number.amount * 100, other.amount):
         return True
     return other.kind in _WITH_UNITS and _written_agree(claimed, stated)
+
+
+def _spells(number: Value, code: str) -> bool:
+    """Whether a bare number is this code. As a version, 2.10 is not 2.1, though 2.0 is 2."""
+    found = _NUMERIC_CODE.fullmatch(code)
+    if not found or float(code) != number.amount:
+        return False
+    return not int(found[1] or 0) or math.isclose(number.precision, 10.0 ** -len(found[1]))
 
 
 def _written_agree(claimed: Value, stated: Value) -> bool:

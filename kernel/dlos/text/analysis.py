@@ -76,7 +76,10 @@ class Analyser:
         sources = talk.Sources(ids)
         analysis = pb.Analysis(has_evidence=bool(ids))
         for name, evidence in zip(ids, request.evidence, strict=True):
+            first = len(analysis.passages)
             _add_passages(analysis, "evidence", evidence.text, pb.ORIGIN_EVIDENCE, name, keep_time)
+            for passage in analysis.passages[first:] if evidence.from_user else ():
+                passage.from_user = True
         answered = {call.result_turn: call for call in calls_of(conversation.turns)}
         for index, turn in enumerate(conversation.turns):
             source, named = f"history[{index}]", sources.named_in(turn.text)

@@ -12,7 +12,8 @@ from dlos.text.fragments import answer_as_statement, opening_verdict
 from dlos.text.grammar import ADVERBS, AUXILIARIES, PRONOUNS, Grammar, Token
 from dlos.text.language import CHINESE, ENGLISH, language_of
 from dlos.text.sentences import split_sentences
-from dlos.text.values import find_values
+from dlos.text.table_scales import cell_scales, scale_values
+from dlos.text.values import find_values, has_decimal_commas
 from dlos.text.words import GRAMMAR, NEGATION, find_words, place_values, term_of
 from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_MONEY, VALUE_KIND_NUMBER, VALUE_KIND_ORDINAL, Claim, Origin, Sentence
 
@@ -52,6 +53,7 @@ class ClaimReader:
         self._with_asides = with_asides
         self._grammar = grammar
         self._text = text
+        self._decimal_commas = has_decimal_commas(text)
         self._origin = origin
         self._source = source
         self._sources = sources
@@ -64,12 +66,14 @@ class ClaimReader:
         self._bare_answer: Excerpt | None = None
 
     def read(self, keep_time: Callable[[], None]) -> ReadText:
-        for block in read_blocks(self._text):
+        blocks = read_blocks(self._text)
+        scales = cell_scales(self._text, blocks)
+        for block in blocks:
             if block.kind is BlockKind.CODE:
                 self._result.sentences.append(Sentence(start=block.start, end=block.end, code=True))
             elif block.kind in (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW):
                 keep_time()
-                self._read_row(block)
+                self._read_row(block, scales.get(block.start, ()))
             else:
                 self._read_prose(block, keep_time)
         claims = self._result.claims
@@ -88,7 +92,7 @@ class ClaimReader:
         self._add(_borrowing(label, ": ", own.restated(_TRUTHS[own.text]) if own.text in _TRUTHS else own))
         return self._result
 
-    def _read_row(self, row: Block) -> None:
+    def _read_row(self, row: Block, scales: Sequence[float]) -> None:
         cells, cited = [], []
         for cell in table_cells(self._text, row):
             cell, ids = self._sources.take_citations(cell)
@@ -114,6 +118,8 @@ class ClaimReader:
                 labels = [cells[0].text if column else "", *self._headers[column : column + 1]]
                 for start, end in split_sentences(cell.text, 0, len(cell.text)):
                     self._add(_borrowing(", ".join(filter(None, labels)), ": ", cell[start:end]))
+                    claim, scale = self._result.claims[-1], scales[column] if scales else 0
+                    scale_values(claim.text, claim.values, len(claim.text) - (end - start), len(claim.text), scale)
 
     def _read_prose(self, block: Block, keep_time: Callable[[], None]) -> None:
         depth = block.indent + {BlockKind.HEADING: -2, BlockKind.PARAGRAPH: -1}.get(block.kind, 0)
@@ -215,7 +221,7 @@ class ClaimReader:
             verb_start=next((token.start for token in tokens if token.verb), None),
             sentence=len(self._result.sentences) - 1,
             language=language,
-            values=find_values(excerpt.text),
+            values=find_values(excerpt.text, decimal_commas=self._decimal_commas),
             cited=self._cited,
             origin=self._origin,
             source=self._source,

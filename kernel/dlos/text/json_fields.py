@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dlos.text.json_leaves import Leaf, is_json, leaves
 from dlos.text.sentences import split_sentences
-from dlos.text.values import field_values, find_values
+from dlos.text.values import field_values, find_values, has_decimal_commas
 from dlos.text.words import terms_of
 from dlos_sdk.v1 import analysis_pb2 as pb
 
@@ -26,10 +26,11 @@ def json_passages(text: str) -> Iterator[pb.Passage] | None:
         return None
     if not is_json(body) and not all(is_json(line) for line in _LINE.findall(body) if line.strip()):
         return None
-    return (passage for leaf in leaves(text, len(text) - len(body)) for passage in _field_passages(leaf))
+    commas = has_decimal_commas(text)
+    return (passage for leaf in leaves(text, len(text) - len(body)) for passage in _field_passages(leaf, commas))
 
 
-def _field_passages(leaf: Leaf) -> Iterator[pb.Passage]:
+def _field_passages(leaf: Leaf, decimal_commas: bool) -> Iterator[pb.Passage]:
     keys = leaf.keys
     field = pb.Field(
         path=leaf.path,
@@ -48,7 +49,7 @@ def _field_passages(leaf: Leaf) -> Iterator[pb.Passage]:
                     start=offsets[first],
                     end=offsets[last],
                     text=text,
-                    values=find_values(text),
+                    values=find_values(text, decimal_commas=decimal_commas),
                     field=field,
                     heading=" ".join(keys[-1:]).lower(),
                 )
@@ -58,5 +59,7 @@ def _field_passages(leaf: Leaf) -> Iterator[pb.Passage]:
     prefix = f"{label}: " if label else ""
     text = prefix + value + ("" if value.endswith((".", "!", "?", "。")) else ".")
     field.value_start = len(prefix)
-    values = field_values(text, len(prefix), " ".join(keys[-1:]).lower().split())
+    # JSON's own numbers have a decimal point in every country.
+    commas = decimal_commas and leaf.token[0].startswith('"')
+    values = field_values(text, len(prefix), " ".join(keys[-1:]).lower().split(), decimal_commas=commas)
     yield pb.Passage(start=leaf.start, end=leaf.token.end(), text=text, values=values, field=field)

@@ -8,7 +8,8 @@ from dlos.text.json_fields import json_passages
 from dlos.text.json_leaves import count_json_values
 from dlos.text.language import CHINESE, has_han, language_of
 from dlos.text.sentences import split_sentences
-from dlos.text.values import find_values
+from dlos.text.table_scales import cell_scales, scale_values
+from dlos.text.values import find_values, has_decimal_commas
 from dlos.text.words import capitalised_words, place_values, terms_of
 from dlos_sdk.v1.analysis_pb2 import Origin, Passage
 
@@ -44,16 +45,22 @@ def count_roughly(text: str, most: int) -> int:
 def _prose_passages(text: str) -> Iterator[Passage]:
     heading = lead_in = ""
     headers: list[str] = []
-    for block in read_blocks(text):
+    blocks, commas = read_blocks(text), has_decimal_commas(text)
+    scales = cell_scales(text, blocks)
+    for block in blocks:
         if block.kind in (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW):
             cells = [cell.text for cell in table_cells(text, block)]
             if block.kind is BlockKind.TABLE_HEADER:
-                headers = [cell[:_MAX_HEADING_CHARACTERS] for cell in cells]
+                headers, labelled = [cell[:_MAX_HEADING_CHARACTERS] for cell in cells], cells
             else:
-                cells = [f"{header}: {cell}" for header, cell in zip(headers, cells, strict=False)] + cells[
-                    len(headers) :
-                ]
-            yield _passage(block.start, block.end, ", ".join(cells) + ".", heading)
+                labelled = [f"{header}: {cell}" for header, cell in zip(headers, cells, strict=False)]
+                labelled += cells[len(headers) :]
+            row, end = _passage(block.start, block.end, ", ".join(labelled) + ".", heading, commas), 0
+            for cell, written, scale in zip(cells, labelled, scales.get(block.start, ()), strict=False):
+                end += len(written)
+                scale_values(row.text, row.values, end - len(cell), end, scale)
+                end += len(", ")
+            yield row
             continue
         if block.kind is not BlockKind.ITEM:
             lead_in = ""
@@ -61,12 +68,15 @@ def _prose_passages(text: str) -> Iterator[Passage]:
         for start, end in split_sentences(text, block.start, block.end):
             sentence = plain_text(text[start:end])
             if any(character.isalnum() for character in sentence):
-                yield _passage(start, end, sentence, "" if block.kind is BlockKind.HEADING else lead_in or heading)
+                yield _passage(
+                    start, end, sentence, "" if block.kind is BlockKind.HEADING else lead_in or heading, commas
+                )
         if block.kind is BlockKind.HEADING:
             heading = sentence[:_MAX_HEADING_CHARACTERS].rstrip(":：")
         elif sentence.endswith((":", "：")) and len(sentence) <= _MAX_HEADING_CHARACTERS:
             lead_in = sentence[:-1]
 
 
-def _passage(start: int, end: int, text: str, heading: str) -> Passage:
-    return Passage(start=start, end=end, text=text, heading=heading, values=find_values(text))
+def _passage(start: int, end: int, text: str, heading: str, decimal_commas: bool) -> Passage:
+    values = find_values(text, decimal_commas=decimal_commas)
+    return Passage(start=start, end=end, text=text, heading=heading, values=values)

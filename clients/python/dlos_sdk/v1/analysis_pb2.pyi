@@ -476,6 +476,7 @@ class Passage(_message.Message):
     HEADING_TERMS_FIELD_NUMBER: _builtins.int
     CAPITALISED_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
+    FROM_USER_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """Its source, named as in `Citation.id`."""
     origin: Global___Origin.ValueType
@@ -492,6 +493,8 @@ class Passage(_message.Message):
     """The text from `start` to `end`, where that differs from `text`."""
     heading: _builtins.str
     """The heading that it stands under."""
+    from_user: _builtins.bool
+    """Whether it is from evidence that a user could have typed. It overrules no other evidence, and supplies no value."""
     @_builtins.property
     def terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The stems of all words in `text`, in order."""
@@ -533,10 +536,11 @@ class Passage(_message.Message):
         heading_terms: _abc.Iterable[_builtins.str] | None = ...,
         capitalised: _abc.Iterable[_builtins.int] | None = ...,
         place: _place_pb2.Place | None = ...,
+        from_user: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capitalised", b"capitalised", "end", b"end", "field", b"field", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "place", b"place", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capitalised", b"capitalised", "end", b"end", "field", b"field", "from_user", b"from_user", "heading", b"heading", "heading_terms", b"heading_terms", "language", b"language", "origin", b"origin", "place", b"place", "quote", b"quote", "source", b"source", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -610,6 +614,9 @@ class Value(_message.Message):
     WRITTEN_END_FIELD_NUMBER: _builtins.int
     FIRST_WORD_FIELD_NUMBER: _builtins.int
     END_WORD_FIELD_NUMBER: _builtins.int
+    OTHER_AMOUNT_FIELD_NUMBER: _builtins.int
+    PERIOD_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in the `text` of its claim or passage."""
     end: _builtins.int
@@ -642,6 +649,12 @@ class Value(_message.Message):
     """The index of its first word in `Claim.words` or `Passage.terms`."""
     end_word: _builtins.int
     """The index after its last word."""
+    other_amount: _builtins.float
+    """A second reading of `amount`, where the text leaves open whether "1.250" is a thousand and more. It supports either."""
+    period: _builtins.str
+    """What it recurs in, if the text says: `second`, `minute`, `hour`, `day`, `week`, `month`, `quarter` or `year`."""
+    scale: _builtins.float
+    """What its table multiplies it by: 1000 for "in thousands". `amount` includes it, and `written` does not. Else 0."""
     def __init__(
         self,
         *,
@@ -661,17 +674,24 @@ class Value(_message.Message):
         written_end: _builtins.float | None = ...,
         first_word: _builtins.int = ...,
         end_word: _builtins.int = ...,
+        other_amount: _builtins.float | None = ...,
+        period: _builtins.str = ...,
+        scale: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "range_end", b"range_end", "written", b"written", "written_end", b"written_end"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_other_amount", b"_other_amount", "_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "other_amount", b"other_amount", "range_end", b"range_end", "written", b"written", "written_end", b"written_end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "ambiguous", b"ambiguous", "amount", b"amount", "bound", b"bound", "day", b"day", "end", b"end", "end_word", b"end_word", "first_word", b"first_word", "kind", b"kind", "month", b"month", "precision", b"precision", "range_end", b"range_end", "start", b"start", "unit", b"unit", "written", b"written", "written_end", b"written_end", "year", b"year"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_other_amount", b"_other_amount", "_range_end", b"_range_end", "_written", b"_written", "_written_end", b"_written_end", "ambiguous", b"ambiguous", "amount", b"amount", "bound", b"bound", "day", b"day", "end", b"end", "end_word", b"end_word", "first_word", b"first_word", "kind", b"kind", "month", b"month", "other_amount", b"other_amount", "period", b"period", "precision", b"precision", "range_end", b"range_end", "scale", b"scale", "start", b"start", "unit", b"unit", "written", b"written", "written_end", b"written_end", "year", b"year"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__other_amount: _TypeAlias = _typing.Literal["other_amount"]  # noqa: Y015
+    _WhichOneofArgType__other_amount: _TypeAlias = _typing.Literal["_other_amount", b"_other_amount"]  # noqa: Y015
     _WhichOneofReturnType__range_end: _TypeAlias = _typing.Literal["range_end"]  # noqa: Y015
     _WhichOneofArgType__range_end: _TypeAlias = _typing.Literal["_range_end", b"_range_end"]  # noqa: Y015
     _WhichOneofReturnType__written: _TypeAlias = _typing.Literal["written"]  # noqa: Y015
     _WhichOneofArgType__written: _TypeAlias = _typing.Literal["_written", b"_written"]  # noqa: Y015
     _WhichOneofReturnType__written_end: _TypeAlias = _typing.Literal["written_end"]  # noqa: Y015
     _WhichOneofArgType__written_end: _TypeAlias = _typing.Literal["_written_end", b"_written_end"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__other_amount) -> _WhichOneofReturnType__other_amount | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__range_end) -> _WhichOneofReturnType__range_end | None: ...
     @_typing.overload

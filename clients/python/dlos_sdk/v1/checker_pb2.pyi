@@ -531,22 +531,28 @@ class Mask(_message.Message):
     FIELD_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
+    LOG_ONLY_FIELD_NUMBER: _builtins.int
     field: _builtins.str
     """The request's field, as a path: `output`, `evidence[0].text`, `history[2].content`."""
     start: _builtins.int
     """Where it starts in that field."""
     end: _builtins.int
     """Where it ends in that field, exclusive."""
+    log_only: _builtins.bool
+    """Whether the text may be said, as an e-mail address may. The log then gets a placeholder for it, but the
+    conversation, a rewriting LLM and remote plugins keep the text.
+    """
     def __init__(
         self,
         *,
         field: _builtins.str = ...,
         start: _builtins.int = ...,
         end: _builtins.int = ...,
+        log_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "field", b"field", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "field", b"field", "log_only", b"log_only", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from dlos_sdk.v1 import checker_pb2 as dlos_dot_v1_dot_checker__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x64los/v1/conversation.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x1fgoogle/protobuf/timestamp.proto\",\n\x16GetConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\xdf\x01\n\x17GetConversationResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12+\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"/\n\x19\x44\x65leteConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x1c\n\x1a\x44\x65leteConversationResponse\".\n\x18\x45raseConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"o\n\x19\x45raseConversationResponse\x12\x11\n\tdecisions\x18\x01 \x01(\r\x12\x12\n\nquotations\x18\x02 \x01(\r\x12\x11\n\tproposals\x18\x03 \x01(\r\x12\x18\n\x10quoting_versions\x18\x04 \x03(\t2\xa6\x02\n\x13\x43onversationService\x12T\n\x0fGetConversation\x12\x1f.dlos.v1.GetConversationRequest\x1a .dlos.v1.GetConversationResponse\x12]\n\x12\x44\x65leteConversation\x12\".dlos.v1.DeleteConversationRequest\x1a#.dlos.v1.DeleteConversationResponse\x12Z\n\x11\x45raseConversation\x12!.dlos.v1.EraseConversationRequest\x1a\".dlos.v1.EraseConversationResponseB\x15\x42\x11\x43onversationProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x64los/v1/conversation.proto\x12\x07\x64los.v1\x1a\x15\x64los/v1/checker.proto\x1a\x1fgoogle/protobuf/timestamp.proto\",\n\x16GetConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\xdf\x01\n\x17GetConversationResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12+\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x15.dlos.v1.Conversation\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"/\n\x19\x44\x65leteConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x1c\n\x1a\x44\x65leteConversationResponse\"B\n\x18\x45raseConversationRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"o\n\x19\x45raseConversationResponse\x12\x11\n\tdecisions\x18\x01 \x01(\r\x12\x12\n\nquotations\x18\x02 \x01(\r\x12\x11\n\tproposals\x18\x03 \x01(\r\x12\x18\n\x10quoting_versions\x18\x04 \x03(\t2\xa6\x02\n\x13\x43onversationService\x12T\n\x0fGetConversation\x12\x1f.dlos.v1.GetConversationRequest\x1a .dlos.v1.GetConversationResponse\x12]\n\x12\x44\x65leteConversation\x12\".dlos.v1.DeleteConversationRequest\x1a#.dlos.v1.DeleteConversationResponse\x12Z\n\x11\x45raseConversation\x12!.dlos.v1.EraseConversationRequest\x1a\".dlos.v1.EraseConversationResponseB\x15\x42\x11\x43onversationProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,9 +43,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELETECONVERSATIONRESPONSE']._serialized_start=416
   _globals['_DELETECONVERSATIONRESPONSE']._serialized_end=444
   _globals['_ERASECONVERSATIONREQUEST']._serialized_start=446
-  _globals['_ERASECONVERSATIONREQUEST']._serialized_end=492
-  _globals['_ERASECONVERSATIONRESPONSE']._serialized_start=494
-  _globals['_ERASECONVERSATIONRESPONSE']._serialized_end=605
-  _globals['_CONVERSATIONSERVICE']._serialized_start=608
-  _globals['_CONVERSATIONSERVICE']._serialized_end=902
+  _globals['_ERASECONVERSATIONREQUEST']._serialized_end=512
+  _globals['_ERASECONVERSATIONRESPONSE']._serialized_start=514
+  _globals['_ERASECONVERSATIONRESPONSE']._serialized_end=625
+  _globals['_CONVERSATIONSERVICE']._serialized_start=628
+  _globals['_CONVERSATIONSERVICE']._serialized_end=922
 # @@protoc_insertion_point(module_scope)

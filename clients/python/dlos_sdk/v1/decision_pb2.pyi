@@ -228,7 +228,7 @@ class ReplayResponse(_message.Message):
 
     @_builtins.property
     def differences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The plugins, models and collections whose versions are not the logged ones."""
+        """The code, plugins, models and collections whose versions are not the logged ones."""
 
     def __init__(
         self,
@@ -295,6 +295,26 @@ class GetDecisionResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class CodeEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
@@ -312,6 +332,7 @@ class GetDecisionResponse(_message.Message):
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
     KEY_ID_FIELD_NUMBER: _builtins.int
     FEEDBACK_FIELD_NUMBER: _builtins.int
+    CODE_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -364,6 +385,10 @@ class GetDecisionResponse(_message.Message):
     def feedback(self) -> _containers.RepeatedCompositeFieldContainer[Global___GivenFeedback]:
         """Each source's feedback that is in force, the earliest first."""
 
+    @_builtins.property
+    def code(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """A hash of each part of the kernel that a verdict depends on, with its word lists, by package."""
+
     def __init__(
         self,
         *,
@@ -384,10 +409,11 @@ class GetDecisionResponse(_message.Message):
         knowledge: _abc.Iterable[_place_pb2.KnowledgeUse] | None = ...,
         key_id: _builtins.str = ...,
         feedback: _abc.Iterable[Global___GivenFeedback] | None = ...,
+        code: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback", b"feedback", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "code", b"code", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback", b"feedback", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

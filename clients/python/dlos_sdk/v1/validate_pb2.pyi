@@ -254,19 +254,23 @@ class Evidence(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    FROM_USER_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The name by which the output and the findings cite it. Empty means its position, from 1."""
     text: _builtins.str
     """Prose, Markdown or JSON text."""
+    from_user: _builtins.bool
+    """Whether a user could have typed it. It then overrules no other evidence, and repair takes no value from it."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         text: _builtins.str = ...,
+        from_user: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_user", b"from_user", "id", b"id", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

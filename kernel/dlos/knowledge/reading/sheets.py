@@ -12,11 +12,13 @@ from dlos.knowledge.graph.triples import from_rows
 from dlos.knowledge.reading.errors import UnreadableError
 from dlos.knowledge.reading.prose import MAX_HEADING
 from dlos.knowledge.reading.records import name_of, record_chunks
+from dlos.text.values import DECIMAL_COMMA_FIELD, has_decimal_commas
 
 _SEPARATORS = "\t;,|"
 _SAMPLED_ROWS = 200
 _MAX_CELL = 2**20
 _SEPARATOR_LINE = re.compile(r"\Asep=.\r?\n")
+_EITHER_MARK = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}(?![.,]?[0-9])")
 _TRIPLE_HEADINGS = (
     ("subject", "head", "s", "主语"),
     ("predicate", "relation", "property", "p", "谓语", "关系"),
@@ -45,9 +47,14 @@ def read_sheet(text: str) -> Content:
     titles = tuple(" ".join(filter(None, cells))[:MAX_HEADING] for _, cells in rows[: min(first, 1)])
     keys = _keys(header)
     content = Content()
+    # Joined as the file has them, except that a comma between cells would look like a decimal mark.
+    commas = has_decimal_commas("\n".join((";" if separator == ";" else "\t").join(cells) for _, cells in body))
     for _, cells in body:
         if record := {key: cell for key, cell in zip(keys, cells, strict=False) if cell}:
             name = name_of(record) or next(iter(record.values()))[:MAX_HEADING]
+            # A record is read alone, far from the rows that show what its "1,250" may mean.
+            if commas and any(map(_EITHER_MARK.search, cells)):
+                record |= DECIMAL_COMMA_FIELD
             content.chunks += record_chunks(record, headings=titles if name_of(record) else (*titles, name))
     return content
 

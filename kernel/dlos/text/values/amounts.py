@@ -59,6 +59,8 @@ def read_amount(source: Source, position: int) -> list[Value]:
         value.end, value.range_end, unit = far.end, round(far.numeral.amount, 12), far.unit or unit
     elif numeral.range_end is not None:
         value.range_end = numeral.range_end
+    elif numeral.other is not None:
+        value.other_amount = numeral.other
     if numeral.more:
         value.bound = BOUND_ABOVE
     if unit:
@@ -159,6 +161,9 @@ def _read_far_end(source: Source, near: _Amount) -> _Amount | None:
     if near.unit and not far.unit and near.unit.kind != VALUE_KIND_MONEY:
         return None
     low, high = near.numeral, far.numeral
+    # A range has no second reading, so such ends stay two values.
+    if low.other is not None or high.other is not None:
+        return None
     # The scale of "3 to 5 million" holds for both ends.
     if low.scale == 1 and high.scale > 1 and low.amount * high.scale < high.amount:
         low.multiply(high.scale, low.end)

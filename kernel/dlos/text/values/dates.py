@@ -3,8 +3,8 @@
 import re
 
 from dlos.text.values import chinese
+from dlos.text.values.digits import SCALES
 from dlos.text.values.lexicon import WORDS, Lexicon, is_alphanumeric, phrases
-from dlos.text.values.numerals import SCALES
 from dlos.text.values.ordinals import spelled_ordinal
 from dlos.text.values.source import Source
 from dlos.text.values.units import CURRENCY_SIGNS, read_unit

@@ -5,22 +5,16 @@ import unicodedata
 from dataclasses import dataclass
 
 from dlos.text.values import chinese
+from dlos.text.values.digits import SCALES, read_digits
 from dlos.text.values.lexicon import WORDS, Lexicon, phrases
 from dlos.text.values.source import Source
 
 CARDINALS: dict[str, int] = WORDS["cardinals"]
 ORDINALS: dict[str, int] = WORDS["ordinals"]
-SCALES: Lexicon[float] = Lexicon(WORDS["scales"].items())
 FRACTION_SIGNS = "¼½¾⅓⅔⅕⅛⅜⅝⅞"
 
 _DENOMINATORS: Lexicon[int] = Lexicon(WORDS["denominators"].items())
 _IDIOMS = phrases("chinese_idioms")
-# Every repeat is bounded, which keeps amounts finite and reading linear.
-_DIGITS = re.compile(
-    r"(?P<whole>[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])|[0-9]{1,2}(?:,[0-9]{2}){1,3},[0-9]{3}(?![0-9])"
-    r"|[0-9]{1,3}(?:(?: , |, | )000){1,3}(?![0-9])|[0-9]{1,21}(?![0-9])|(?=\.[0-9]))"
-    r"(?:\.(?P<decimals>[0-9]{1,30}))?(?:e(?P<exponent>[-+]?[0-9]{1,2})(?![0-9a-z]))?"
-)
 _FRACTION = re.compile(
     rf"(?:(?P<whole>[0-9]{{1,3}})(?: and |[ -]|(?=[{FRACTION_SIGNS}])))?"
     rf"(?:(?P<sign>[{FRACTION_SIGNS}])|(?P<above>[1-9][0-9]?)/(?P<below>16|32|[2-468])(?![0-9/]))"
@@ -46,9 +40,12 @@ class Numeral:
     # Whether it is a number only where a unit confirms it, like "one", "a" and 三.
     doubtful: bool = False
     more: bool = False
+    # A second reading of its digits.
+    other: float | None = None
 
     def multiply(self, scale: float, end: int) -> None:
         self.amount *= scale
+        self.other = self.other and self.other * scale
         self.scale *= scale
         # A dozen is exact, unlike a million.
         self.precision *= scale if scale >= 100 else 1
@@ -61,7 +58,7 @@ def read_numeral(source: Source, start: int) -> Numeral | None:
         return _english(folded, start)
     if folded.startswith("半", start):
         return Numeral(start + 1, 0.5, 0, doubtful=True)
-    numeral = _fraction(folded, start) or _digits(folded, start) or _chinese(folded, start)
+    numeral = _fraction(folded, start) or _digits(source, start) or _chinese(folded, start)
     if numeral is None:
         return None
     if folded.startswith(("多", "余"), numeral.end):
@@ -91,12 +88,9 @@ def _fraction(folded: str, start: int) -> Numeral | None:
     return Numeral(found.end(), int(found["whole"] or 0) + part, 0.01) if part < 1 else None
 
 
-def _digits(folded: str, start: int) -> Numeral | None:
-    if not (found := _DIGITS.match(folded, start)):
-        return None
-    whole = found["whole"].replace(",", "").replace(" ", "")
-    decimals, exponent = found["decimals"] or "", int(found["exponent"] or 0)
-    return Numeral(found.end(), float(f"0{whole}.{decimals}e{exponent}"), 10.0 ** (exponent - len(decimals)))
+def _digits(source: Source, start: int) -> Numeral | None:
+    found = read_digits(source, start)
+    return Numeral(found.end, found.amount, found.precision, other=found.other) if found else None
 
 
 def _chinese(folded: str, start: int) -> Numeral | None:

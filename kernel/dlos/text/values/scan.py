@@ -8,10 +8,12 @@ from dlos.text.values.amounts import read_amount
 from dlos.text.values.bounds import mark_bound
 from dlos.text.values.clock import CHINESE_PERIODS, read_time
 from dlos.text.values.dates import MONTHS, read_date
+from dlos.text.values.digits import SCALES, has_decimal_commas
 from dlos.text.values.identifiers import read_code, read_identifier
 from dlos.text.values.lexicon import is_alphanumeric
-from dlos.text.values.numerals import CARDINALS, FRACTION_SIGNS, ORDINALS, SCALES
+from dlos.text.values.numerals import CARDINALS, FRACTION_SIGNS, ORDINALS
 from dlos.text.values.ordinals import read_ordinal
+from dlos.text.values.periods import mark_period
 from dlos.text.values.source import Source
 from dlos.text.values.units import CURRENCY_SIGNS, UNITS
 from dlos.text.values.weekdays import WEEKDAY_STARTS, read_weekday
@@ -44,9 +46,12 @@ _AMOUNTS = (
 )
 
 
-def find_values(text: str) -> list[Value]:
-    """The values in `text`, in order and without overlap. Offsets count code points."""
-    source = Source(text)
+def find_values(text: str, *, decimal_commas: bool = False) -> list[Value]:
+    """The values in `text`, in order and without overlap. Offsets count code points.
+
+    `decimal_commas` says that the document around it has them.
+    """
+    source = Source(text, decimal_commas=decimal_commas or has_decimal_commas(text))
     values: list[Value] = []
     for token in _TOKEN.finditer(source.folded):
         word = token[0]
@@ -58,6 +63,8 @@ def find_values(text: str) -> list[Value]:
             for value in found:
                 if value.kind in _AMOUNTS or value.kind == analysis_pb2.VALUE_KIND_TIME:
                     mark_bound(source, value, only_about=value.kind not in _AMOUNTS)
+                if value.kind in _AMOUNTS:
+                    mark_period(source, value)
                 source.floor = value.end
             values += found
     return values

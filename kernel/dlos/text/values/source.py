@@ -9,7 +9,7 @@ _FOLDS = {
     # A Chinese comma separates list items, never thousands.
     "，": "，",
     **dict.fromkeys("‐‑‒–—−", "-"),
-    **dict.fromkeys("\u00a0\u2009\u202f\u3000", " "),
+    **dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "),
     # The one letter whose lower case is longer than itself.
     "İ": "i",
     **dict(zip("’⁄〜￥￡µº", "'/~¥£μ°", strict=True)),
@@ -19,8 +19,9 @@ _RANGE_LINKS = phrases("range_links")
 
 
 class Source:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, decimal_commas: bool = False) -> None:
         self.text = text
+        self.decimal_commas = decimal_commas
         self.folded = (text if text.isascii() else _FOLDABLE.sub(lambda found: _FOLDS[found[0]], text)).lower()
         # The end of the last value found. No reader reaches back past it.
         self.floor = 0

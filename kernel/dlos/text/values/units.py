@@ -25,6 +25,8 @@ class Unit:
         number.kind, number.unit, number.ambiguous = self.kind, self.base, self.shared
         number.written, number.amount = number.amount, self.convert(number.amount)
         number.precision *= self.size
+        if number.HasField("other_amount"):
+            number.other_amount = self.convert(number.other_amount)
         if number.HasField("range_end"):
             number.written_end, number.range_end = number.range_end, self.convert(number.range_end)
 
@@ -39,13 +41,17 @@ def _entries(table: str, kind: ValueKind.ValueType) -> list[tuple[str, Unit]]:
     ]
 
 
-CURRENCY_SIGNS = Lexicon(_entries("currency_signs", VALUE_KIND_MONEY))
+_CODES = [(code, Unit(VALUE_KIND_MONEY, code.upper())) for code in _TABLES["currency_codes"].split("|")]
+DECIMAL_COMMA_CURRENCIES = frozenset(_TABLES["decimal_comma_currencies"].upper().split("|"))
+CURRENCY_SIGNS = Lexicon(_entries("currency_signs", VALUE_KIND_MONEY) + _CODES)
 UNITS = Lexicon(
     _entries("currencies", VALUE_KIND_MONEY)
+    + _CODES
     + _entries("percentages", VALUE_KIND_PERCENT)
     + _entries("quantities", VALUE_KIND_QUANTITY)
 )
 _FALSE_UNITS = phrases("false_units")
+_SIGNS_ON_EITHER_SIDE = frozenset("$€£₹₽₺₴₪₫")
 _FILLERS = (" more ", " additional ", " extra ", " full ", " consecutive ", " straight ")
 
 
@@ -64,6 +70,6 @@ def read_unit(source: Source, position: int) -> tuple[Unit, int] | None:
     name = source.text[position : found[1]].strip()
     following = folded[found[1] : found[1] + 2]
     # 5G is a network, and the sign in "2 $5 coupons" belongs to the next number.
-    if name in ("G", "M", "H") or (name in ("$", "€") and following.strip()[:1].isdigit()):
+    if name in ("G", "M", "H") or (name in _SIGNS_ON_EITHER_SIDE and following.strip()[:1].isdigit()):
         return None
     return found
