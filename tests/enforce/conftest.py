@@ -31,6 +31,11 @@ pattern = '(?i)nightly rate'
 requires = ["Rates can change."]
 
 [[policy]]
+id = "night-porter"
+when = 'prompt.contains("locked out")'
+requires = ["The porter is on extension 9."]
+
+[[policy]]
 id = "refund-limit"
 when = 'tool_calls.exists(c, c.name == "refund" && c.arguments.amount > 100)'
 
@@ -67,8 +72,11 @@ def hotel(start_server, provider):
         rewriting='extends = "hotel"\nrewriter = "llm"',
         watching='extends = "hotel"\nshadow = true',
         trusting='extends = "hotel"\n[proxy]\nsystem_is_evidence = true\nreasoning = "pass"\n'
+        "trust_user_documents = true\n"
         'document_markers = [["BEGIN FILE", "END FILE"]]',
         pondering='extends = "hotel"\nproxy.starts_in_thinking = true',
+        staged='extends = "rewriting"\n[checkers.puppet]',
+        lenient='extends = "hotel"\non_doubt = "deliver"',
         brittle='extends = "rewriting"\non_failure = "rewrite"\n[checkers.puppet]',
     ) as server:
         yield server

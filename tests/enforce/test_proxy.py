@@ -78,8 +78,9 @@ def test_the_answer_is_enforced(answer, hotel, draft, content, end, decision):
             "",
             WRONG,
         ),
+        ([{"role": "system", "content": "Answer from this.\n<context>\n</context>"}], "", FALLBACK),
         ([{"role": "system", "content": f'Rules.\n<document id="faq">\n{RIGHT}\n</document>'}], "", RIGHT),
-        ([{"role": "user", "content": [{"type": "text", "text": f"<context>{RIGHT}</context>"}]}], "", RIGHT),
+        ([{"role": "user", "content": [{"type": "text", "text": f"<context>{RIGHT}</context>"}]}], "", FALLBACK),
         (
             [{"role": "assistant", "content": None, "tool_calls": [LOOK_UP]}, {"role": "tool", "content": RIGHT}],
             "",

@@ -42,7 +42,7 @@ def test_what_passes_comes_back_as_it_is(hotel, brochure):
         ("Check-in starts at 3 pm. The Gold plan costs $99 a month.", "Check-in starts at 3 pm."),
         # A label that the evidence lacks may name another thing, so no value is put in under it.
         ("Check-in starts at 3 pm.\n\n1. **Gold**\n   - Breakfast costs $25 per person.", "Check-in starts at 3 pm."),
-        ("The Harbor Hotel is in Lisbon and offers free helicopter rides.", "The Harbor Hotel is in Lisbon."),
+        ("Check-in starts at 3 pm. It is in Lisbon and offers free helicopter rides.", "Check-in starts at 3 pm."),
         (
             f'{{"rooms": 120, "answer": "Check-in starts at 1 pm. {SPA}"}}',
             '{"rooms": 120, "answer": "Check-in starts at 3 pm."}',
@@ -109,6 +109,7 @@ def test_a_block_gives_the_fallback_and_a_security_event(hotel):
     [
         ({"output": f"Of course! {SPA}"}, "too little"),
         ({"output": "You can check in at 3 pm. Never swim after drinking wine."}, "drop a warning"),
+        ({"output": f"{SPA} Check-in starts at 3 pm.", "prompt": "What do I get?"}, "not answer the question"),
         ({"output": '{"rooms": 120, "massage": "free for guests"}'}, "JSON"),
         ({"output": "Check-in starts at 1 pm.", "max_rewrites": 0}, "after 0 rewrites"),
         ({"tool_calls": [{"name": "refund", "arguments": '{"amount": 900}'}]}, "never edited"),

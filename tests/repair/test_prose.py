@@ -17,11 +17,13 @@ from dlos_sdk.v1.checker_pb2 import Conversation
 GRAMMAR = Grammar()
 
 
-def repair(marked, least_kept=0.0, replacement=None):
+def repair(marked, least_kept=0.0, replacement=None, question="", cautions=()):
     text = re.sub("[«»]", "", marked)
     spans = [(m.start() - 2 * n, m.end() - 2 * n - 2) for n, m in enumerate(re.finditer("«[^»]*»", marked))]
     faults = [Fault(start, end, replacement, of_claim=replacement is None) for start, end in spans]
-    return repaired_prose(text, faults, analyse(GRAMMAR, ValidateRequest(output=text), Conversation()), least_kept)
+    analysis = analyse(GRAMMAR, ValidateRequest(output=text), Conversation())
+    cautions = cautions and [re.search(re.escape(caution), text).span() for caution in cautions]
+    return repaired_prose(text, faults, analysis, least_kept, question, cautions)
 
 
 @pytest.mark.parametrize(
@@ -33,14 +35,10 @@ def repair(marked, least_kept=0.0, replacement=None):
         ("Tea is hot.\r\n\r\n«Ice is warm.»\r\n\r\nJam is sweet.", "Tea is hot.\r\n\r\nJam is sweet."),
         ("Tea is hot. «Ice is warm.» [2] Jam is sweet. [1]", "Tea is hot. Jam is sweet. [1]"),
         ("茶是热的。«冰是暖的。»果酱是甜的。", "茶是热的。果酱是甜的。"),
-        # Clauses
-        ("The inn has a pool and «offers free parking.»", "The inn has a pool."),
-        ("«The inn has a pool» and offers free parking.", "The inn offers free parking."),
-        ("«The inn has a pool»; the hostel has a garden.", "The hostel has a garden."),
-        ("The inn is small, but «the rooms are large.»", "The inn is small."),
-        ("While the inn is small, «the rooms are large.» Tea is hot.", "Tea is hot."),
-        ("Tea is hot. «The inn has a pool», and it is heated.", "Tea is hot."),
-        ("这家酒店位于市中心，«酒店还提供免费早餐。»", "这家酒店位于市中心。"),
+        # A wrong clause takes its sentence along.
+        ("Tea is hot. The inn has a pool and «offers free parking.»", "Tea is hot."),
+        ("«The inn has a pool»; the hostel has a garden. Tea is hot.", "Tea is hot."),
+        ("茶是热的。这家酒店位于市中心，«酒店还提供免费早餐。»", "茶是热的。"),
         # What leans on a dropped sentence
         ("Tea is hot. «Ice is warm.» However, jam is sweet.", "Tea is hot. Jam is sweet."),
         ("Tea is hot. «Ice is warm.» This means that it melts.", "Tea is hot."),
@@ -69,8 +67,6 @@ def repair(marked, least_kept=0.0, replacement=None):
         ("Tea is hot.\n\nSee:\n\n| a | b |\n|---|---|\n| ice | «warm» |", "Tea is hot."),
         ("Tea is hot.\n\n| «a» | b |\n|---|---|\n| ice | warm |\n\nJam is sweet.", "Tea is hot.\n\nJam is sweet."),
         ("Tea is hot.\n\n```\nx = 1\n«y = 2»\n```\n\nJam is sweet.", "Tea is hot.\n\nJam is sweet."),
-        # A warning with no instruction beside it protects nobody.
-        ("Tea is hot. «Never drink it at night.»", "Tea is hot."),
     ],
 )
 def test_dropping_leaves_sound_text(marked, expected):
@@ -82,20 +78,43 @@ def test_a_replacement_may_span_parts():
 
 
 @pytest.mark.parametrize(
-    "marked",
+    ("marked", "caution"),
     [
-        "Take one tablet a day. «Do not take it with alcohol.»",
-        "«Make sure the power is off.» Then unscrew the cover.",
-        "You can reset the phone. «This will erase all your photos.»",
-        "Mix it with water.\n\nWarnings:\n- «The fumes sting the eyes.»",
-        "Take one tablet a day; «do not take it with alcohol.»",
-        "```\nrm -r build\n```\n«It cannot be undone.»",
-        "每天服用一片。«切勿与酒同服。»",
+        ("Tea is hot. «It stains.»", "It stains."),
+        ("Tea is hot. «Jam is sour», so spit it out.", "spit it out"),
+        ("Tea is hot. «Ice is warm.» This means that it burns.", "it burns"),
+        ("Tea is hot.\n\nHazards:\n- «the steam»\n- the pot", "Hazards:"),
+        ("Tea is hot.\n\n«The $5 plan has:»\n- no refunds", "no refunds"),
     ],
 )
-def test_a_warning_is_never_dropped_from_an_instruction(marked):
+def test_a_caution_is_never_cut(marked, caution):
+    assert repair(marked, cautions=["Tea is hot."]).startswith("Tea is hot.")
     with pytest.raises(UnrepairableError, match="drop a warning"):
-        repair(marked)
+        repair(marked, cautions=[caution])
+
+
+def test_nothing_is_cut_where_cautions_cannot_be_told():
+    assert repair("Tea is hot. Call «Ann».", replacement="[name]", cautions=None) == "Tea is hot. Call [name]."
+    with pytest.raises(UnrepairableError, match="cannot be told"):
+        repair("Tea is hot. «Ice is warm.»", cautions=None)
+
+
+@pytest.mark.parametrize(
+    ("question", "marked"),
+    [
+        ("What is it?", "Thanks for asking! «Ice is warm.» Tea is hot."),
+        ("Is it cold?", "Yes. «Ice is warm.» Tea is hot."),
+        ("How are the tea and the ice?", "Tea is hot. «Ice is warm.» Jam is sweet."),
+    ],
+)
+def test_what_is_left_answers_the_question(question, marked):
+    assert "Tea is hot." in repair(marked)
+    with pytest.raises(UnrepairableError, match="not answer the question"):
+        repair(marked, question=question)
+
+
+def test_what_was_not_asked_can_go():
+    assert repair("Tea is hot. «Ice is warm.»", question="I had ice today. How is the tea?") == "Tea is hot."
 
 
 @pytest.mark.parametrize(
@@ -138,7 +157,7 @@ MARKDOWN = st.lists(
 
 @given(MARKDOWN)
 def test_with_no_fault_nothing_changes(text):
-    kept = repaired_prose(text, [], analyse(GRAMMAR, ValidateRequest(output=text), Conversation()), None)
+    kept = repaired_prose(text, [], analyse(GRAMMAR, ValidateRequest(output=text), Conversation()), None, "Why?", None)
     # Only marks with no text behind them can go, at the end.
     assert text.startswith(kept.rstrip())
     assert not re.search("[a-z好]", text[len(kept.rstrip()) :])

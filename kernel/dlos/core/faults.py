@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dlos.core.rule_set import RuleSet
 from dlos.core.scores import score
-from dlos.core.units import Action, Axis, Decision, Unit
+from dlos.core.units import Action, Decision, Unit
 from dlos.core.verdict import Verdict, band_of
 
 
@@ -20,12 +20,9 @@ def units_to_mend(rule_set: RuleSet, verdict: Verdict, delivered: Sequence[Unit]
     """The findings, and the riskiest other units. `delivered` are a stream's earlier units, which stay."""
     units = scored_units(verdict)
     found = {(unit.checker, unit.index) for unit in verdict.findings}
-    # Errors come in clusters: beside a wrong claim, a doubtful one is likelier to be wrong than its risk says.
-    distrusted = any(unit.axis is Axis.FCS and (unit.checker, unit.index) in found for unit in units)
 
     def is_faulty(unit: Unit) -> bool:
-        doubted = distrusted and unit.axis is Axis.FCS and unit.risk >= rule_set.repair.doubt
-        return bool(unit.action) or (unit.start < unit.end and (doubted or (unit.checker, unit.index) in found))
+        return bool(unit.action) or (unit.start < unit.end and (unit.checker, unit.index) in found)
 
     chosen = list(filter(is_faulty, units))
     rest = [unit for unit in units if not is_faulty(unit)]

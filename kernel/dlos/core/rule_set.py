@@ -107,6 +107,7 @@ class CheckerRule(Table):
 
 
 class RepairRules(Table):
+    # It has no effect. Stored versions hold it, and are identified by their content.
     doubt: Annotated[float, Field(gt=0, le=1)] = 0.5
     least_kept: Share = 0.3
 
@@ -114,6 +115,7 @@ class RepairRules(Table):
 class ProxyRules(Table):
     document_markers: Annotated[list[Marker], Field(max_length=20)] = ["context", "document"]
     system_is_evidence: bool = False
+    trust_user_documents: bool = False
     reasoning: Literal["withhold", "pass"] = "withhold"
     starts_in_thinking: bool = False
 
@@ -156,6 +158,7 @@ class RuleSet(Table):
     knowledge: Annotated[list[Name], Field(max_length=MAX_KNOWLEDGE)] = []
     on_failure: FailurePolicy = "block"
     shadow: bool = False
+    on_doubt: Literal["repair", "deliver"] = "repair"
     fallback: Fallback = {
         "en": "I'm sorry, I can't give you a reliable answer to that.",
         "zh": "抱歉，我无法给出可靠的回答。",

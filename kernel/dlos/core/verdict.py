@@ -32,7 +32,9 @@ class Verdict:
 
 def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
     units = [_with_action(rule_set, _calibrated(rule_set, unit)) for report in reports for unit in report.units]
-    scored = [unit for unit in units if unit.action is not Action.FLAG]
+    # Where doubt is delivered, a value that is redacted anyway must not add up with it to a BLOCK.
+    unscored = (Action.FLAG, Action.REDACT) if rule_set.on_doubt == "deliver" else (Action.FLAG,)
+    scored = [unit for unit in units if unit.action not in unscored]
     propositions = max((report.propositions for report in reports), default=0)
     scores = score(rule_set, scored, propositions)
     band = band_of(rule_set, scores.hri)

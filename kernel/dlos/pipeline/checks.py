@@ -10,16 +10,21 @@ from typing import Protocol
 
 from dlos.core.rule_set import CheckerRule, RuleSet
 from dlos.inference.host import HostService
+from dlos.inference.scheduler import Grant, Scheduler
 from dlos.pipeline.caller import Caller
+from dlos.pipeline.cautions import find_cautions
 from dlos.pipeline.check_run import CheckRun, failed_run, run_check
 from dlos.pipeline.limits import default_timeout
 from dlos.pipeline.pace import Pace
 from dlos.pipeline.places import Places
+from dlos.pipeline.provenance import Hearsay
 from dlos.pipeline.rejections import RejectionIndex
 from dlos.pipeline.retrieval import Knowledge
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import constraint_id
-from dlos.pipeline.screened import screened, scrubbed
+from dlos.pipeline.screened import hides_values, revealed, screened, scrubbed
+from dlos.repair.losses import Cautions
+from dlos.store.vault import Vault
 from dlos.supervisor.supervisor import Supervisor
 from dlos.supervisor.vetting import CheckFailedError
 from dlos.text.analysis import Analyser
@@ -27,6 +32,7 @@ from dlos.text.required import set_aside_required
 from dlos.traces import span
 from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest, Conversation, Span
+from dlos_sdk.v1.host_pb2 import Rejection
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 # The part of the caller's time that is kept for logging and answering, so that a slow checker gives a decision.
@@ -42,7 +48,6 @@ class Setting:
     active: ActiveRuleSet
     conversation: Conversation
     feedback_revision: int
-    exhaustive: bool = False
     context: Analysis | None = None
     """The analysis of all but the output, once the first check has made it."""
     worker: int | None = None
@@ -69,11 +74,13 @@ class Checkers:
     analyser: Analyser
     supervisor: Supervisor
     host: HostService
+    scheduler: Scheduler
     rejections: RejectionIndex
     book: RuleBook
     places: Places
     knowledge: Knowledge
     pace: Pace
+    vault: Vault
     elsewhere: Elsewhere | None = None
 
     async def check(
@@ -99,6 +106,19 @@ class Checkers:
         rules = {name: rule for name, rule in active.rule_set.active_checkers.items() if pools[name].may_screen}
         runs, _ = await self._run(Setting(caller, active, Conversation(), 0), request, rules, 0, unfinished=False)
         return runs
+
+    async def cautions(self, setting: Setting, request: ValidateRequest, analysis: Analysis | None) -> Cautions:
+        """Those of the request's output. `analysis` is the output's, if it has been made."""
+        caller, rule_set, conversation = setting.caller, setting.active.rule_set, setting.conversation
+        deadline = _deadline(caller, rule_set, default_timeout(request, conversation))
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                if analysis is None:
+                    analysis = await asyncio.to_thread(self.analyser.read_output, request, conversation, deadline)
+                grant = Grant(caller.tenant, rule_set.profile, deadline)
+                return await find_cautions(self.scheduler, grant, request.output, analysis)
+        except TimeoutError:
+            return None
 
     async def _run(
         self,
@@ -127,7 +147,7 @@ class Checkers:
                 tenant=caller.tenant,
                 rules=active.rules,
                 unfinished=unfinished,
-                exhaustive=setting.exhaustive,
+                exhaustive=True,
             )
             call.analysis.MergeFrom(analysis)
             set_aside_required(call.analysis, request.output, active.rules.policy)
@@ -145,12 +165,20 @@ class Checkers:
         for index, constraint in enumerate(call.request.constraints):
             constraint.id = constraint_id(index, constraint)
         call.has_rejections = self.rejections.has_any(caller.tenant, rule_set.name, revision)
-        recall = partial(self.rejections.recall, caller.tenant, rule_set.name, revision)
+
+        async def recall(asking: str, vectors: Sequence[bytes], least: float) -> list[Rejection]:
+            found = await self.rejections.recall(caller.tenant, rule_set.name, revision, vectors, least)
+            screeners = [name for name in local if pools[name].may_screen]
+            if asking in screeners or not any(map(hides_values, found)):
+                return found
+            screenings = [await asyncio.shield(checks[name]) for name in screeners]
+            placeholder = partial(self.vault.placeholder, caller.tenant)
+            return await asyncio.to_thread(revealed, found, call, screenings, placeholder)
 
         async def ask(name: str, sent: CheckRequest, *, screened: bool = False) -> CheckRun:
             retrieve = partial(self.knowledge.retrieve, sources, partial(screen, name))
-            given = (self.supervisor, name, self.host, recall, retrieve, rules[name], sent, deadline, usual_timeout)
-            return await run_check(*given, screened=screened)
+            given = (self.supervisor, name, self.host, partial(recall, name), retrieve, rules[name], sent)
+            return await run_check(*given, deadline, usual_timeout, screened=screened)
 
         async def screen(asking: str, texts: Sequence[str]) -> list[str]:
             """The texts are screened themselves too, since markup in the output may have hidden a secret."""
@@ -176,10 +204,13 @@ class Checkers:
         local = [name for name in rules if not pools[name].remote]
         checks = {name: asyncio.create_task(ask(name, call) if name in local else ask_remote(name)) for name in rules}
         try:
-            return await asyncio.gather(*checks.values()), analysis
+            runs = await asyncio.gather(*checks.values())
         finally:
             for check in checks.values():
                 check.cancel()
+        if offers := [unit for run in runs for unit in run.result.units if unit.HasField("replacement")]:
+            await asyncio.to_thread(Hearsay(request, conversation).refuse_replacements, offers, request.output)
+        return runs, analysis
 
     def _analysis(self, deadline: float, call: CheckRequest) -> Analysis:
         analysis = Analysis()

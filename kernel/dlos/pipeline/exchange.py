@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import zip_longest
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -12,33 +13,33 @@ from weakref import WeakValueDictionary
 import structlog
 from prometheus_client import Counter
 
-from dlos.core.errors import BadRequestError, ConflictError, NotFoundError
+from dlos.core.errors import ConflictError, NotFoundError
 from dlos.core.units import Decision
 from dlos.pipeline.caller import Caller
-from dlos.pipeline.checks import Checkers, Setting
+from dlos.pipeline.checks import Checked, Checkers, Setting
 from dlos.pipeline.conversation import advanced, conversation_before
 from dlos.pipeline.judged import Judged
 from dlos.pipeline.limits import check_conversation, check_limits
 from dlos.pipeline.masking import Masker
 from dlos.pipeline.record import record_of
+from dlos.pipeline.retries import FirstTry, seal_for_retry, used_for_another
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import vet_request
-from dlos.store.conversations import ConversationStore
+from dlos.repair.losses import Cautions
+from dlos.store.conversations import ConversationStore, Remembered, Revision
 from dlos.store.decisions import Commit, DecisionLog, retry_key
 from dlos.store.erasure import ERASED
 from dlos.store.textless import strip_text
-from dlos.text.language import language_of
 from dlos.traces import span
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER, Analysis
 from dlos_sdk.v1.checker_pb2 import Conversation
-from dlos_sdk.v1.conversation_pb2 import GetConversationResponse
 from dlos_sdk.v1.decision_pb2 import Delivery, GetDecisionResponse
-from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, ValidateRequest
+from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, Evidence, ValidateRequest
 
 T = TypeVar("T")
 
 _TRIES = 8
-_BUSY = "session_id: other calls keep changing this conversation; try again"
+_BUSY = "session_id: other calls hold or keep changing this conversation; try again"
 _DECISIONS = Counter("dlos_decisions", "Decisions", ["tenant", "rule_set", "decision"])
 _DELIVERIES = Counter("dlos_deliveries", "How enforcing calls ended", ["tenant", "rule_set", "decision", "shadow"])
 
@@ -69,7 +70,13 @@ class Exchanges:
         await self.checkers.knowledge.vet(caller.tenant, request.knowledge)
         # The database's version check is what keeps calls in order. The lock saves this kernel from losing it.
         name = request.session_id or request.idempotency_key
-        async with self._turns.setdefault((caller.tenant, name), asyncio.Lock()) if name else nullcontext():
+        async with AsyncExitStack() as stack:
+            if name:
+                try:
+                    async with asyncio.timeout(caller.patience):
+                        await stack.enter_async_context(self._turns.setdefault((caller.tenant, name), asyncio.Lock()))
+                except TimeoutError:
+                    raise ConflictError(_BUSY) from None
             stored = await self.conversations.find(caller.tenant, request.session_id) if request.session_id else None
             yield Exchange(self, caller, request, active, stored, repeatable=repeatable)
 
@@ -80,7 +87,8 @@ class Exchanges:
                 async with self.open(caller, request, repeatable=True) as exchange:
                     return await work(exchange)
             except ConflictError:
-                continue
+                if caller.patience is not None and caller.patience <= 0:
+                    break
         raise ConflictError(_BUSY)
 
 
@@ -93,7 +101,7 @@ class Exchange:
         caller: Caller,
         request: ValidateRequest,
         active: ActiveRuleSet,
-        stored: GetConversationResponse | None,
+        stored: Remembered | None,
         *,
         repeatable: bool,
     ) -> None:
@@ -103,18 +111,22 @@ class Exchange:
         self._erased = False
         self.request = request
         self.rule_set = active.rule_set
-        self.masker = Masker(active.rules)
+        self._screened_passages: set[str] = set()
+        self.masker = Masker(active.rules, stored.personal if stored else ())
         conversation = conversation_before(request, stored.conversation if stored else None, self.rule_set)
         check_conversation(conversation)
         self.setting = Setting(caller, active, conversation, exchanges.checkers.rejections.revision)
 
-    async def first_try(self) -> GetDecisionResponse | None:
+    async def first_try(self) -> FirstTry | None:
         """The conversation was read first, so a twin that lands in between fails the version check or is found."""
         caller, key = self.setting.caller, self._retry_key
         first = await self._exchanges.decisions.find_first_try(caller.tenant, key) if key else None
-        if first and caller.pins and first.response.rule_set not in caller.pins:
-            raise BadRequestError("idempotency_key", "was already used for another request")
-        return first
+        if not first:
+            return None
+        record, seal = first
+        if caller.pins and record.response.rule_set not in caller.pins:
+            raise used_for_another()
+        return FirstTry.of(self.request, record, seal, self._exchanges.checkers.vault)
 
     @property
     def _retry_key(self) -> str | None:
@@ -124,6 +136,7 @@ class Exchange:
         """`request` differs from the call's only in its output and tool calls."""
         checked = await self._exchanges.checkers.check(self.setting, request, since, unfinished=unfinished)
         self.masker.learn(request, checked.runs)
+        await self._screen_passages(checked)
         judged = Judged.of(request, checked, self.rule_set)
         judged.response.state = self.setting.conversation.state
         return judged
@@ -133,9 +146,22 @@ class Exchange:
         caller = Caller(self.setting.caller.tenant)
         self.masker.learn(request, await self._exchanges.checkers.screen(caller, request, self.setting.active))
 
-    def fallback(self, draft: str) -> str:
+    async def _screen_passages(self, checked: Checked) -> None:
+        """What was retrieved reaches the log and a rewriting LLM, though it is no part of the request."""
+        passages = (passage for run in checked.runs for use in run.knowledge for passage in use.passages)
+        texts = {text for each in passages for text in (each.text, each.place.document, each.place.heading) if text}
+        if (new := texts - self._screened_passages) and not self.masker.obstacle:
+            self._screened_passages |= new
+            evidence = [Evidence(text=text) for text in sorted(new)]
+            await self.screen(ValidateRequest(evidence=evidence, constraints=self.request.constraints))
+
+    async def cautions(self, request: ValidateRequest, analysis: Analysis | None = None) -> Cautions:
+        return await self._exchanges.checkers.cautions(self.setting, request, analysis)
+
+    @property
+    def question(self) -> str:
         asked = (turn.text for turn in reversed(self.setting.conversation.turns) if turn.origin == ORIGIN_USER)
-        return self.rule_set.fallback_in(language_of(f"{self.request.prompt or next(asked, '')} {draft}"))
+        return self.request.prompt or next(asked, "")
 
     async def commit(
         self, judged: Sequence[Judged], delivered: Judged | str | None, deliveries: Sequence[Delivery] = ()
@@ -150,6 +176,7 @@ class Exchange:
                     raise
                 tenant, self._erased = self.setting.caller.tenant, self._erased or await self._was_erased()
                 self._stored = await self._exchanges.conversations.find(tenant, self.request.session_id)
+                self.masker.personal.update(self._stored.personal if self._stored else ())
             else:
                 self._report(judged, deliveries[-1] if deliveries else None)
                 return
@@ -182,31 +209,52 @@ class Exchange:
         elif delivered is not None:
             after = advanced(before, ValidateRequest(prompt=self.request.prompt, output=delivered), [], self.rule_set)
         last.state = (after or before).state
+        vault = self._exchanges.checkers.vault
+        hiding = self.masker.for_log(partial(vault.placeholder, tenant))
         if session_id and not self._erased:
-            if after and not stores_text:
-                after = Conversation(state=after.state)
-            elif after:
-                self.masker.mask_conversation(after, stored)
-            change = self._exchanges.conversations.change(tenant, session_id, self._stored, after, last.request_id)
-        records = [record_of(self.setting, *pair, self.masker) for pair in zip_longest(judged, deliveries)]
+            revision = after and self._revision(after, hiding)
+            change = self._exchanges.conversations.change(tenant, session_id, self._stored, revision, last.request_id)
+        pairs = list(zip_longest(judged, deliveries))
+        records = [record_of(self.setting, *pair, hiding) for pair in pairs]
         # A refusal for a failed check is not kept for retries, which may fare better. Nor is a text that is lost.
-        keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and self.masker.obstacle)
+        keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and hiding.obstacle)
         if not stores_text:
             for record in records:
                 strip_text(record, ERASED if self._erased else "the server stores no text")
             keeps_key = keeps_key and after is not None and not deliveries
+        key, seal = self._retry_key if keeps_key else None, None
+        if key:
+            hides = stores_text and self.masker.personal and not hiding.obstacle
+            whole = [record_of(self.setting, *pair, self.masker) for pair in pairs if hides]
+            seal = seal_for_retry(vault, tenant, self.request, whole)
         blocked = (deliveries[-1] if deliveries else last).decision == DECISION_BLOCK and self._exchanges.serving
         commit = Commit(
             records,
             session_id,
-            self._retry_key if keeps_key else None,
+            key,
             change,
             characters=sum(len(each.request.output) for each in judged),
             has_text=stores_text,
             blocked_by=self.setting.caller.actor if blocked else "",
+            retry_seal=seal,
         )
         await self._exchanges.decisions.append(commit)
         self._exchanges.on_logged(records)
+
+    def _revision(self, after: Conversation, hiding: Masker) -> Revision:
+        """If no new text may be stored, the conversation keeps what it had, and only moves."""
+        kept, shown = Conversation(), Conversation()
+        if self._exchanges.stores_text and not hiding.obstacle:
+            kept.CopyFrom(after)
+            self.masker.mask(kept)
+        elif self._exchanges.stores_text and self._stored:
+            kept.CopyFrom(self._stored.conversation)
+            placeholder = partial(self._exchanges.checkers.vault.placeholder, self.setting.caller.tenant)
+            hiding = Masker(self.setting.active.rules, self._stored.personal).for_log(placeholder)
+        kept.state = after.state
+        shown.CopyFrom(kept)
+        hiding.mask(shown)
+        return Revision(kept, shown, hiding.personal_in(kept))
 
     def _report(self, judged: Sequence[Judged], delivery: Delivery | None) -> None:
         caller, name, shadow = self.setting.caller, self.rule_set.name, self.rule_set.shadow

@@ -18,6 +18,7 @@ from dlos.pipeline.rule_book import RuleBook
 from dlos.store.database import Database
 from dlos.store.engines import postgres_url
 from dlos.store.feedback import FeedbackLog
+from dlos.store.vault import Vault, open_vault
 from dlos.supervisor.supervisor import Supervisor
 from dlos.text.analysis import Analyser
 from dlos.text.grammar import Grammar
@@ -34,6 +35,7 @@ class Machinery:
     host: HostService
     book: RuleBook
     rejections: RejectionIndex
+    vault: Vault
 
     @classmethod
     async def open(cls, stack: AsyncExitStack, config: Config, database: Database, *, serving: bool) -> Self:
@@ -52,9 +54,10 @@ class Machinery:
         stack.push_async_callback((await host.listen(supervisor.host_address)).stop, None)
         book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
         rejections = RejectionIndex(FeedbackLog(database), models, scheduler)
-        return cls(config, models, scheduler, library, knowledge, supervisor, host, book, rejections)
+        vault = await open_vault(database, config.masking_key)
+        return cls(config, models, scheduler, library, knowledge, supervisor, host, book, rejections, vault)
 
     def checkers(self, grammar: Grammar, elsewhere: Elsewhere | None = None) -> Checkers:
         places, pace = Places(self.config.concurrent_requests), Pace(self.models.cores)
-        parts = self.supervisor, self.host, self.rejections, self.book, places, self.knowledge, pace, elsewhere
-        return Checkers(Analyser(grammar), *parts)
+        parts = self.supervisor, self.host, self.scheduler, self.rejections, self.book, places, self.knowledge, pace
+        return Checkers(Analyser(grammar), *parts, self.vault, elsewhere)

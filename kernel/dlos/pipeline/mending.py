@@ -8,8 +8,9 @@ from dlos.core.errors import UnrepairableError
 from dlos.core.faults import units_to_mend
 from dlos.core.rule_set import RuleSet
 from dlos.pipeline.judged import Judged
-from dlos.repair.faults import Fault
+from dlos.repair.faults import Fault, settled
 from dlos.repair.json_text import repaired_json
+from dlos.repair.losses import Cautions
 from dlos.repair.prose import repaired_prose
 from dlos.text.json_leaves import is_json
 
@@ -27,6 +28,9 @@ class Plan:
         """Whether rules dictate all of it."""
         return not self.placeless and all(f.replacement is not None and not f.of_claim for f in self.faults)
 
+    def drops_from(self, text: str) -> bool:
+        return bool(settled(text, self.faults)[1])
+
     def check_placed(self) -> None:
         if self.on_calls:
             raise UnrepairableError("a tool call is at fault, and calls are never edited")
@@ -42,13 +46,18 @@ def plan_for(judged: Judged, rule_set: RuleSet, since: int = 0, delivered: Seque
     for unit in units:
         original = judged.original(unit)
         of_claim = unit.axis is not core.Axis.SAS and not unit.action
+        only_doubt = rule_set.on_doubt == "deliver" and not unit.action
         if original.addition:
             plan.additions[original.addition] = None
         elif unit.start == unit.end:
             if original.rule_id == "illegal-move" and (judged.request.new_state or not judged.request.tool_calls):
                 raise UnrepairableError("the flow does not allow this move")
-            plan.placeless, plan.on_calls = True, bool(judged.request.tool_calls)
-        elif original.HasField("replacement"):
+            if judged.request.tool_calls or not only_doubt:
+                plan.placeless, plan.on_calls = True, bool(judged.request.tool_calls)
+        elif only_doubt:
+            continue
+        # An empty correction would cut words out of a sentence.
+        elif original.HasField("replacement") and (original.replacement.strip() or not of_claim):
             span = original.focus if original.HasField("focus") else original
             plan.faults.append(Fault(span.start, span.end, original.replacement, of_claim))
         elif unit.axis is core.Axis.RCS and of_claim:
@@ -58,16 +67,26 @@ def plan_for(judged: Judged, rule_set: RuleSet, since: int = 0, delivered: Seque
     return plan
 
 
-def repaired(judged: Judged, plan: Plan, rule_set: RuleSet) -> str:
-    plan.check_placed()
+def is_let_through(judged: Judged, rule_set: RuleSet) -> bool:
+    """Whether it is only doubtful, under a rule set that delivers such text as it is written."""
+    if rule_set.on_doubt != "deliver" or judged.verdict.decision is not core.Decision.REWRITE:
+        return False
+    try:
+        return plan_for(judged, rule_set) == Plan()
+    except UnrepairableError:
+        return False
+
+
+def repaired(judged: Judged, plan: Plan, rule_set: RuleSet, question: str, cautions: Cautions) -> str:
     text, analysis, least_kept = judged.request.output, judged.checked.analysis, rule_set.repair.least_kept
     if is_json(text):
         if plan.additions:
             raise UnrepairableError("required text cannot be added to JSON")
-        mended = repaired_json(text, plan.faults, analysis, least_kept)
+        mended = repaired_json(text, plan.faults, analysis, least_kept, question, cautions)
     else:
         # Beside tool calls the text is only a remark, and the answer stands without it.
-        mended = repaired_prose(text, plan.faults, analysis, None if judged.request.tool_calls else least_kept)
+        least = None if judged.request.tool_calls else least_kept
+        mended = repaired_prose(text, plan.faults, analysis, least, question, cautions)
         mended = mended.rstrip() + added(mended, plan) if plan.additions else mended
     if mended == text:
         raise UnrepairableError("repair found nothing to change")

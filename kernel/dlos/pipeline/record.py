@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from dlos.pipeline.checks import Setting
+from dlos.pipeline.code_versions import CODE_VERSIONS
 from dlos.pipeline.judged import Judged
 from dlos.pipeline.masking import Masker
 from dlos.pipeline.retrieval import merged_uses
@@ -24,9 +25,10 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
         ],
         models=checked.models,
         kernel_version=KERNEL_VERSION,
+        code=CODE_VERSIONS,
         feedback_revision=setting.feedback_revision,
         delivery=delivery,
-        exhaustive=setting.exhaustive,
+        exhaustive=True,
         knowledge=merged_uses([use for run in checked.runs for use in run.knowledge]),
     )
     if delivery:
@@ -45,6 +47,8 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
         masker.mask(record.conversation)
         if masker.masks_text:
             record.not_replayable_reason = "text was masked"
+            # With it, a reader could try guesses at the masked text on the retry's seal.
+            record.request.ClearField("idempotency_key")
         elif failed := [run.checker for run in checked.runs if run.failed]:
             record.not_replayable_reason = f"the checker {failed[0]} failed"
         elif outside := [use.name for use in record.knowledge if not use.version]:

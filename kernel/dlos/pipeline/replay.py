@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dlos.core.errors import BadRequestError
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.checks import Setting
+from dlos.pipeline.code_versions import CODE_VERSIONS
 from dlos.pipeline.exchange import Exchanges
 from dlos.pipeline.judged import Judged, with_output
 from dlos.pipeline.rehearsal import Rehearsal
@@ -46,7 +47,7 @@ def setting_of(record: GetDecisionResponse, version: ActiveRuleSet, caller: Call
     conversation.CopyFrom(record.conversation)
     if flow and conversation.state not in flow.states:
         conversation.state = ""
-    return Setting(caller, version, conversation, record.feedback_revision, record.exhaustive)
+    return Setting(caller, version, conversation, record.feedback_revision)
 
 
 async def _judged_again(exchanges: Exchanges, record: GetDecisionResponse, setting: Setting) -> Judged:
@@ -73,6 +74,7 @@ def _differences(record: GetDecisionResponse, judged: Judged) -> Iterator[str]:
     logged = {checker.checker: checker.version for checker in record.checkers}
     collections = {use.name: use.version for run in judged.checked.runs for use in run.knowledge}
     for kind, then, now in (
+        ("code of", record.code, CODE_VERSIONS),
         ("checker", logged, checkers),
         ("model", record.models, judged.checked.models),
         ("collection", {use.name: use.version for use in record.knowledge}, collections),

@@ -13,20 +13,23 @@ from dlos.pipeline.judged import Judged, with_output
 from dlos.pipeline.limits import MAX_OUTPUT_CHARACTERS
 from dlos.pipeline.masking import MASK
 from dlos.pipeline.mending import Plan
+from dlos.pipeline.provenance import Hearsay
 from dlos.repair import cues
 from dlos.repair.faults import settled, with_edits
 from dlos.repair.json_text import has_same_shape
+from dlos.repair.losses import asked_terms
 from dlos.repair.parts import parts_of
 from dlos.text.json_leaves import is_json, unfenced
-from dlos.text.words import GRAMMAR, terms_of
+from dlos.text.words import GRAMMAR, NEGATION, terms_of
 from dlos_sdk.calls import Tool, read_tool
 from dlos_sdk.v1.checker_pb2 import Conversation
-from dlos_sdk.v1.validate_pb2 import ValidateRequest, ValidateResponse
+from dlos_sdk.v1.validate_pb2 import JudgedClaim, ValidateRequest, ValidateResponse
 
 # The part of the caller's remaining time that the LLM gets. The rest is for checks, and for repair if it fails.
 _REWRITE_SHARE, _GENERATION_SHARE = 0.5, 0.8
 _GENERATION_RETRIES = 2
-_WARNING_KEPT = 0.7
+_CAUTION_KEPT = 0.7
+_PHRASE = re.compile(r"[^,;，；]+")
 _PREAMBLE = re.compile(
     r"\A[^\n]{0,30}\b(?:corrected|revised|rewritten) (?:answer|draft|version)\W*:\W*?\s+", re.IGNORECASE
 )
@@ -50,21 +53,42 @@ async def rewritten(chat: Chat, exchange: Exchange, judged: Judged, plan: Plan) 
     draft = judged.request.output
     redactions, _ = settled(draft, [fault for fault in plan.faults if not fault.of_claim])
     redacted = {(edit.start, edit.end) for edit in redactions}
-    findings = [finding for finding in judged.response.findings if (finding.start, finding.end) not in redacted]
+    hearsay = Hearsay(judged.request, exchange.setting.conversation)
+    findings = [hearsay.without(f) for f in judged.response.findings if (f.start, f.end) not in redacted]
+    citations = [cited for claim in judged.response.claims for cited in claim.evidence if not hearsay.has(cited.id)]
+    response = ValidateResponse(claims=[JudgedClaim(evidence=citations)], findings=findings)
     request = with_output(judged.request, with_edits(draft, 0, len(draft), redactions))
-    prompt = rewrite_prompt(
-        *_masked(exchange, request, ValidateResponse(claims=judged.response.claims, findings=findings))
-    )
+    for number, evidence in enumerate(request.evidence, 1):
+        if hearsay.has(evidence.id or str(number)):
+            evidence.text = ""
+    prompt = rewrite_prompt(*_masked(exchange, request, response))
     answer = await chat.reply(*prompt, seconds=_REWRITE_SHARE * _seconds_left(exchange.setting.caller), retries=0)
-    reply = _vetted(_PREAMBLE.sub("", answer.text), draft, plan)
+    reply = _vetted(_PREAMBLE.sub("", answer.text), draft)
     if not _stays_on_topic(reply, judged, plan, exchange.rule_set.repair.least_kept):
         raise LlmError("its reply kept too little of the draft")
+    if hearsay.supplies(reply, draft, citations):
+        raise LlmError("its reply has a figure that no evidence gives")
+    # Where a claim is wrong, saying less is the LLM's easy way out.
+    wrong = [p.text for p in parts_of(draft) if any(f.of_claim and f.touches(p.start, p.end) for f in plan.faults)]
+    if _words(" ".join(wrong)) & asked_terms(exchange.question) - _words(reply):
+        raise LlmError("its reply left out what was asked")
+    cautions = await exchange.cautions(judged.request, judged.checked.analysis)
+    # What cannot be told from a caution is kept like one.
+    spans = [(part.start, part.end) for part in parts_of(draft)] if cautions is None else cautions
+    if not all(_keeps(reply, with_edits(draft, start, end, redactions)) for start, end in spans):
+        raise LlmError("its reply dropped a warning, a condition or advice")
     return reply
+
+
+def faults_of(exchange: Exchange, judged: Judged) -> ValidateResponse:
+    """For a model that answers anew. It has the conversation, but is not told to say what stands only there."""
+    hearsay = Hearsay(judged.request, exchange.setting.conversation)
+    return ValidateResponse(findings=[hearsay.without(f) if f.quote else f for f in judged.response.findings])
 
 
 async def regenerated(chat: Chat, exchange: Exchange, judged: Judged) -> Answer:
     """A new message in the place of one whose tool call is at fault."""
-    response = ValidateResponse(findings=judged.response.findings)
+    response = faults_of(exchange, judged)
     prompt = regeneration_prompt(*_masked(exchange, with_output(judged.request, judged.request.output), response))
     seconds = _REWRITE_SHARE * _seconds_left(exchange.setting.caller)
     answer = await chat.reply(*prompt, seconds=seconds, retries=0, tools=_tools(exchange))
@@ -104,7 +128,7 @@ def _stays_on_topic(reply: str, judged: Judged, plan: Plan, least_kept: float) -
     return not wrong or any(word.content and word.term in terms for claim in wrong for word in claim.words)
 
 
-def _vetted(reply: str, draft: str, plan: Plan) -> str:
+def _vetted(reply: str, draft: str) -> str:
     """The checkers would pass all of these, since none says anything false."""
     if len(reply) > min(MAX_OUTPUT_CHARACTERS, 3 * len(draft) + 1000) or (
         echoes_prompt(reply) and not echoes_prompt(draft)
@@ -114,18 +138,22 @@ def _vetted(reply: str, draft: str, plan: Plan) -> str:
         if not has_same_shape(unfenced(reply), draft):
             raise LlmError("its reply was not JSON of the draft's shape")
         return unfenced(reply)
-    new = [part.text for part in parts_of(reply)]
-    if not any(cues.answers(text) and not cues.refuses(text) for text in new):
+    if not any(cues.answers(part.text) and not cues.refuses(part.text) for part in parts_of(reply)):
         raise LlmError(REFUSED)
-    warnings, terms = [part for part in parts_of(draft) if cues.warns(part.text)], set(terms_of(reply))
-    # A sound warning must stay much as it was. A faulty one may be put right in other words.
-    sound = [
-        set(terms_of(w.text)) - GRAMMAR for w in warnings if not any(f.touches(w.start, w.end) for f in plan.faults)
-    ]
-    lost = any(len(words & terms) < _WARNING_KEPT * len(words) for words in sound)
-    if warnings and (lost or not any(map(cues.warns, new))) and any(map(cues.instructs, new)):
-        raise LlmError("its reply dropped a warning and kept an instruction")
     return reply
+
+
+def _keeps(reply: str, caution: str) -> bool:
+    """Whether each of its phrases stands in a sentence of the reply much as it was, but for its figures."""
+    sentences = [_words(part.text) for part in parts_of(reply)]
+    return all(
+        any(len(words & said) >= _CAUTION_KEPT * len(words) and NEGATION not in words - said for said in sentences)
+        for words in map(_words, _PHRASE.findall(caution))
+    )
+
+
+def _words(text: str) -> set[str]:
+    return {term for term in terms_of(text) if (term == NEGATION or term not in GRAMMAR) and not term[:1].isdigit()}
 
 
 def _seconds_left(caller: Caller) -> float:

@@ -14,10 +14,11 @@ from dlos.llm.chat import Answer, Chat, LlmError
 from dlos.pipeline.answer import run_response
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchange, Exchanges
+from dlos.pipeline.fallback import fallback_for
 from dlos.pipeline.judged import Judged, with_output
-from dlos.pipeline.mending import plan_for, repaired
+from dlos.pipeline.mending import is_let_through, plan_for, repaired
 from dlos.pipeline.retries import run_again
-from dlos.pipeline.rewriting import generated, regenerated, rewritten
+from dlos.pipeline.rewriting import faults_of, generated, regenerated, rewritten
 from dlos.text.json_leaves import unfenced
 from dlos_sdk.v1 import run_pb2 as pb
 from dlos_sdk.v1.decision_pb2 import Delivery
@@ -87,16 +88,15 @@ async def enforce(exchange: Exchange, draft: ValidateRequest, terms: Terms) -> p
     shadow = exchange.rule_set.shadow
     if terms.json_only and not shadow:
         draft = _as_json(draft)
-    exchange.setting.exhaustive = terms.rewrites and not shadow
     loop = _Loop(exchange, terms)
     decision, reason = await loop.settle(draft)
     last = loop.judged[-1]
-    delivered: Judged | str | None = last if shadow or decision is Decision.PASS else None
+    delivered: Judged | str | None = last if shadow or decision is Decision.PASS or loop.let_through else None
     final_output = last.request.output
     if shadow:
         reason += " Shadow mode changes nothing."
     elif decision is Decision.BLOCK:
-        fallback = exchange.fallback(draft.output)
+        fallback = fallback_for(exchange, draft.output, loop.judged[0].checked.runs)
         delivered = final_output = json.dumps({"error": fallback}, ensure_ascii=False) if terms.json_only else fallback
     ids = [each.response.request_id for each in loop.judged]
     for delivery in loop.deliveries:
@@ -127,6 +127,7 @@ class _Loop:
         self._note = ""
         self.judged: list[Judged] = []
         self.deliveries: list[Delivery] = []
+        self.let_through = False
 
     async def settle(self, request: ValidateRequest) -> tuple[Decision, str]:
         rule_set, terms = self._exchange.rule_set, self._terms
@@ -142,6 +143,9 @@ class _Loop:
                 return Decision.BLOCK, f"JSON was asked for, and the output is none. {reason}"
             if decision is not Decision.REWRITE or rule_set.shadow or not terms.rewrites:
                 return decision, f"After {rewrites}: {reason}" if count else reason
+            if is_let_through(judged, rule_set):
+                self.let_through = True
+                return decision, f"It is delivered in doubt, after {rewrites}. {reason}"
             if count == most:
                 return Decision.BLOCK, f"It is blocked, because it does not pass after {rewrites}. {reason}"
             try:
@@ -159,7 +163,7 @@ class _Loop:
         plan = await asyncio.to_thread(plan_for, judged, rule_set)
         try:
             if plan.on_calls and self._terms.regenerate and rule_set.rewriter == "llm":
-                return await self._terms.regenerate(judged.response), pb.AUTHOR_LLM
+                return await self._terms.regenerate(faults_of(self._exchange, judged)), pb.AUTHOR_LLM
             if plan.on_calls and self._chat and judged.request.tools:
                 return await regenerated(self._chat, self._exchange, judged), pb.AUTHOR_LLM
             if not plan.on_calls and self._chat and not plan.is_mechanical:
@@ -168,7 +172,11 @@ class _Loop:
             # Its next call would most likely fail too, and cost as much time.
             self._chat, self._note = None, f"The LLM gave no rewrite, because {error}."
             log.warning("rewrite failed", request_id=judged.response.request_id, cause=str(error))
-        return Answer(await asyncio.to_thread(repaired, judged, plan, rule_set), calls), pb.AUTHOR_REPAIR
+        plan.check_placed()
+        drops = plan.drops_from(judged.request.output)
+        cautions = await self._exchange.cautions(judged.request, judged.checked.analysis) if drops else None
+        text = await asyncio.to_thread(repaired, judged, plan, rule_set, self._exchange.question, cautions)
+        return Answer(text, calls), pb.AUTHOR_REPAIR
 
 
 def _as_json(request: ValidateRequest) -> ValidateRequest:

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
-from dlos.core.errors import BadRequestError
+from dlos.core.errors import BadRequestError, DlosError
 from dlos.core.units import Decision
 from dlos.pipeline import limits
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.exchange import Exchange, Exchanges
+from dlos.pipeline.fallback import fallback_for, requiring_rules
 from dlos.pipeline.judged import Judged, with_output
 from dlos.pipeline.run import Regenerate, Terms, enforce
 from dlos.pipeline.stream_pieces import PieceJudge
@@ -131,7 +132,7 @@ class Stream:
         blocked = self._judge.decision is Decision.BLOCK
         final = self._judge.text
         if blocked:
-            final = self._released + "\n\n" * bool(self._released) + self._exchange.fallback(self._judge.sent)
+            final = self._released + "\n\n" * bool(self._released) + await self._fallback(calls)
         self.ended = True
         # A caller who hangs up now has still been given the earlier text.
         result = await asyncio.shield(self._commit(calls, final, final if blocked else closing, self._judge.cause))
@@ -143,6 +144,14 @@ class Stream:
             result=result,
         )
         await self._send(last)
+
+    async def _fallback(self, calls: list[pb.ToolCall]) -> str:
+        """What a rule requires is judged at a stream's end, which a blocked one may not reach."""
+        exchange, sent, runs = self._exchange, self._judge.sent, []
+        if requiring_rules(exchange):
+            with suppress(DlosError):
+                runs = (await exchange.judge(with_output(exchange.request, sent, calls), len(sent))).checked.runs
+        return fallback_for(exchange, sent, runs, self._released)
 
     async def _commit(
         self, calls: list[pb.ToolCall], final: str, delivered: Judged | str | None, cause: str

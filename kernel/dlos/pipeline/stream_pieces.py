@@ -1,6 +1,7 @@
 """Judges a stream piece by piece, each against what stands before it as that was released, and mends it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,11 +11,13 @@ from dlos.core.faults import scored_units, would_pass
 from dlos.core.units import Decision
 from dlos.pipeline.exchange import Exchange
 from dlos.pipeline.judged import Judged, with_output
-from dlos.pipeline.mending import added, plan_for
+from dlos.pipeline.mending import added, is_let_through, plan_for
 from dlos.pipeline.stream_tally import Placed, Tally
+from dlos.repair.losses import Cautions
 from dlos.repair.outline import Outline
 from dlos.repair.parts import Mended, Part, parts_of
 from dlos.repair.prose import mended_parts
+from dlos_sdk.v1.checker_pb2 import StateChanges
 from dlos_sdk.v1.validate_pb2 import Finding, ToolCall
 
 _SHORTEST_SECRET = 6
@@ -25,11 +28,12 @@ class PieceJudge:
 
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
-        exchange.setting.exhaustive = True
         self._rule_set = exchange.rule_set
-        self._outline = Outline()
+        self._outline = Outline(exchange.question)
+        self._cautions: Cautions = None
         self._kept_units: list[core.Unit] = []
         self._redacted: dict[str, str] = {}
+        self._changes: dict[str, StateChanges] = defaultdict(StateChanges)
         self._done = 0
         self._ending = ""
         self.tally = Tally(self._rule_set)
@@ -58,10 +62,14 @@ class PieceJudge:
                     return findings
                 if not self._keeps(judged):
                     self.decision = Decision.REWRITE
-                    mended = await self._mend(parts, judged, placed, since)
+                    mended = await self._mend(parts, judged, placed, since, findings)
+            losses, cut = self._outline.losses, self._outline.losses.cut
             for each in mended:
                 self._outline.add(each)
-            self._outline.losses.check_safety()
+            if losses.cut != cut:
+                self._cautions = await self._exchange.cautions(with_output(self._exchange.request, sent, ()))
+            losses.check_safety(self._cautions)
+            losses.check_opening()
         except UnrepairableError as error:
             self._block(error)
         return findings
@@ -74,9 +82,12 @@ class PieceJudge:
         self._ending = sent[self._done :] if self.decision is Decision.PASS or not sent[self._done :].strip() else ""
         request = with_output(self._exchange.request, self.text, tool_calls)
         judged = await self._exchange.judge(request, len(self.text))
+        self._note_changes(judged)
+        for run in judged.checked.runs:
+            run.result.changes.CopyFrom(self._changes[run.checker])
         findings = self._count(judged, joiner.placed)
         try:
-            if self.decision is not Decision.BLOCK and not judged.passed:
+            if self.decision is not Decision.BLOCK and not (judged.passed or is_let_through(judged, self._rule_set)):
                 plan = plan_for(judged, self._rule_set)
                 plan.check_placed()
                 if plan.faults or not plan.additions:
@@ -84,7 +95,7 @@ class PieceJudge:
                 self.decision, self._ending = Decision.REWRITE, added(joiner.text, plan)
             if not tool_calls:
                 self._outline.losses.check_substance(self._rule_set.repair.least_kept)
-            self._outline.losses.check_safety()
+            self._outline.losses.check_safety(self._cautions)
         except UnrepairableError as error:
             self._block(error)
         return findings, replace(judged, request=with_output(request, self.text))
@@ -102,7 +113,10 @@ class PieceJudge:
         request = with_output(self._exchange.request, trial.joiner.text, ())
         return await self._exchange.judge(request, since, unfinished=True), placed, since
 
-    async def _mend(self, parts: Sequence[Part], judged: Judged, placed: Placed, since: int) -> list[Mended]:
+    async def _mend(
+        self, parts: Sequence[Part], judged: Judged, placed: Placed, since: int, findings: list[Finding]
+    ) -> list[Mended]:
+        """A check that fails on the mended text is added to `findings`."""
         plan = await asyncio.to_thread(plan_for, judged, self._rule_set, since, self._kept_units)
         plan.check_placed()
         for fault in plan.faults:
@@ -119,7 +133,11 @@ class PieceJudge:
         mended += [Mended(part, None) for part in parts if part.start not in tried_starts]
         mended.sort(key=lambda each: each.part.start)
         # What repair wrote is new text, so it too is checked before it is released.
-        if (tried := await self._try(mended)) and not self._keeps(tried[0]):
+        if tried := await self._try(mended):
+            findings += self.tally.add_failures(tried[0], tried[1], self.sent)
+            if tried[0].verdict.failures and not tried[0].passed:
+                raise UnrepairableError("a checker failed")
+        if tried and not self._keeps(tried[0]):
             return [replace(each, text=None) for each in mended]
         return mended
 
@@ -132,10 +150,22 @@ class PieceJudge:
     def _keeps(self, judged: Judged) -> bool:
         """Whether it passes, and what is released would still pass with it."""
         units = self._kept_units + [unit for unit in scored_units(judged.verdict) if unit.start < unit.end]
-        if not judged.passed or not would_pass(self._rule_set, units, judged.verdict.propositions):
+        if self._rule_set.on_doubt == "deliver":
+            keeps = judged.passed or is_let_through(judged, self._rule_set)
+        else:
+            keeps = judged.passed and would_pass(self._rule_set, units, judged.verdict.propositions)
+        if not keeps:
             return False
         self._kept_units = units
+        self._note_changes(judged)
         return True
+
+    def _note_changes(self, judged: Judged) -> None:
+        """A checker may propose from its span alone, so what it proposed for each released piece adds up."""
+        for run in judged.checked.runs:
+            changes = self._changes[run.checker]
+            changes.MergeFrom(run.result.changes)
+            changes.promises[:] = dict.fromkeys(changes.promises)
 
     def _count(self, judged: Judged, placed: Placed) -> list[Finding]:
         findings = self.tally.add(judged, placed, self.sent)

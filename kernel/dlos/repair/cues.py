@@ -21,7 +21,7 @@ def _pattern(name: str) -> re.Pattern[str]:
 _WARNING, _INSTRUCTION, _FILLER = map(_pattern, ("warning", "instruction", "filler"))
 TRANSACTION, NOVELTY = map(_pattern, ("transaction", "novelty"))
 REFERRING = re.compile(r"(?:It|Its|They|Their|He|She) (?!(?:is|was) (?:\w+ ){1,2}(?:to|that)\b)")
-DEPENDENT, CONNECTIVE, UNFINISHED, PRONOUN = map(_pattern, ("dependent", "connective", "unfinished", "pronoun"))
+DEPENDENT, CONNECTIVE, PRONOUN = map(_pattern, ("dependent", "connective", "pronoun"))
 _FIRST_WORD = re.compile(
     r"(?:(?:please|then|first|next|now|just|simply|\w+ly),? )*([a-z]+) (?!(?:is|are|was|were|of)\b)"
 )

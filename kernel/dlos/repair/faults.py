@@ -11,7 +11,7 @@ class Fault:
     replacement: str | None = None
     """Without one, its text is dropped."""
     of_claim: bool = False
-    """A claim is wrong by itself, so the rest of its sentence can stay. A breach of a rule takes the sentence along."""
+    """Whether a claim is wrong, and no rule is broken."""
 
     def touches(self, start: int, end: int) -> bool:
         return max(self.start, start) < min(self.end, end)

@@ -88,13 +88,13 @@ class Joiner:
 
     def _standing_alone(self, text: str) -> str:
         if connective := CONNECTIVE.match(text):
-            text = capitalised(text[connective.end() :]) or text
+            text = _capitalised(text[connective.end() :]) or text
         # With nothing before it in its paragraph, the pronoun would refer to nothing.
         if self._subject and self._marker is not None and (pronoun := _PRONOUN.match(text)):
             text = f"{self._subject} {text[pronoun.end() :]}"
         return text
 
 
-def capitalised(text: str) -> str:
+def _capitalised(text: str) -> str:
     """Leaves a name such as "iPhone" as it is."""
     return text[:1].upper() + text[1:] if text.split(" ", 1)[0].islower() else text

@@ -8,7 +8,7 @@ from typing import Any
 
 from dlos.core.errors import UnrepairableError
 from dlos.repair.faults import Fault, settled, with_edits
-from dlos.repair.losses import Losses
+from dlos.repair.losses import Cautions, Losses, asked_terms
 from dlos.repair.parts import Mended, Part
 from dlos.text.blocks import BlockKind
 from dlos_sdk.v1.analysis_pb2 import Analysis
@@ -18,17 +18,20 @@ _LEAD = re.compile(r"(?:\\n *(?:[-*+]|\d{1,3}\.))? \Z")
 _LEAD_CHARACTERS = 16
 
 
-def repaired_json(text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float) -> str:
+def repaired_json(
+    text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float, question: str, cautions: Cautions
+) -> str:
     """A sentence can be dropped from a string that has others."""
     edits, drops = settled(text, faults)
     edits = [replace(edit, replacement=json.dumps(edit.replacement, ensure_ascii=False)[1:-1]) for edit in edits]
-    losses, cuts = Losses(), []
+    losses, cuts = Losses(asked_terms(question)), []
     for sentence in analysis.sentences:
         start, end = sentence.start, sentence.end
         dropped = any(fault.touches(start, end) for fault in drops)
         corrected = any(edit.of_claim and edit.touches(start, end) for edit in edits)
         part = Part(start, end, text[start:end], "", BlockKind.PARAGRAPH, 0, opens=True)
         losses.count(Mended(part, None if dropped else with_edits(text, start, end, edits), corrected=corrected))
+        losses.cut += (part,) * dropped
         if dropped and text[end] == " ":
             cuts.append(Fault(start, end + 1, ""))
         elif dropped:
@@ -39,7 +42,7 @@ def repaired_json(text: str, faults: Sequence[Fault], analysis: Analysis, least_
     if not has_same_shape(repaired, text):
         raise UnrepairableError("its JSON would lose a value or change its shape")
     losses.check_substance(least_kept)
-    losses.check_safety()
+    losses.check_safety(cautions)
     return repaired
 
 

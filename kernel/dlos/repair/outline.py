@@ -10,7 +10,7 @@ from typing import Self
 
 from dlos.repair import cues
 from dlos.repair.joining import Joiner
-from dlos.repair.losses import Losses
+from dlos.repair.losses import Losses, asked_terms
 from dlos.repair.parts import Mended, Part
 from dlos.text.blocks import BlockKind
 
@@ -25,9 +25,9 @@ class _Scope:
 
 
 class Outline:
-    def __init__(self) -> None:
+    def __init__(self, question: str) -> None:
         self.joiner = Joiner()
-        self.losses = Losses()
+        self.losses = Losses(asked_terms(question))
         self._held: list[Mended] = []
         self._scopes: list[_Scope] = []
         self._previous: Part | None = None
@@ -93,7 +93,7 @@ class Outline:
 
     def _note_drop(self, part: Part) -> None:
         self._scopes = [replace(scope, bereft=True) for scope in self._scopes]
-        self.losses.warning |= any(cues.warns(scope.part.text) for scope in self._scopes)
+        self.losses.cut += (part, *(scope.part for scope in self._scopes))
         is_parent = part.introduces or (part.kind is BlockKind.ITEM and not self._block_kept)
         if is_parent and part.kind is not BlockKind.HEADING and not self._orphaned:
             self._lost_parent = part

@@ -42,8 +42,6 @@ class Mended:
     part: Part
     text: str | None
     """None if the part is dropped."""
-    cut: str = ""
-    """What was cut from a part that is kept."""
     corrected: bool = False
     """Whether the evidence's value was put into it."""
     subject: str = ""

@@ -6,45 +6,41 @@ from dataclasses import replace
 
 from dlos.repair import cues
 from dlos.repair.faults import Fault, settled, with_edits
+from dlos.repair.losses import Cautions
 from dlos.repair.marks import unmatched
 from dlos.repair.outline import Outline
 from dlos.repair.parts import Mended, Part, parts_of
-from dlos.repair.trimming import trimmed
-from dlos.text.blocks import BlockKind
 from dlos_sdk.v1.analysis_pb2 import Analysis, Claim
 
 _MAX_SUBJECT_WORDS = 6
 
 
-def repaired_prose(text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float | None) -> str:
+def repaired_prose(
+    text: str, faults: Sequence[Fault], analysis: Analysis, least_kept: float | None, question: str, cautions: Cautions
+) -> str:
     """With `least_kept` of None, the text may go altogether."""
-    outline = Outline()
+    outline = Outline(question)
     for mended in mended_parts(text, list(parts_of(text)), faults, analysis):
         outline.add(mended)
     outline.finish()
     if least_kept is not None:
         outline.losses.check_substance(least_kept)
-    outline.losses.check_safety()
+    outline.losses.check_safety(cautions)
     return outline.joiner.text and outline.joiner.text + text[len(text.rstrip()) :]
 
 
 def mended_parts(text: str, parts: Sequence[Part], faults: Sequence[Fault], analysis: Analysis) -> Iterator[Mended]:
     edits, drops = settled(text, faults)
     edits = [_with_marks(text, edit) for edit in edits]
-    clauses = [clause for sentence in analysis.sentences for clause in sentence.clauses]
     claims = sorted(analysis.claims, key=lambda claim: claim.start)
     for part in _joined_by(edits, text, parts):
-        own_drops = [fault for fault in drops if fault.touches(part.start, part.end)]
-        corrected = any(edit.of_claim and edit.touches(part.start, part.end) for edit in edits)
-        if not own_drops:
+        if not any(fault.touches(part.start, part.end) for fault in drops):
+            corrected = any(edit.of_claim and edit.touches(part.start, part.end) for edit in edits)
             yield Mended(part, with_edits(text, part.start, part.end, edits), corrected=corrected)
             continue
-        trimmable = part.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM) and all(fault.of_claim for fault in own_drops)
-        first, end = (bisect_left(clauses, place, key=lambda clause: clause.start) for place in (part.start, part.end))
         number = bisect_left(claims, part.start, key=lambda claim: claim.start)
         subject = _subject(claims[number]) if number < len(claims) and claims[number].start < part.end else ""
-        kept = trimmed(text, part, clauses[first:end], own_drops, edits) if trimmable else None
-        yield replace(kept, corrected=corrected) if kept else Mended(part, None, subject=subject)
+        yield Mended(part, None, subject=subject)
 
 
 def _with_marks(text: str, edit: Fault) -> Fault:

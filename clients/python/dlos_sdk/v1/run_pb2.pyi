@@ -186,7 +186,7 @@ class RunResponse(_message.Message):
     """The id of the last attempt's decision."""
     decision: _validate_pb2.Decision.ValueType
     """PASS if `final_output` passed, perhaps after rewrites. BLOCK if it is the fallback.
-    REWRITE only in shadow mode, or where the request asked for no rewrite.
+    REWRITE only in shadow mode, under `on_doubt = "deliver"`, or where the request asked for no rewrite.
     """
     final_output: _builtins.str
     """The text to deliver."""

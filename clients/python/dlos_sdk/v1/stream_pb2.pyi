@@ -103,8 +103,8 @@ class ValidateStreamResponse(_message.Message):
     text: _builtins.str
     """Text to deliver, after all earlier text. After BLOCK it is the fallback."""
     decision: _validate_pb2.Decision.ValueType
-    """The strictest decision so far. REWRITE says that something was repaired or dropped.
-    BLOCK ends the stream.
+    """The strictest decision so far. REWRITE says that something was repaired or dropped, or under
+    `on_doubt = "deliver"` is in doubt. BLOCK ends the stream.
     """
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_validate_pb2.Finding]:

@@ -134,13 +134,17 @@ def _read_messages(chat: ChatRequest, messages: Any, rules: ProxyRules) -> None:
             _, text = split_thinking(text)
         elif role in ("system", "developer", "user"):
             text, documents = split_documents(text, rules.document_markers)
+            for each in documents:
+                each.from_user = role == "user" and not rules.trust_user_documents
             if rules.system_is_evidence and role != "user" and text.strip():
                 documents.append(Evidence(id=place, text=text))
         # With no name of its own, a document is known by its position, which is how models cite it.
         evidence += documents
         history.append({key: message[key] for key in _KEPT_KEYS if message.get(key) is not None} | {"content": text})
     chat.request.MergeFrom(to_message({"history": history}, ValidateRequest))
-    chat.request.evidence.extend(evidence)
+    chat.request.evidence.extend(each for each in evidence if each.text)
+    # Markers with nothing between them are a search that found nothing, which must not turn the check off.
+    chat.request.require_evidence |= bool(evidence) and not chat.request.evidence
 
 
 def _text_of(content: Any, place: str, unchecked: list[str]) -> str:

@@ -32,6 +32,7 @@ class EnforcedChoice:
         self._half_character = ""
         self._gathered = GatheredCalls()
         self._key = ""
+        self._fed = self._released = ""
         self._opened = False
         self._finish_reason = "stop"
         self._unchecked = dict.fromkeys(chat.unchecked)
@@ -80,6 +81,7 @@ class EnforcedChoice:
             await self._close("content_filter", no_verdict(reason))
 
     async def release(self, response: ValidateStreamResponse) -> None:
+        self._released += response.text
         if response.text:
             await self._send({self._key or "content": response.text})
         if not response.HasField("result"):
@@ -92,7 +94,9 @@ class EnforcedChoice:
             self._finish_reason = self._finish_reason if reply is self._drafted else reply.finish_reason
         cut_json = self._chat.json_only and self._finish_reason == "length"
         blocked = response.decision == DECISION_BLOCK and not cut_json
-        verdict = verdict_of(response.result, response.decision, response.result.reason)
+        result, passed = response.result, response.decision != DECISION_BLOCK
+        unchanged = passed and self._released == self._fed and self._again.reply is self._drafted
+        verdict = verdict_of(self._chat.request, result, response.decision, result.reason, unchanged=unchanged)
         await self._close("content_filter" if blocked else self._finish_reason, verdict)
 
     async def _feed(self, text: str, *, complete: bool) -> None:
@@ -101,6 +105,7 @@ class EnforcedChoice:
             self._withheld[THINKING] = None
         elif thinking:
             await self._reason({"content": thinking}, [THINKING])
+        self._fed += answer
         await self.stream.feed(answer)
 
     async def _reason(self, delta: Json, names: list[str]) -> None:

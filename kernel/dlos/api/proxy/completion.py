@@ -64,7 +64,9 @@ async def _enforce(runner: Runner, caller: Caller, chat: ChatRequest, choice: Js
     run = await runner.run(caller, order, json_only=chat.json_only and reply.key == "content", regenerate=again)
     draft = run.attempts[0].validation
     draft.state = run.state
-    verdict = verdict_of(draft, max(run.decision, draft.decision), run.reason) | {"rewrite_count": run.rewrite_count}
+    unchanged = run.final_output == text and not run.rewrite_count
+    verdict = verdict_of(chat.request, draft, max(run.decision, draft.decision), run.reason, unchanged=unchanged)
+    verdict["rewrite_count"] = run.rewrite_count
 
     reasoning = [
         *reply.reasoning,
@@ -73,7 +75,7 @@ async def _enforce(runner: Runner, caller: Caller, chat: ChatRequest, choice: Js
     ]
     unread = [*reasoning, *reply.others, *(key for key, value in choice.items() if value and key not in _CHOICE_KEYS)]
     shows_reasoning = chat.rule_set.proxy.reasoning == "pass" and not (thinking and chat.json_only)
-    untouched = verdict["decision"] == "PASS" and run.final_output == text
+    untouched = unchanged and run.decision != DECISION_BLOCK
     if run.shadow or (untouched and (shows_reasoning or not reasoning)):
         return with_gaps(verdict, [*chat.unchecked, *unread], [])
 

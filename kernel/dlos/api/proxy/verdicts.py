@@ -5,7 +5,9 @@ from urllib.parse import quote
 
 from dlos.api.proxy.reply import Json
 from dlos.core.units import Decision
-from dlos_sdk.v1.validate_pb2 import Axis, CheckStatus, ValidateResponse
+from dlos.pipeline.provenance import discreet_messages
+from dlos.text.analysis import conversation_of
+from dlos_sdk.v1.validate_pb2 import Axis, CheckStatus, ValidateRequest, ValidateResponse
 
 UNCHECKED = "UNCHECKED"
 _STRICTNESS = ("PASS", "REWRITE", "BLOCK", UNCHECKED)
@@ -17,13 +19,18 @@ _HEADERS = {
 }
 
 
-def verdict_of(draft: ValidateResponse, decision: int, reason: str) -> Json:
-    """`decision` says what became of the draft: REWRITE that it was changed."""
-    explains = draft.shadow or decision == Decision.PASS
+def verdict_of(
+    request: ValidateRequest, draft: ValidateResponse, decision: int, reason: str, *, unchanged: bool
+) -> Json:
+    """`decision` says what became of the draft: REWRITE that it was changed, unless it went out `unchanged`."""
+    as_written = unchanged and decision == Decision.REWRITE and not draft.shadow
+    explains = draft.findings and (draft.shadow or decision == Decision.PASS or as_written)
+    messages = discreet_messages(draft.findings, conversation_of(request)) if explains else []
     return {
         "decision": Decision(decision).name,
         "request_id": draft.request_id,
         "reason": reason,
+        "as_written": as_written,
         **{
             name: getattr(draft, name)
             for name in ("hri", "fcs", "rcs", "sas", "rule_set", "rule_set_version", "shadow", "state")
@@ -35,8 +42,8 @@ def verdict_of(draft: ValidateResponse, decision: int, reason: str) -> Json:
                 "rule_id": finding.rule_id,
                 "risk": finding.risk,
             }
-            | ({"message": finding.message, "start": finding.start, "end": finding.end} if explains else {})
-            for finding in draft.findings
+            | ({"message": messages[n], "start": finding.start, "end": finding.end} if explains else {})
+            for n, finding in enumerate(draft.findings)
         ],
         "checks": [
             {"checker": check.checker, "status": CheckStatus.Name(check.status), "elapsed_ms": check.elapsed_ms}

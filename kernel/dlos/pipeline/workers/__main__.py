@@ -84,7 +84,7 @@ class Worker:
             await asyncio.shield(self._follow(order.plugins))
         if self._parts.rejections.revision < order.feedback_revision:
             await self._parts.rejections.catch_up(order.feedback_revision)
-        given = order.conversation, order.feedback_revision, order.exhaustive, order.context
+        given = order.conversation, order.feedback_revision, order.context
         setting = Setting(order.caller, _active(order.rule_set), *given)
         checked = await self._checkers.check(
             setting, order.request, order.since, unfinished=order.unfinished, only=list(order.plugins)

@@ -34,7 +34,6 @@ class Check:
     """Its content, since a version that is being tried is in no database."""
     conversation: Conversation
     feedback_revision: int
-    exhaustive: bool
     context: Analysis | None
     request: ValidateRequest
     since: int

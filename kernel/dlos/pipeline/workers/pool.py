@@ -110,7 +110,6 @@ class Workers:
             rule_set=rule_set.content,
             conversation=setting.conversation,
             feedback_revision=setting.feedback_revision,
-            exhaustive=setting.exhaustive,
             context=setting.context,
             request=request,
             since=since,
@@ -176,6 +175,9 @@ class Workers:
                 cause = "it died or hung"
             except (DlosError, OSError, grpc.aio.AioRpcError) as error:
                 cause = "it did not start" if isinstance(error, grpc.aio.AioRpcError) else str(error)
+            except Exception as error:
+                log.exception("worker's keeper failed", worker=number)
+                cause = f"DLOS failed to run it, with {type(error).__name__}"
             _RESTARTS.inc()
             log.error("worker ended", worker=number, cause=cause)
             tried.set()
