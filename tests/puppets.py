@@ -59,6 +59,12 @@ class Puppet:
                 return CheckResponse(
                     units=[Unit(features={"entailment": r.entailment}, message=r.unjudged) for r in results]
                 )
+            case "raise_on":
+                if orders["text"] in call.request.output:
+                    raise ValueError
+            case "remember":
+                found = re.findall(r"Your (\w+) is (\w+)", call.request.output[call.span.start : call.span.end])
+                return ParseDict({"changes": {"facts": dict(found)}}, CheckResponse())
             case "echo":
                 message = f"{call.host_address} {call.host_token}"
                 return CheckResponse(units=[Unit(risk=call.settings["risk"], end=call.span.end, message=message)])

@@ -13,10 +13,10 @@ export function downloadSheet(name: string, rows: (string | number)[][]) {
   download(name, ["\ufeff", ...rows.map((row) => `${row.map(cell).join(",")}\r\n`)], "text/csv");
 }
 
-/** A spreadsheet would run a cell that starts as a formula does. Some split a row at each line break, too. */
+/** A spreadsheet would run a cell that starts as a formula does. Some start one at each line break or semicolon, too. */
 function cell(value: string | number) {
   const text = String(value).replace(/\p{Cc}/gu, " ");
-  return `"${/^\s*[=+\-@＝＋－＠]/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  return `"${text.replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'").replaceAll('"', '""')}"`;
 }
 
 export const base64Of = (file: File) =>

@@ -212,6 +212,7 @@ class TraceSettings(Table):
 class Config(Table):
     data: Place = Field(default_factory=lambda: platformdirs.user_data_path("dlos"))
     database: Annotated[str, AfterValidator(_checked_database)] | None = Field(None, repr=False)
+    masking_key: Annotated[str, Field(min_length=32)] | None = Field(None, repr=False)
     grpc: str = "127.0.0.1:50051"
     http: str = "127.0.0.1:8080"
     monitor: Address | None = None
@@ -250,7 +251,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SetupError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SetupError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
-    except (tomli.TOMLDecodeError, RecursionError) as error:
+    # Python refuses a number of thousands of digits with a plain ValueError.
+    except (ValueError, RecursionError) as error:
         raise SetupError(f"{path}: is not valid TOML: {error}") from None
 
 

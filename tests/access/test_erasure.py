@@ -58,6 +58,22 @@ def test_erasure_leaves_no_word_of_a_conversation_and_all_of_the_others(site, ad
     assert "nothing is stored" in site.dlos("erase", SESSION, "--tenant", admin.tenant, status=2)
 
 
+def test_a_decision_is_erased_by_its_id_with_all_that_repeats_it(site, admin):
+    run = admin.post("/v1/run", output=f"Zorblatt paid with {SESSION}.", prompt="My wombat?", idempotency_key="k")
+    first = admin.post("/v1/validate", output="Hello, Quuxington.", session_id="s")["request_id"]
+    admin.post("/v1/validate", output="Goodbye.", session_id="s")
+    kept = admin.post("/v1/validate", output="Hello there.")["request_id"]
+    site.tenant().post("/v1/erase", 404, request_id=first)
+    admin.post("/v1/erase", 400, request_id=first, session_id="s")
+
+    assert site.lines("erase", "--request", run["request_id"], "--tenant", admin.tenant)[0]["decisions"] == 2
+    assert traces(site) == [b"quuxington"]
+    assert admin.post("/v1/erase", request_id=first)["decisions"] == 2
+    assert traces(site) == []
+    assert admin.get(f"/v1/decisions/{kept}")["request"]["output"] == "Hello there."
+    assert admin.get("/v1/audit/verify")["faults"] == []
+
+
 def test_a_stream_that_is_under_way_does_not_bring_an_erased_conversation_back(site, admin):
     admin.post("/v1/validate", output="Hello, Zorblatt.", session_id="s")
     erased = threading.Event()

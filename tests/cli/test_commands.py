@@ -1,8 +1,11 @@
+import csv
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+import dlos as kernel
 from commands import dlos
 from dlos.cli.case_files import read_cases
 from dlos.cli.detection import Outcome, detection
@@ -114,3 +117,24 @@ def test_detection_figures():
         75,
     ]
     assert detection(sound)["auc"] is None
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_an_exported_sheet_has_no_formula_whatever_separates_its_cells(server, tmp_path, separator):
+    output = 'Fine;=1+1;ok; "@SUM(A1)\t+2\n-3,=4'
+    server.client.validate(output, session_id=tmp_path.name)
+    server.run("decisions", "--session", tmp_path.name, "--csv", str(tmp_path / "log.csv")).check_returncode()
+    with (tmp_path / "log.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert any("=1+1" in cell for cell in cells)
+    assert [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+-@"))] == []
+
+
+def test_replay_names_a_changed_word_list(server, tmp_path):
+    request_id = server.client.validate("Hello.").request_id
+    shutil.copytree(Path(kernel.__file__).parent, tmp_path / "dlos", ignore=shutil.ignore_patterns("console"))
+    with (tmp_path / "dlos/text/data/words.toml").open("a") as words:
+        words.write("\n# Changed.\n")
+    replayed = dlos("replay", request_id, "--json", "--data", server.data, env={"PYTHONPATH": str(tmp_path)})
+    (difference,) = json.loads(replayed.stdout)["differences"]
+    assert difference.startswith("the code of dlos.text was ")

@@ -149,6 +149,8 @@ def test_html_and_script_stay_text_on_every_page(console, site):
     shows_it_as_text()
     rows = list(csv.DictReader(console.download("Export as CSV").splitlines()))
     assert (rows[-1]["excerpt"], rows[-1]["session_id"]) == (f"'{HOSTILE}", session)
+    site.client.validate("Fine;=1+1;ok", rule_set="hostile")
+    assert "Fine;'=1+1;ok" in console.download("Export as CSV")
 
 
 def test_the_policy_refuses_markup(console, site, eventually):

@@ -22,6 +22,7 @@ NAMES = (
     "routes",
     "commands",
     "sheet",
+    "upgraded",
 )
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import grpc
 import pytest
@@ -211,3 +212,15 @@ def test_what_was_learned_lies_above_the_file(start_server, traffic, puppet_rule
         assert "replace what was learned" in shop.get("/v1/versions")["history"][0]["reason"]
         edit(exported["toml"])
         assert shop.judge(0).rule_set_version == exported["version"]
+
+
+def test_labels_on_another_version_of_a_checker_teach_nothing(traffic):
+    shop = traffic("upgraded")
+    for request_id, _ in shop.label(5)[:3]:
+        record = shop.server.client.get_decision(request_id)
+        record.checkers[0].version = "0"
+        with closing(sqlite3.connect(shop.server.data / "dlos.db")) as database, database:
+            row = record.SerializeToString(), request_id
+            database.execute("UPDATE decisions SET record = ? WHERE request_id = ?", row)
+    run = shop.evolve()
+    assert (run.labels, run.reason.endswith("made their decisions: 3.")) == (2, True)

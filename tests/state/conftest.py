@@ -14,6 +14,7 @@ def airline(start_server):
         lenient='extends = "airline"\n[checkers.state]\non_failure = "pass"',
         advisers='extends = ["strict", "financial-advice", "medical-advice", "dangerous-instructions"]\n'
         "require_evidence = false",
+        bare="extends = []\n[checkers.state]",
         contacts="[checkers.privacy.settings]\nemails = true",
     ) as server:
         yield server

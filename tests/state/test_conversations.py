@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -172,3 +173,48 @@ def test_escapes_hide_no_redacted_text_from_masking(airline, validate, pattern, 
     response = validate("", tool_calls=[call], constraints=[{"pattern": pattern, "action": "redact"}])
     logged = json.loads(airline.client.get_decision(response.request_id).request.tool_calls[0].arguments)
     assert (response.decision, logged["to"], logged["text"].rstrip("*")) == (Decision.DECISION_REWRITE, "desk", kept)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [(("A1", ""), ("B2", "")), (("A1", "c1"), ("A1", "c2")), (("A1", ""), ("A1", ""))]
+)
+@pytest.mark.parametrize("prompt", ["", "My orders?"])
+def test_a_further_call_of_the_same_tool_is_a_turn_of_its_own(airline, validate, session, prompt, first, second):
+    one, two = ({"name": "get_order", "arguments": f'{{"id": "{order}"}}', "id": id_} for order, id_ in (first, second))
+    validate("", prompt=prompt, tool_calls=[one], session_id=session, rule_set="bare")
+    history = [
+        {"role": "tool", "tool_call_id": one["id"], "content": "packed"},
+        {"role": "assistant", "tool_calls": [two]},
+        {"role": "tool", "tool_call_id": two["id"], "content": "posted"},
+    ]
+    validate("Okay.", history=history, session_id=session, rule_set="bare")
+    assert texts(airline, session) == [prompt] * bool(prompt) + ["", "packed", "", "posted", "Okay."]
+
+
+def test_a_call_that_is_sent_again_in_another_spelling_counts_once(airline, validate, session):
+    fields = {"session_id": session, "rule_set": "bare"}
+    validate("", prompt="Seat?", tool_calls=[{"name": "look", "arguments": '{"b":1,"a":2}'}], **fields)
+    call = {"id": "c1", "name": "look", "arguments": '{"a": 2, "b": 1}'}
+    history = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "12A"}]
+    validate("Okay.", history=history, **fields)
+    assert texts(airline, session) == ["Seat?", "", "12A", "Okay."]
+
+
+def test_a_call_that_cannot_get_its_turn_in_time_may_be_retried(airline, session):
+    refused = threading.Event()
+
+    def chunks():
+        yield "Good morning to you. It is a fine day. And "
+        refused.wait(60)
+
+    def status(**headers):
+        return airline.http.post(
+            "/v1/validate", json={"output": "Hi.", "session_id": session}, headers=headers
+        ).status_code
+
+    responses = airline.client.validate_stream(chunks(), session_id=session)
+    next(responses)
+    assert status(**{"DLOS-Timeout-Ms": "200"}) == 409
+    refused.set()
+    list(responses)
+    assert status() == 200

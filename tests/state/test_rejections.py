@@ -1,6 +1,10 @@
+import json
+from unittest.mock import Mock
+
 import pytest
 
-from dlos_sdk import Axis, CallError, Decision
+from dlos_sdk import Axis, CallError, CheckRequest, Decision
+from dlos_state.checker import StateChecker
 
 
 @pytest.fixture
@@ -90,3 +94,16 @@ def test_bad_feedback_names_its_cause(airline, validate):
         airline.client.feedback("nothing", accepted=False)
     with pytest.raises(CallError, match="span: must hold some of the output's 6 characters"):
         airline.client.feedback(request_id, accepted=False, span=(2, 60))
+
+
+def test_a_long_call_is_compared_whole_and_not_embedded_whole(validate, fired, reject):
+    def call(ending):
+        return [{"name": "publish", "arguments": json.dumps({"page": "The deck is closed. " * 2450 + ending})}]
+
+    reject("", tool_calls=call("Sorry."))
+    assert [fired(validate("", tool_calls=call(end))) for end in ("Sorry.", "Sorry!")] == [["rejected-before"], []]
+
+    host = Mock(**{"recall.return_value": []})
+    StateChecker().check(CheckRequest(request={"tool_calls": call("")}, has_rejections=True), host)
+    ((embedded,), _) = host.recall.call_args.args
+    assert len(embedded) < 200

@@ -859,7 +859,9 @@ type Passage struct {
 	// The indexes in `terms` of the capitalised words, other than words of grammar.
 	Capitalised []uint32 `protobuf:"varint,13,rep,packed,name=capitalised,proto3" json:"capitalised,omitempty"`
 	// Set if it is from a collection or an outside source.
-	Place         *Place `protobuf:"bytes,14,opt,name=place,proto3" json:"place,omitempty"`
+	Place *Place `protobuf:"bytes,14,opt,name=place,proto3" json:"place,omitempty"`
+	// Whether it is from evidence that a user could have typed. It overrules no other evidence, and supplies no value.
+	FromUser      bool `protobuf:"varint,15,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -992,6 +994,13 @@ func (x *Passage) GetPlace() *Place {
 	return nil
 }
 
+func (x *Passage) GetFromUser() bool {
+	if x != nil {
+		return x.FromUser
+	}
+	return false
+}
+
 // Where a passage stands in a JSON document.
 type Field struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1117,7 +1126,13 @@ type Value struct {
 	// The index of its first word in `Claim.words` or `Passage.terms`.
 	FirstWord uint32 `protobuf:"varint,15,opt,name=first_word,json=firstWord,proto3" json:"first_word,omitempty"`
 	// The index after its last word.
-	EndWord       uint32 `protobuf:"varint,16,opt,name=end_word,json=endWord,proto3" json:"end_word,omitempty"`
+	EndWord uint32 `protobuf:"varint,16,opt,name=end_word,json=endWord,proto3" json:"end_word,omitempty"`
+	// A second reading of `amount`, where the text leaves open whether "1.250" is a thousand and more. It supports either.
+	OtherAmount *float64 `protobuf:"fixed64,17,opt,name=other_amount,json=otherAmount,proto3,oneof" json:"other_amount,omitempty"`
+	// What it recurs in, if the text says: `second`, `minute`, `hour`, `day`, `week`, `month`, `quarter` or `year`.
+	Period string `protobuf:"bytes,18,opt,name=period,proto3" json:"period,omitempty"`
+	// What its table multiplies it by: 1000 for "in thousands". `amount` includes it, and `written` does not. Else 0.
+	Scale         float64 `protobuf:"fixed64,19,opt,name=scale,proto3" json:"scale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1264,6 +1279,27 @@ func (x *Value) GetEndWord() uint32 {
 	return 0
 }
 
+func (x *Value) GetOtherAmount() float64 {
+	if x != nil && x.OtherAmount != nil {
+		return *x.OtherAmount
+	}
+	return 0
+}
+
+func (x *Value) GetPeriod() string {
+	if x != nil {
+		return x.Period
+	}
+	return ""
+}
+
+func (x *Value) GetScale() float64 {
+	if x != nil {
+		return x.Scale
+	}
+	return 0
+}
+
 var File_dlos_v1_analysis_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_analysis_proto_rawDesc = "" +
@@ -1315,7 +1351,7 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\acontent\x18\x04 \x01(\bR\acontent\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\bR\x04name\x12&\n" +
 	"\fsource_start\x18\x06 \x01(\rH\x00R\vsourceStart\x88\x01\x01B\x0f\n" +
-	"\r_source_start\"\xa3\x03\n" +
+	"\r_source_start\"\xc0\x03\n" +
 	"\aPassage\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12'\n" +
 	"\x06origin\x18\x02 \x01(\x0e2\x0f.dlos.v1.OriginR\x06origin\x12\x14\n" +
@@ -1331,7 +1367,8 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\aheading\x18\v \x01(\tR\aheading\x12#\n" +
 	"\rheading_terms\x18\f \x03(\tR\fheadingTerms\x12 \n" +
 	"\vcapitalised\x18\r \x03(\rR\vcapitalised\x12$\n" +
-	"\x05place\x18\x0e \x01(\v2\x0e.dlos.v1.PlaceR\x05place\"\xbc\x01\n" +
+	"\x05place\x18\x0e \x01(\v2\x0e.dlos.v1.PlaceR\x05place\x12\x1b\n" +
+	"\tfrom_user\x18\x0f \x01(\bR\bfromUser\"\xbc\x01\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06record\x18\x02 \x01(\tR\x06record\x12\x1b\n" +
@@ -1339,7 +1376,7 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\fparent_terms\x18\x04 \x03(\tR\vparentTerms\x12&\n" +
 	"\x04kind\x18\x05 \x01(\x0e2\x12.dlos.v1.FieldKindR\x04kind\x12\x1f\n" +
 	"\vvalue_start\x18\x06 \x01(\rR\n" +
-	"valueStart\"\xec\x03\n" +
+	"valueStart\"\xd3\x04\n" +
 	"\x05Value\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12&\n" +
@@ -1359,12 +1396,16 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"writtenEnd\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"first_word\x18\x0f \x01(\rR\tfirstWord\x12\x19\n" +
-	"\bend_word\x18\x10 \x01(\rR\aendWordB\f\n" +
+	"\bend_word\x18\x10 \x01(\rR\aendWord\x12&\n" +
+	"\fother_amount\x18\x11 \x01(\x01H\x03R\votherAmount\x88\x01\x01\x12\x16\n" +
+	"\x06period\x18\x12 \x01(\tR\x06period\x12\x14\n" +
+	"\x05scale\x18\x13 \x01(\x01R\x05scaleB\f\n" +
 	"\n" +
 	"_range_endB\n" +
 	"\n" +
 	"\b_writtenB\x0e\n" +
-	"\f_written_end*\xb7\x01\n" +
+	"\f_written_endB\x0f\n" +
+	"\r_other_amount*\xb7\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rORIGIN_OUTPUT\x10\x01\x12\x13\n" +

@@ -959,7 +959,10 @@ type Mask struct {
 	// Where it starts in that field.
 	Start uint32 `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
 	// Where it ends in that field, exclusive.
-	End           uint32 `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	End uint32 `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	// Whether the text may be said, as an e-mail address may. The log then gets a placeholder for it, but the
+	// conversation, a rewriting LLM and remote plugins keep the text.
+	LogOnly       bool `protobuf:"varint,4,opt,name=log_only,json=logOnly,proto3" json:"log_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1013,6 +1016,13 @@ func (x *Mask) GetEnd() uint32 {
 		return x.End
 	}
 	return 0
+}
+
+func (x *Mask) GetLogOnly() bool {
+	if x != nil {
+		return x.LogOnly
+	}
+	return false
 }
 
 var File_dlos_v1_checker_proto protoreflect.FileDescriptor
@@ -1098,11 +1108,12 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\fStateChanges\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12-\n" +
 	"\x05facts\x18\x02 \x01(\v2\x17.google.protobuf.StructR\x05facts\x12\x1a\n" +
-	"\bpromises\x18\x03 \x03(\tR\bpromises\"D\n" +
+	"\bpromises\x18\x03 \x03(\tR\bpromises\"_\n" +
 	"\x04Mask\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\rR\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\rR\x03end*j\n" +
+	"\x03end\x18\x03 \x01(\rR\x03end\x12\x19\n" +
+	"\blog_only\x18\x04 \x01(\bR\alogOnly*j\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vACTION_FLAG\x10\x01\x12\x12\n" +

@@ -242,11 +242,13 @@ func (*DeleteConversationResponse) Descriptor() ([]byte, []int) {
 	return file_dlos_v1_conversation_proto_rawDescGZIP(), []int{3}
 }
 
-// Names a conversation.
+// Names a conversation, by one of these.
 type EraseConversationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The `session_id` of its requests.
-	SessionId     string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// One of its decisions. If that had no `session_id`, the attempts of its call are all there is to erase.
+	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,6 +286,13 @@ func (*EraseConversationRequest) Descriptor() ([]byte, []int) {
 func (x *EraseConversationRequest) GetSessionId() string {
 	if x != nil {
 		return x.SessionId
+	}
+	return ""
+}
+
+func (x *EraseConversationRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
 	}
 	return ""
 }
@@ -383,10 +392,12 @@ const file_dlos_v1_conversation_proto_rawDesc = "" +
 	"\x19DeleteConversationRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"\x1c\n" +
-	"\x1aDeleteConversationResponse\"9\n" +
+	"\x1aDeleteConversationResponse\"X\n" +
 	"\x18EraseConversationRequest\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\x01 \x01(\tR\tsessionId\"\xa2\x01\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\"\xa2\x01\n" +
 	"\x19EraseConversationResponse\x12\x1c\n" +
 	"\tdecisions\x18\x01 \x01(\rR\tdecisions\x12\x1e\n" +
 	"\n" +

@@ -407,7 +407,7 @@ type ReplayResponse struct {
 	NotReplayableReason string `protobuf:"bytes,3,opt,name=not_replayable_reason,json=notReplayableReason,proto3" json:"not_replayable_reason,omitempty"`
 	// Whether both have the same decision, scores and findings.
 	Same bool `protobuf:"varint,4,opt,name=same,proto3" json:"same,omitempty"`
-	// The plugins, models and collections whose versions are not the logged ones.
+	// The code, plugins, models and collections whose versions are not the logged ones.
 	Differences   []string `protobuf:"bytes,5,rep,name=differences,proto3" json:"differences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -560,7 +560,9 @@ type GetDecisionResponse struct {
 	// The key that it was made with, if any.
 	KeyId string `protobuf:"bytes,16,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	// Each source's feedback that is in force, the earliest first.
-	Feedback      []*GivenFeedback `protobuf:"bytes,17,rep,name=feedback,proto3" json:"feedback,omitempty"`
+	Feedback []*GivenFeedback `protobuf:"bytes,17,rep,name=feedback,proto3" json:"feedback,omitempty"`
+	// A hash of each part of the kernel that a verdict depends on, with its word lists, by package.
+	Code          map[string]string `protobuf:"bytes,18,rep,name=code,proto3" json:"code,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +712,13 @@ func (x *GetDecisionResponse) GetKeyId() string {
 func (x *GetDecisionResponse) GetFeedback() []*GivenFeedback {
 	if x != nil {
 		return x.Feedback
+	}
+	return nil
+}
+
+func (x *GetDecisionResponse) GetCode() map[string]string {
+	if x != nil {
+		return x.Code
 	}
 	return nil
 }
@@ -1019,7 +1028,7 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\vdifferences\x18\x05 \x03(\tR\vdifferences\"3\n" +
 	"\x12GetDecisionRequest\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x01 \x01(\tR\trequestId\"\xd5\x06\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\xca\a\n" +
 	"\x13GetDecisionResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x16\n" +
@@ -1044,8 +1053,12 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"exhaustive\x123\n" +
 	"\tknowledge\x18\x0f \x03(\v2\x15.dlos.v1.KnowledgeUseR\tknowledge\x12\x15\n" +
 	"\x06key_id\x18\x10 \x01(\tR\x05keyId\x122\n" +
-	"\bfeedback\x18\x11 \x03(\v2\x16.dlos.v1.GivenFeedbackR\bfeedback\x1a9\n" +
+	"\bfeedback\x18\x11 \x03(\v2\x16.dlos.v1.GivenFeedbackR\bfeedback\x12:\n" +
+	"\x04code\x18\x12 \x03(\v2&.dlos.v1.GetDecisionResponse.CodeEntryR\x04code\x1a9\n" +
 	"\vModelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tCodeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x01\n" +
 	"\rGivenFeedback\x12\x16\n" +
@@ -1088,7 +1101,7 @@ func file_dlos_v1_decision_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_decision_proto_rawDescData
 }
 
-var file_dlos_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_dlos_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_dlos_v1_decision_proto_goTypes = []any{
 	(*ListDecisionsRequest)(nil),  // 0: dlos.v1.ListDecisionsRequest
 	(*ListDecisionsResponse)(nil), // 1: dlos.v1.ListDecisionsResponse
@@ -1101,52 +1114,54 @@ var file_dlos_v1_decision_proto_goTypes = []any{
 	(*Delivery)(nil),              // 8: dlos.v1.Delivery
 	(*CheckerRecord)(nil),         // 9: dlos.v1.CheckerRecord
 	nil,                           // 10: dlos.v1.GetDecisionResponse.ModelsEntry
-	(Decision)(0),                 // 11: dlos.v1.Decision
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*ValidateResponse)(nil),      // 13: dlos.v1.ValidateResponse
-	(*ValidateRequest)(nil),       // 14: dlos.v1.ValidateRequest
-	(*Conversation)(nil),          // 15: dlos.v1.Conversation
-	(*KnowledgeUse)(nil),          // 16: dlos.v1.KnowledgeUse
-	(*Span)(nil),                  // 17: dlos.v1.Span
-	(Author)(0),                   // 18: dlos.v1.Author
-	(*CheckResponse)(nil),         // 19: dlos.v1.CheckResponse
-	(*GetActivityRequest)(nil),    // 20: dlos.v1.GetActivityRequest
-	(*GetActivityResponse)(nil),   // 21: dlos.v1.GetActivityResponse
+	nil,                           // 11: dlos.v1.GetDecisionResponse.CodeEntry
+	(Decision)(0),                 // 12: dlos.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*ValidateResponse)(nil),      // 14: dlos.v1.ValidateResponse
+	(*ValidateRequest)(nil),       // 15: dlos.v1.ValidateRequest
+	(*Conversation)(nil),          // 16: dlos.v1.Conversation
+	(*KnowledgeUse)(nil),          // 17: dlos.v1.KnowledgeUse
+	(*Span)(nil),                  // 18: dlos.v1.Span
+	(Author)(0),                   // 19: dlos.v1.Author
+	(*CheckResponse)(nil),         // 20: dlos.v1.CheckResponse
+	(*GetActivityRequest)(nil),    // 21: dlos.v1.GetActivityRequest
+	(*GetActivityResponse)(nil),   // 22: dlos.v1.GetActivityResponse
 }
 var file_dlos_v1_decision_proto_depIdxs = []int32{
-	11, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
+	12, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
 	2,  // 1: dlos.v1.ListDecisionsResponse.decisions:type_name -> dlos.v1.DecisionSummary
-	12, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
-	11, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
-	13, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
-	13, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
-	12, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
-	14, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
-	13, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
-	15, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
+	13, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
+	12, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
+	14, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
+	14, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
+	13, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
+	15, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
+	14, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
+	16, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
 	9,  // 10: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
 	10, // 11: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
 	8,  // 12: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
-	16, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
+	17, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
 	7,  // 14: dlos.v1.GetDecisionResponse.feedback:type_name -> dlos.v1.GivenFeedback
-	17, // 15: dlos.v1.GivenFeedback.span:type_name -> dlos.v1.Span
-	12, // 16: dlos.v1.GivenFeedback.created_at:type_name -> google.protobuf.Timestamp
-	11, // 17: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
-	18, // 18: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
-	19, // 19: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
-	5,  // 20: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
-	0,  // 21: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
-	20, // 22: dlos.v1.DecisionService.GetActivity:input_type -> dlos.v1.GetActivityRequest
-	3,  // 23: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
-	6,  // 24: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
-	1,  // 25: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
-	21, // 26: dlos.v1.DecisionService.GetActivity:output_type -> dlos.v1.GetActivityResponse
-	4,  // 27: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
-	24, // [24:28] is the sub-list for method output_type
-	20, // [20:24] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	11, // 15: dlos.v1.GetDecisionResponse.code:type_name -> dlos.v1.GetDecisionResponse.CodeEntry
+	18, // 16: dlos.v1.GivenFeedback.span:type_name -> dlos.v1.Span
+	13, // 17: dlos.v1.GivenFeedback.created_at:type_name -> google.protobuf.Timestamp
+	12, // 18: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
+	19, // 19: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
+	20, // 20: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
+	5,  // 21: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
+	0,  // 22: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
+	21, // 23: dlos.v1.DecisionService.GetActivity:input_type -> dlos.v1.GetActivityRequest
+	3,  // 24: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
+	6,  // 25: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
+	1,  // 26: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
+	22, // 27: dlos.v1.DecisionService.GetActivity:output_type -> dlos.v1.GetActivityResponse
+	4,  // 28: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
+	25, // [25:29] is the sub-list for method output_type
+	21, // [21:25] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_decision_proto_init() }
@@ -1165,7 +1180,7 @@ func file_dlos_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_decision_proto_rawDesc), len(file_dlos_v1_decision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -443,7 +443,9 @@ type Evidence struct {
 	// The name by which the output and the findings cite it. Empty means its position, from 1.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Prose, Markdown or JSON text.
-	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// Whether a user could have typed it. It then overrules no other evidence, and repair takes no value from it.
+	FromUser      bool `protobuf:"varint,3,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -490,6 +492,13 @@ func (x *Evidence) GetText() string {
 		return x.Text
 	}
 	return ""
+}
+
+func (x *Evidence) GetFromUser() bool {
+	if x != nil {
+		return x.FromUser
+	}
+	return false
 }
 
 // A function call made by the model.
@@ -1235,10 +1244,11 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\vconstraints\x18\f \x03(\v2\x13.dlos.v1.PolicyRuleR\vconstraints\x12'\n" +
 	"\x0fidempotency_key\x18\r \x01(\tR\x0eidempotencyKey\x12-\n" +
 	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\x12\x1c\n" +
-	"\tknowledge\x18\x0f \x03(\tR\tknowledge\".\n" +
+	"\tknowledge\x18\x0f \x03(\tR\tknowledge\"K\n" +
 	"\bEvidence\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"L\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12\x1b\n" +
+	"\tfrom_user\x18\x03 \x01(\bR\bfromUser\"L\n" +
 	"\bToolCall\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\tR\targuments\x12\x0e\n" +

@@ -163,9 +163,11 @@ class Client:
                 DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
 
-    def erase_conversation(self, session_id: str, *, timeout: float | None = None) -> EraseConversationResponse:
-        """Also takes its text out of the log. It needs an admin key."""
-        order = EraseConversationRequest(session_id=session_id)
+    def erase_conversation(
+        self, session_id: str = "", *, request_id: str = "", timeout: float | None = None
+    ) -> EraseConversationResponse:
+        """Also takes its text out of the log. Name it by either id. It needs an admin key."""
+        order = EraseConversationRequest(session_id=session_id, request_id=request_id)
         with _call_errors():
             return self._conversations.EraseConversation(order, **self._options(timeout))
 
@@ -308,9 +310,11 @@ class AsyncClient:
                 DeleteConversationRequest(session_id=session_id), **self._options(timeout)
             )
 
-    async def erase_conversation(self, session_id: str, *, timeout: float | None = None) -> EraseConversationResponse:
-        """Also takes its text out of the log. It needs an admin key."""
-        order = EraseConversationRequest(session_id=session_id)
+    async def erase_conversation(
+        self, session_id: str = "", *, request_id: str = "", timeout: float | None = None
+    ) -> EraseConversationResponse:
+        """Also takes its text out of the log. Name it by either id. It needs an admin key."""
+        order = EraseConversationRequest(session_id=session_id, request_id=request_id)
         with _call_errors():
             return await self._conversations.EraseConversation(order, **self._options(timeout))
 

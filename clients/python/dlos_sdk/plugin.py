@@ -17,8 +17,8 @@ PROTOCOL_VERSION = 1
 ENTRY_POINT_GROUP = "dlos"
 ADDRESS_VARIABLE = "DLOS_PLUGIN_ADDRESS"
 MAX_ITEMS_PER_CALL = 256
-# Shorter numbers identify nobody, and longer ones have lost their digits.
-_SPELLED_NUMBERS = (1e6, 1e19)
+# Shorter numbers hide nothing, and longer ones have lost their digits.
+_SPELLED_NUMBERS = (100, 1e19)
 _PLAIN_KEY = re.compile(r"[^.\[\]#]+")
 _SCHEMA_KEY = re.compile("[a-z_]{1,24}")
 
@@ -75,7 +75,7 @@ def claims_to_judge(call: CheckRequest) -> list[Claim]:
 def text_fields(request: ValidateRequest) -> Iterator[tuple[str, str]]:
     """Every text in the request, with the path by which a `Mask` names it. A key's path ends in `#key`.
 
-    A long whole number counts as the text of its digits.
+    A whole number of three digits or more counts as the text of its digits.
     """
     return _texts(MessageToDict(request, preserving_proto_field_name=True), "")
 

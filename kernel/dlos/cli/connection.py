@@ -1,6 +1,7 @@
 """Where a command gets its answers: a running server, or a kernel of its own."""
 
 import getpass
+import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import AsyncIterator
@@ -44,7 +45,10 @@ class Connection:
 
 
 @asynccontextmanager
-async def connect(options: Namespace, config: Config, data: Path | None) -> AsyncIterator[Connection]:
+async def connect(
+    options: Namespace, config: Config, data: Path | None, *, tries_drafts: bool = False
+) -> AsyncIterator[Connection]:
+    """Rule files that differ from the stored rule sets never replace those. If it `tries_drafts`, it judges by them."""
     if options.server:
         if options.server.startswith(("http://", "https://")):
             raise SetupError("--server: give the server's gRPC address, such as 127.0.0.1:50051, not its HTTP URL")
@@ -62,6 +66,12 @@ async def connect(options: Namespace, config: Config, data: Path | None) -> Asyn
         async with own_kernel(config, data) as kernel:
             caller = await operator(options, kernel.database)
             await kernel.book.enter(caller.tenant)
+            for draft in await kernel.book.drafts(caller.tenant):
+                if tries_drafts:
+                    await kernel.book.try_out(caller.tenant, draft)
+                else:
+                    note = "differs from its file, and is used as it is stored; only `dlos serve` replaces it"
+                    print(f"dlos: the rule set {draft.name} {note}", file=sys.stderr)
             yield local(kernel, caller)
 
 
@@ -90,7 +100,7 @@ async def connect_to_records(
     with closing(Database(config.data, config.database)) as database:
         parts = SimpleNamespace(
             keys=Keys(database, KeyRing(database)),
-            records=Records(database, config.default_rule_set),
+            records=Records(database, config.default_rule_set, config.masking_key),
             decisions=DecisionLog(database),
         )
         caller = await operator(options, database, founds=founds)

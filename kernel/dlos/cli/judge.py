@@ -42,5 +42,5 @@ class Judge:
 
 @asynccontextmanager
 async def open_judge(options: Namespace, config: Config) -> AsyncIterator[Judge]:
-    async with connect(options, config, options.data) as connection:
+    async with connect(options, config, options.data, tries_drafts=True) as connection:
         yield Judge(connection, options.rule_set)

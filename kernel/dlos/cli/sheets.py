@@ -1,6 +1,7 @@
 """Writes CSV files that are safe to open in a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,8 @@ from dlos.cli.terminal import printable
 from dlos.core.errors import SetupError
 
 _CELL_CHARACTERS = 32_000
+# With another separator than the comma, quotes protect nothing, and a cell starts after each separator and line break.
+_FORMULA = re.compile(r'(?:^|(?<=[;\t\n]))(?=[\s"]*+[=+\-@＝＋－＠])')
 
 
 @contextmanager
@@ -31,5 +34,4 @@ def new_sheet(path: Path, headings: Sequence[str]) -> Iterator[Callable[[Iterabl
 
 def _inert(text: str) -> str:
     """A spreadsheet would run a cell that starts as a formula does."""
-    text = printable(text)[:_CELL_CHARACTERS]
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+    return _FORMULA.sub("'", printable(text)[:_CELL_CHARACTERS])[:_CELL_CHARACTERS]

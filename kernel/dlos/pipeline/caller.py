@@ -9,6 +9,7 @@ from dlos.store.audit import KERNEL
 from dlos_sdk.v1.access_pb2 import Key
 
 DEFAULT_TENANT = "default"
+_WAITING_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Caller:
     def pins(self) -> tuple[str, ...]:
         """The only rule sets that it may use, if any are named."""
         return tuple(self.key.rule_sets) if self.key else ()
+
+    @property
+    def patience(self) -> float | None:
+        """How much longer it may wait for its turn. A refusal that can be retried is better than a failed check."""
+        return self.timeout and self.began + _WAITING_SHARE * self.timeout - time.monotonic()
 
     def unhurried(self) -> Self:
         """For work that must be done even if the caller has stopped waiting."""

@@ -1,5 +1,7 @@
 """The conversation before an output, and after it is delivered."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from google.protobuf.struct_pb2 import Struct
@@ -7,9 +9,12 @@ from google.protobuf.struct_pb2 import Struct
 from dlos.core.rule_set import RuleSet
 from dlos.pipeline.masking import may_be_masked_copy
 from dlos.text.analysis import conversation_of
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, ORIGIN_SYSTEM, ORIGIN_USER
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, ORIGIN_SYSTEM, ORIGIN_TOOL, ORIGIN_USER
 from dlos_sdk.v1.checker_pb2 import Conversation, StateChanges, Turn
-from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.v1.validate_pb2 import ToolCall, ValidateRequest
+
+# A history that is sent in part overlaps the latest turns.
+_REPLIES_COMPARED = 32
 
 
 def conversation_before(request: ValidateRequest, stored: Conversation | None, rule_set: RuleSet) -> Conversation:
@@ -66,17 +71,23 @@ def _ends_with(turns: Sequence[Turn], prompt: str) -> bool:
 def _merged(stored: Sequence[Turn], sent: Sequence[Turn]) -> list[Turn]:
     """A caller may send the whole history, its latest part, or only what is new. Each turn counts once."""
     remaining = iter(sent)
-    if all(any(_is_same(old, turn) for turn in remaining) for old in stored):
+    continues = sent and stored and sent[0].origin == ORIGIN_TOOL and stored[0].tool_calls
+    if not continues and all(any(_is_same(old, turn) for turn in remaining) for old in stored):
         return list(sent)
-    replies = {_shape(turn): index for index, turn in enumerate(stored) if turn.origin == ORIGIN_ASSISTANT}
+    replies = defaultdict(list)
+    for index, turn in enumerate(stored):
+        if turn.origin == ORIGIN_ASSISTANT:
+            replies[_shape(turn)].append(index)
+
+    def follows_the_same(index: int, number: int) -> bool:
+        """An assistant repeats itself, and an agent makes the same call again after its result."""
+        if index and number and stored[index - 1].origin == sent[number - 1].origin:
+            return _is_same(stored[index - 1], sent[number - 1])
+        return not (number and sent[number].tool_calls and sent[number - 1].origin == ORIGIN_TOOL)
 
     def is_stored_reply(number: int) -> bool:
-        """An assistant repeats itself, so the reply must also follow the same turn."""
-        index = replies.get(_shape(sent[number]))
-        if index is None or not _is_same(stored[index], sent[number]):
-            return False
-        comparable = index and number and stored[index - 1].origin == sent[number - 1].origin
-        return not comparable or _is_same(stored[index - 1], sent[number - 1])
+        alike = replies[_shape(sent[number])][-_REPLIES_COMPARED:]
+        return any(_is_same(stored[index], sent[number]) and follows_the_same(index, number) for index in alike)
 
     known = list(filter(is_stored_reply, range(len(sent))))
     systems = {_shape(turn): turn for turn in stored if turn.origin == ORIGIN_SYSTEM}
@@ -93,5 +104,27 @@ def _is_same(old: Turn, new: Turn) -> bool:
     return (
         _shape(old) == _shape(new)
         and may_be_masked_copy(old.text, new.text)
-        and all(may_be_masked_copy(a.name, b.name) for a, b in zip(old.tool_calls, new.tool_calls, strict=True))
+        and _is_same_id(old.tool_call_id, new.tool_call_id)
+        and all(map(_is_same_call, old.tool_calls, new.tool_calls))
     )
+
+
+def _is_same_call(old: ToolCall, new: ToolCall) -> bool:
+    return (
+        may_be_masked_copy(old.name, new.name)
+        and _is_same_id(old.id, new.id)
+        and any(may_be_masked_copy(form(old.arguments), form(new.arguments)) for form in (str, _canonical))
+    )
+
+
+def _is_same_id(old: str, new: str) -> bool:
+    """Ids are optional."""
+    return not old or not new or may_be_masked_copy(old, new)
+
+
+def _canonical(arguments: str) -> str:
+    """A client may parse the arguments, and write them again in its own way."""
+    try:
+        return json.dumps(json.loads(arguments or "{}"), sort_keys=True, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return arguments

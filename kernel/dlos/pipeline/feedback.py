@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from prometheus_client import Counter
 
@@ -64,6 +65,7 @@ class FeedbackDesk:
         request = ValidateRequest(output=comment)
         masker = Masker(active.rules)
         masker.learn(request, await self.checkers.screen(caller, request, active))
+        masker = masker.for_log(partial(self.checkers.vault.placeholder, caller.tenant))
         if masker.obstacle:
             raise UnavailableError(f"comment: it cannot be stored, because {masker.obstacle}")
         masker.mask(request)

@@ -27,7 +27,7 @@ from dlos.pipeline.records import Records
 from dlos.pipeline.rule_book import RuleBook
 from dlos.pipeline.rule_watch import RuleWatch
 from dlos.pipeline.run import Runner
-from dlos.pipeline.upkeep import every, follow_rules, retain, sweep_seconds, watch_database
+from dlos.pipeline.upkeep import every, follow_rules, kept_running, retain, sweep_seconds, watch_database
 from dlos.pipeline.workers.pool import Workers
 from dlos.store.conversations import ConversationStore
 from dlos.store.database import Database
@@ -87,7 +87,7 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
         decisions = DecisionLog(database)
         lifetimes = config.conversation_days, config.retention.text_days, config.retention.decision_days
         lifetime = timedelta(days=min(filter(None, lifetimes)))
-        conversations = ConversationStore(database, lifetime)
+        conversations = ConversationStore(database, parts.vault, lifetime)
         await rejections.catch_up()
 
         workers = Workers(config, supervisor, book.get(DEFAULT_TENANT, "").rule_set)
@@ -100,16 +100,16 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
             book, checkers, decisions, conversations, serving, config.retention.store_text, shadows.offer
         )
         evolver = Evolver(exchanges, database, scheduler)
-        start(shadows.follow())
+        start(kept_running("shadows", shadows.follow))
         if serving:
-            start(rule_files.watch())
+            start(kept_running("rule files", rule_files.watch))
             start(every(sweep_seconds(lifetime), conversations.sweep))
-            start(watch_database(database))
+            start(kept_running("database", partial(watch_database, database)))
             start(retain(database, ring, config.retention))
             # Another kernel, or a command, may write to the same database.
             for work in (ring.refresh, ring.save_counts, partial(follow_rules, book, ring), rejections.catch_up):
                 start(every(_FOLLOW_SECONDS, work))
-            start(watch_triggers(evolver))
+            start(kept_running("evolve", partial(watch_triggers, evolver)))
         yield Kernel(
             book,
             exchanges,
@@ -123,6 +123,6 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
             supervisor,
             Collections(parts.library, parts.models, scheduler, config.knowledge),
             Keys(database, ring),
-            Records(database, config.default_rule_set),
+            Records(database, config.default_rule_set, config.masking_key),
             workers,
         )

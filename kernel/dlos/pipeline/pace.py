@@ -19,7 +19,6 @@ _TURN_SECONDS = 1
 _LOOK_SECONDS = 0.05
 # Below this share of its first two cores, the process is waiting for others, such as a remote plugin.
 _IDLE_SHARE = 0.4
-_WAITING_SHARE = 0.5
 
 
 class Pace:
@@ -58,9 +57,8 @@ class Pace:
         self._waiting.append(called := asyncio.get_running_loop().create_future())
         if not self._watcher or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
-        patience = caller.timeout and caller.began + _WAITING_SHARE * caller.timeout - time.monotonic()
         try:
-            async with asyncio.timeout(patience if caller.in_queue else None):
+            async with asyncio.timeout(caller.patience if caller.in_queue else None):
                 await called
         except (TimeoutError, asyncio.CancelledError) as error:
             if not called.cancelled():

@@ -1,7 +1,7 @@
 """What an auditor asks of the log: search it, read and check the trail, erase a conversation. It needs no checker."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 import structlog
@@ -13,9 +13,10 @@ from dlos.pipeline.limits import at_most
 from dlos.pipeline.moments import moment_of
 from dlos.store.audit import read_entries
 from dlos.store.database import Database
-from dlos.store.erasure import erase_conversation
+from dlos.store.erasure import erase_conversation, erase_decision
 from dlos.store.rule_sets import pointers
 from dlos.store.search import Search, find
+from dlos.store.vault import open_vault
 from dlos.store.verification import verify
 from dlos_sdk.v1.audit_pb2 import ListAuditRequest, ListAuditResponse, VerifyAuditRequest, VerifyAuditResponse
 from dlos_sdk.v1.conversation_pb2 import EraseConversationRequest, EraseConversationResponse
@@ -32,9 +33,13 @@ log = structlog.get_logger()
 class Records:
     database: Database
     default_rule_set: str
+    masking_key: str | None = field(default=None, repr=False)
 
     async def search(self, caller: Caller, order: ListDecisionsRequest) -> ListDecisionsResponse:
         search = self._search(caller, order)
+        if value := order.text.strip():
+            placeholder = (await open_vault(self.database, self.masking_key)).placeholder(caller.tenant, value)
+            search = replace(search, placeholder=placeholder if placeholder.strip("*") else "")
 
         def read(connection: sa.Connection) -> ListDecisionsResponse:
             page = find(connection, search, order.limit or _USUAL_PAGE, order.after)
@@ -59,9 +64,10 @@ class Records:
         return await self.database.read(lambda connection: verify(connection, caller.tenant, expect))
 
     async def erase(self, caller: Caller, order: EraseConversationRequest) -> EraseConversationResponse:
-        if not order.session_id:
-            raise BadRequestError("session_id", "is required")
-        report = await erase_conversation(self.database, caller.tenant, order.session_id, caller.actor)
+        if bool(order.session_id) == bool(order.request_id):
+            raise BadRequestError("session_id", "give either this or request_id")
+        erase = erase_conversation if order.session_id else erase_decision
+        report = await erase(self.database, caller.tenant, order.session_id or order.request_id, caller.actor)
         log.info("conversation erased", tenant=caller.tenant, decisions=report.decisions, by=caller.actor)
         return report
 

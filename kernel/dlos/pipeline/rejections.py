@@ -12,6 +12,7 @@ from dlos.inference.catalog import EMBEDDING, FAST
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.store.feedback import FeedbackEntry, FeedbackLog, Standing
+from dlos_sdk.statements import recall_text
 from dlos_sdk.v1.host_pb2 import Rejection
 
 _NEAREST = 8
@@ -109,7 +110,7 @@ class RejectionIndex:
     async def _embed(self, tenant: str, rejection: Rejection) -> bytes:
         """A repeat must hold every statement, so the first alone is enough to find it by."""
         await self._models.pull([EMBEDDING])
-        return (await self._scheduler.embed(Grant(tenant, FAST, math.inf), [rejection.statements[0].text]))[0]
+        return (await self._scheduler.embed(Grant(tenant, FAST, math.inf), [recall_text(rejection.statements[0])]))[0]
 
     async def _embedded_again(self, standing: Standing) -> Standing:
         if not (found := await self._log.rejections(standing.tenant, [standing.revision])):

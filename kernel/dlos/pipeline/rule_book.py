@@ -21,7 +21,7 @@ from dlos.pipeline.caller import DEFAULT_TENANT, Caller
 from dlos.pipeline.plugins import check_settings
 from dlos.pipeline.rules import examples_of, rules_of
 from dlos.store.database import Database
-from dlos.store.rule_sets import Pointers, Shelf, feed, lock_rules, pointers
+from dlos.store.rule_sets import Pointers, Shelf, feed, keep_draft, lock_rules, pointers
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1.rules_pb2 import Rules
@@ -145,7 +145,7 @@ class RuleBook:
     async def activate(self, from_files: Mapping[str, RuleSet], named: Collection[str]) -> None:
         """Give every tenant these rule sets, or raise. `named` are those of the operator's files.
 
-        A command that opens a server's data finds that server's rule sets, and replaces only those that it is given.
+        A command that opens a server's data finds that server's rule sets. It may add to them, but replaces none.
         """
         if self._default not in from_files:
             raise SetupError(f"there is no rule set {self._default!r}; {suggestion(self._default, from_files)}")
@@ -162,6 +162,19 @@ class RuleBook:
             async with self._feeding:
                 if tenant not in self._active:
                     await self._feed(tenant)
+
+    async def drafts(self, tenant: str) -> list[RuleSet]:
+        """The rule sets of a command's own files that are not what the server's files gave."""
+        named = [self._from_files[name] for name in sorted(self._named)]
+        return await self._database.read(
+            lambda c: [each for each in named if Shelf(tenant, each.name).head(c).file_version != each.version]
+        )
+
+    async def try_out(self, tenant: str, draft: RuleSet) -> None:
+        """This kernel alone judges by it from now on."""
+        version = await self._database.transact(lambda connection: keep_draft(connection, tenant, draft))
+        await self._supervisor.start(set(version.active_checkers))
+        self._active[tenant][draft.name] = ActiveRuleSet.of(version)
 
     async def make_ready(self, tenant: str, rule_sets: list[RuleSet], used: Collection[str] | None = None) -> None:
         """Starts their checkers. A server also gets the models of those that are `used`, by default all."""
@@ -208,7 +221,7 @@ class RuleBook:
 
     async def _feed(self, tenant: str) -> None:
         from_files = self._from_files
-        if_new = set() if self._serving else from_files.keys() - set(self._named)
+        if_new = set() if self._serving else set(from_files)
 
         def work(connection: sa.Connection) -> None:
             outdated = set() if tenant == DEFAULT_TENANT else _outdated(connection, from_files)

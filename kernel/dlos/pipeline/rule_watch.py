@@ -66,6 +66,8 @@ class RuleWatch:
                 reading[path] = read_rule_file(path)
             except SetupError as error:
                 reading[path] = str(error)
+            except Exception as error:
+                reading[path] = _unforeseen(error)
         return reading
 
     async def _reload(self, reading: Reading) -> None:
@@ -84,6 +86,8 @@ class RuleWatch:
             await self._activate({path: file for path, file in files.items() if isinstance(file, RuleFile)})
         except DlosError as error:
             return str(error)
+        except Exception as error:
+            return _unforeseen(error)
         log.info("rule files reloaded", files=list(map(str, changed)))
         return None
 
@@ -91,3 +95,9 @@ class RuleWatch:
         named = {file.document["name"] for file in files.values()}
         await self._book.activate(merge_files(files.values()), named)
         self._good = dict(files)
+
+
+def _unforeseen(error: Exception) -> str:
+    """It refuses one file, so that the others still reload."""
+    log.exception("rule file could not be loaded")
+    return f"DLOS failed on it, with {type(error).__name__}"

@@ -1,12 +1,14 @@
-"""What remote plugins and outside sources get: nothing that the log may not hold."""
+"""What waits for screening: the text for remote plugins and outside sources, and rejections with placeholders."""
 
 from collections.abc import Callable, Collection, Sequence
 
 from dlos.pipeline.check_run import CheckRun
-from dlos.pipeline.masking import Masker
+from dlos.pipeline.masking import MASK, Masker, Rewrite, reveal
 from dlos.supervisor.vetting import CheckFailedError
+from dlos_sdk.statements import PLACEHOLDER
 from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest
+from dlos_sdk.v1.host_pb2 import Rejection
 from dlos_sdk.v1.rules_pb2 import Rules
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
@@ -37,6 +39,24 @@ def scrubbed(
         if not runs:
             raise CheckFailedError("no checker screened it; enable the privacy checker")
         masker.learn(request, runs)
+    masker = masker.for_log(lambda value: MASK * len(value))
     if masker.obstacle:
         raise CheckFailedError(masker.obstacle)
     return list(map(masker.scrub, texts))
+
+
+def revealed(
+    rejections: Sequence[Rejection], call: CheckRequest, screenings: Collection[CheckRun], placeholder: Rewrite
+) -> list[Rejection]:
+    """With the personal values that the call has too. One that had any other is not being repeated."""
+    masker = Masker(call.rules)
+    masker.learn(call.request, screenings)
+    values = {placeholder(value): value for value in masker.personal}
+    for rejection in rejections:
+        for statement in rejection.statements:
+            reveal(statement, values)
+    return [rejection for rejection in rejections if not hides_values(rejection)]
+
+
+def hides_values(rejection: Rejection) -> bool:
+    return any(PLACEHOLDER.search(statement.text) for statement in rejection.statements)

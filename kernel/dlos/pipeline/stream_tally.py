@@ -51,6 +51,16 @@ class Tally:
         self.findings += findings
         return findings
 
+    def add_failures(self, judged: Judged, placed: Placed, sent: str) -> list[pb.Finding]:
+        """For a text that repair wrote. Its units are about no text of the caller's, but a failed check counts."""
+        failed = [
+            replace(run, result=CheckResponse(status=run.result.status, reason=run.result.reason))
+            for run in judged.checked.runs
+            if run.failed
+        ]
+        checked = replace(judged.checked, runs=failed)
+        return self.add(Judged.of(judged.request, checked, self._rule_set), placed, sent) if failed else []
+
     def verdict(self) -> Verdict:
         return decide(self._rule_set, [run.report() for run in self._runs.values()])
 

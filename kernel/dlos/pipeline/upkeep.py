@@ -16,20 +16,33 @@ from dlos.store.database import Database
 from dlos.store.erasure import expire_decisions, expire_text
 
 _HEALTHY_SECONDS, _FAULTY_SECONDS = 1, 0.25
-_SWEEP_SECONDS = 60
+_SWEEP_SECONDS, _RESTART_SECONDS = 60, 1
 _UP = Gauge("dlos_database_up", "Whether the database takes writes")
 
 log = structlog.get_logger()
 
 
+async def kept_running(name: str, work: Callable[[], Awaitable[None]]) -> None:
+    """For work that no call waits for, whose end nobody would notice."""
+    while True:
+        try:
+            return await work()
+        except Exception:
+            log.exception("background task failed, and is restarted", task=name)
+        await asyncio.sleep(_RESTART_SECONDS)
+
+
 async def every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
-    """No failure ends it. Those of the database are logged once, by `watch_database`."""
+    """No failure ends it. One with a known cause, such as an outage, is logged once for as long as it lasts."""
+    cause = ""
     while True:
         await asyncio.sleep(seconds)
         try:
             await work()
-        except DlosError:
-            continue
+            cause = ""
+        except DlosError as error:
+            if str(error) != cause:
+                log.error("upkeep failed", cause=(cause := str(error)))
         except Exception:
             log.exception("upkeep failed")
 

@@ -1,14 +1,18 @@
 """Conversations by session id. A call's changes land only if no other call's have since it read them."""
 
 import hashlib
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
 from dlos.core.errors import ConflictError, NotFoundError
 from dlos.store.database import Database, timestamp_of
 from dlos.store.tables import conversations
+from dlos.store.vault import Vault
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationResponse, GetConversationResponse
 
@@ -17,16 +21,42 @@ _UNKNOWN = "session_id: no conversation has this id; it may have expired, or hav
 Change = Callable[[sa.Connection], None]
 
 
+@dataclass(frozen=True)
+class Remembered:
+    """A conversation as the checkers get it."""
+
+    conversation: Conversation
+    personal: Collection[str]
+    """The values in it that the log hides."""
+    version: int
+    request_id: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    conversation: Conversation
+    shown: Conversation
+    """With placeholders for `personal`."""
+    personal: Collection[str] = ()
+
+
 class ConversationStore:
-    def __init__(self, database: Database, lifetime: timedelta) -> None:
+    def __init__(self, database: Database, vault: Vault, lifetime: timedelta) -> None:
         self._database = database
+        self._vault = vault
         self._lifetime = lifetime
 
-    async def find(self, tenant: str, session_id: str) -> GetConversationResponse | None:
-        query = conversations.select().filter_by(**_key(tenant, session_id)).where(self._alive())
-        row = await self._database.transact(lambda connection: connection.execute(query).first())
-        if row is None:
+    async def find(self, tenant: str, session_id: str) -> Remembered | None:
+        if (row := await self._row(tenant, session_id)) is None:
             return None
+        # After a change of the masking key, it goes on with the placeholders.
+        opened = row.sealed and self._vault.unseal(tenant, session_id.encode(), row.sealed)
+        personal, serialised = opened.split(b"\n", 1) if opened else (b"[]", row.conversation)
+        return Remembered(Conversation.FromString(serialised), json.loads(personal), row.version, row.request_id)
+
+    async def get(self, tenant: str, session_id: str) -> GetConversationResponse:
+        if (row := await self._row(tenant, session_id)) is None:
+            raise NotFoundError(_UNKNOWN)
         return GetConversationResponse(
             session_id=session_id,
             conversation=Conversation.FromString(row.conversation),
@@ -35,11 +65,6 @@ class ConversationStore:
             updated_at=timestamp_of(row.updated_at),
             expires_at=timestamp_of(row.updated_at + self._lifetime),
         )
-
-    async def get(self, tenant: str, session_id: str) -> GetConversationResponse:
-        if found := await self.find(tenant, session_id):
-            return found
-        raise NotFoundError(_UNKNOWN)
 
     async def delete(self, tenant: str, session_id: str) -> DeleteConversationResponse:
         statement = conversations.delete().filter_by(**_key(tenant, session_id)).where(self._alive())
@@ -51,14 +76,18 @@ class ConversationStore:
         self,
         tenant: str,
         session_id: str,
-        read: GetConversationResponse | None,
-        after: Conversation | None,
+        read: Remembered | None,
+        after: Revision | None,
         request_id: str,
     ) -> Change:
         """For the decision's own transaction. With nothing to store, it still checks that `read` is current."""
         key = _key(tenant, session_id)
         # The request id tells a conversation from a namesake that was begun after it was deleted.
         seen = key | {"version": read.version, "request_id": read.request_id} if read else key
+        sealed = None
+        if after and after.personal:
+            content = json.dumps(sorted(after.personal)).encode() + b"\n" + after.conversation.SerializeToString()
+            sealed = self._vault.seal(tenant, session_id.encode(), content)
 
         def apply(connection: sa.Connection) -> None:
             values = {"version": read.version if read else 0}
@@ -66,7 +95,8 @@ class ConversationStore:
                 "version": values["version"] + 1,
                 "request_id": request_id,
                 "updated_at": datetime.now(UTC),
-                "conversation": after.SerializeToString(),
+                "conversation": after.shown.SerializeToString(),
+                "sealed": sealed,
             }
             if read:
                 current = connection.execute(conversations.update().filter_by(**seen).values(row or values)).rowcount
@@ -83,6 +113,10 @@ class ConversationStore:
     async def sweep(self) -> None:
         """An expired conversation is unreadable at once; this frees its text."""
         await self._database.transact(lambda c: c.execute(conversations.delete().where(~self._alive())))
+
+    async def _row(self, tenant: str, session_id: str) -> sa.Row[Any] | None:
+        query = conversations.select().filter_by(**_key(tenant, session_id)).where(self._alive())
+        return await self._database.transact(lambda connection: connection.execute(query).first())
 
     def _alive(self) -> sa.ColumnElement[bool]:
         return conversations.c.updated_at > datetime.now(UTC) - self._lifetime

@@ -71,12 +71,15 @@ def retry_key(request: ValidateRequest, *, with_content: bool = False) -> str | 
     if not request.idempotency_key:
         return None
     named = f"{len(request.session_id)}:{request.session_id}{request.idempotency_key}".encode()
-    if with_content:
-        content = ValidateRequest()
-        content.CopyFrom(request)
-        content.ClearField("metadata")
-        named += content.SerializeToString(deterministic=True)
-    return hashlib.sha256(named).hexdigest()
+    return hashlib.sha256(named + retried_content(request) if with_content else named).hexdigest()
+
+
+def retried_content(request: ValidateRequest) -> bytes:
+    """What a retry must repeat. Metadata may hold a trace id or a time, which differ between tries."""
+    content = ValidateRequest()
+    content.CopyFrom(request)
+    content.ClearField("metadata")
+    return content.SerializeToString(deterministic=True)
 
 
 def decision_digest(row: Mapping[Any, Any]) -> str:
@@ -96,6 +99,7 @@ class Commit:
     has_text: bool = True
     blocked_by: str = ""
     """The actor, if the call ended in a BLOCK that belongs in the trail."""
+    retry_seal: bytes | None = None
 
 
 class DecisionLog:
@@ -116,6 +120,7 @@ class DecisionLog:
                 "hri": record.response.hri,
                 "record": record.SerializeToString(),
                 "retry_key": None if number else commit.retry_key,
+                "retry_seal": None if number else commit.retry_seal,
             }
             for number, record in enumerate(commit.records)
         ]
@@ -141,7 +146,8 @@ class DecisionLog:
 
     async def get(self, tenant: str, request_id: str, rule_sets: Collection[str] = ()) -> GetDecisionResponse:
         """If `rule_sets` names any, another's decision does not exist."""
-        record = await self._find(tenant=tenant, request_id=request_id)
+        found = await self._database.transact(lambda connection: list(read_records(connection, tenant, [request_id])))
+        record = found[0] if found else None
         if record and (not rule_sets or record.response.rule_set in rule_sets):
             return record
         raise NotFoundError("request_id: no decision has this id")
@@ -151,10 +157,8 @@ class DecisionLog:
         record.feedback.extend(await self._database.transact(lambda c: read_given(c, tenant, request_id)))
         return record
 
-    async def find_first_try(self, tenant: str, key: str) -> GetDecisionResponse | None:
-        return await self._find(tenant=tenant, retry_key=key)
-
-    async def _find(self, **columns: str) -> GetDecisionResponse | None:
-        query = sa.select(decisions.c.record).filter_by(**columns)
-        record = await self._database.transact(lambda connection: connection.scalar(query))
-        return None if record is None else GetDecisionResponse.FromString(record)
+    async def find_first_try(self, tenant: str, key: str) -> tuple[GetDecisionResponse, bytes | None] | None:
+        """With its seal."""
+        query = sa.select(decisions.c.record, decisions.c.retry_seal).filter_by(tenant=tenant, retry_key=key)
+        row = await self._database.transact(lambda connection: connection.execute(query).first())
+        return None if row is None else (GetDecisionResponse.FromString(row.record), row.retry_seal)

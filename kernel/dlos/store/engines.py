@@ -72,7 +72,7 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     # The driver's own transactions leave out schema changes, so SQLAlchemy begins them instead.
     connection.isolation_level = None
     connection.execute("PRAGMA journal_mode = WAL")
-    # A commit survives the kernel's death. Surviving a power cut would cost a disk flush for each call.
-    connection.execute("PRAGMA synchronous = NORMAL")
+    # With NORMAL, a power cut could lose decisions that were answered, or undo an erasure.
+    connection.execute("PRAGMA synchronous = FULL")
     # FAST would leave a long erased text on the free pages.
     connection.execute("PRAGMA secure_delete = ON")

@@ -28,7 +28,31 @@ ERASED = "its text was erased"
 
 async def erase_conversation(database: Database, tenant: str, session_id: str, actor: str) -> EraseConversationResponse:
     """In steps, each of which leaves the rest to be found by a second call."""
-    own = {"tenant": tenant, "session_hash": session_hash(session_id)}
+    return await _erase_session(database, tenant, session_hash(session_id), actor)
+
+
+async def erase_decision(database: Database, tenant: str, request_id: str, actor: str) -> EraseConversationResponse:
+    """With the other attempts of its call. Later turns repeat its text, so its whole conversation goes, if any."""
+    report = EraseConversationResponse()
+
+    def step(connection: sa.Connection) -> str | None:
+        lock_feedback(connection)
+        if not (records := list(read_records(connection, tenant, [request_id]))):
+            raise NotFoundError("request_id: no decision has this id")
+        query = sa.select(index.c.session_hash).filter_by(tenant=tenant, request_id=request_id)
+        session: str | None = connection.scalar(query)
+        if not session:
+            _erase(connection, tenant, list(records[0].delivery.request_ids) or [request_id], "", actor, report)
+        return session
+
+    if session := await database.transact(step, _BATCH_SECONDS):
+        return await _erase_session(database, tenant, session, actor)
+    await database.empty_journal()
+    return report
+
+
+async def _erase_session(database: Database, tenant: str, session: str, actor: str) -> EraseConversationResponse:
+    own = {"tenant": tenant, "session_hash": session}
     report = EraseConversationResponse()
 
     def step(connection: sa.Connection) -> bool:
@@ -37,18 +61,24 @@ async def erase_conversation(database: Database, tenant: str, session_id: str, a
         ids = list(connection.scalars(sa.select(index.c.request_id).filter_by(**own).limit(_BATCH)))
         if not ids and not remembered:
             return False
-        report.quotations += _strip_quotations(connection, tenant, ids, own["session_hash"])
-        outputs = _strip(connection, tenant, ids, ERASED)
-        dropped, kept = drop_quoting(connection, tenant, outputs)
-        connection.execute(index.update().where(*_among(index, tenant, ids)).values(session_hash=None))
-        note(connection, tenant, Event.ERASED, actor, str(len(ids)), digest_of(*sorted(ids)))
-        report.decisions, report.proposals = report.decisions + len(ids), report.proposals + dropped
-        report.quoting_versions[:] = sorted({*report.quoting_versions, *kept})
+        _erase(connection, tenant, ids, session, actor, report)
         return True
 
     if not await _repeat(database, step):
         raise NotFoundError("session_id: nothing is stored under this id")
     return report
+
+
+def _erase(
+    connection: sa.Connection, tenant: str, ids: list[str], session: str, actor: str, report: EraseConversationResponse
+) -> None:
+    report.quotations += _strip_quotations(connection, tenant, ids, session)
+    outputs = _strip(connection, tenant, ids, ERASED)
+    dropped, kept = drop_quoting(connection, tenant, outputs)
+    connection.execute(index.update().where(*_among(index, tenant, ids)).values(session_hash=None))
+    note(connection, tenant, Event.ERASED, actor, str(len(ids)), digest_of(*sorted(ids)))
+    report.decisions, report.proposals = report.decisions + len(ids), report.proposals + dropped
+    report.quoting_versions[:] = sorted({*report.quoting_versions, *kept})
 
 
 async def expire_text(database: Database, tenant: str, before: datetime) -> None:
@@ -98,7 +128,7 @@ def _strip(connection: sa.Connection, tenant: str, ids: Sequence[str], reason: s
         for record in list(read_records(connection, tenant, [request_id])):
             outputs.append(record.request.output)
             strip_text(record, reason)
-            row = {"record": record.SerializeToString(), "session_id": "", "retry_key": None}
+            row = {"record": record.SerializeToString(), "session_id": "", "retry_key": None, "retry_seal": None}
             connection.execute(decisions.update().where(*_among(decisions, tenant, [request_id])).values(row))
             rules = listed(finding.rule_id for finding in record.response.findings)
             bare = index.update().values(excerpt=None, words=None, quoted="", rules=rules)
@@ -120,7 +150,8 @@ def _strip_quotations(connection: sa.Connection, tenant: str, ids: Sequence[str]
     for request_id in quoting:
         for record in list(read_records(connection, tenant, [request_id])):
             strip_quotations(record, rejected)
-            changed = decisions.update().values(record=record.SerializeToString())
+            # A sealed answer may hold the quotation too.
+            changed = decisions.update().values(record=record.SerializeToString(), retry_seal=None)
             connection.execute(changed.where(*_among(decisions, tenant, [request_id])))
     return len(quoting)
 

@@ -144,6 +144,18 @@ def feed(connection: sa.Connection, tenant: str, from_files: Iterable[RuleSet], 
         connection.execute(heads.update().filter_by(**shelf.key).values(row))
 
 
+def keep_draft(connection: sa.Connection, tenant: str, from_file: RuleSet) -> RuleSet:
+    """The version that the file would make active. It is stored for the decisions that name it; no pointer moves."""
+    lock_rules(connection, tenant)
+    shelf = Shelf(tenant, from_file.name)
+    active = shelf.head(connection).active_version
+    layered = carried(shelf.base_of(connection, active), shelf.version(connection, active), from_file)
+    for rule_set in (from_file, layered):
+        if not shelf.starting_with(connection, rule_set.version):
+            shelf.keep(connection, rule_set, from_file.version)
+    return layered
+
+
 def _follow_file(connection: sa.Connection, shelf: Shelf, head: Head, from_file: RuleSet) -> None:
     layered, reason = from_file, "The files were loaded."
     if head.active_version:

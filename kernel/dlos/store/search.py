@@ -34,6 +34,8 @@ class Search:
     text: str = ""
     since: datetime | None = None
     before: datetime | None = None
+    placeholder: str = ""
+    """What the log has for `text`, should that be a personal value."""
 
 
 def index_row(record: GetDecisionResponse, session_id: str, *, has_text: bool) -> dict[str, Any]:
@@ -98,7 +100,9 @@ def latest_traits(connection: sa.Connection, search: Search, limit: int) -> list
 def _conditions(search: Search) -> list[sa.ColumnElement[bool]]:
     exact = {"tenant": search.tenant, "decision": search.decision, "key_id": search.key_id}
     conditions = [index.c[name] == value for name, value in exact.items() if value]
-    conditions += [index.c.words.contains(word, autoescape=True) for word in search.text.casefold().split()]
+    words = [index.c.words.contains(word, autoescape=True) for word in search.text.casefold().split()]
+    hidden = index.c.words.contains(search.placeholder, autoescape=True)
+    conditions += [sa.or_(word, hidden) for word in words] if search.placeholder else words
     if search.rule_sets:
         conditions.append(index.c.rule_set.in_(search.rule_sets))
     if search.session_id:

@@ -108,6 +108,8 @@ decisions = sa.Table(
     sa.Column("record", sa.LargeBinary, nullable=False),
     # A hash of the session id and the idempotency key.
     sa.Column("retry_key", _Words(64)),
+    # Only the same request opens it. It holds the answer, if the log hides a part of that.
+    sa.Column("retry_seal", sa.LargeBinary),
     sa.Index("decisions_by_time", "tenant", "created_at"),
     sa.Index("decisions_by_rule_set", "tenant", "rule_set", "created_at", "request_id"),
     sa.Index("decisions_by_retry_key", "tenant", "retry_key", unique=True),
@@ -153,6 +155,8 @@ conversations = sa.Table(
     sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
     # A serialised dlos.v1.Conversation.
     sa.Column("conversation", sa.LargeBinary, nullable=False),
+    # The same with the personal values in the place of their placeholders, if it has any.
+    sa.Column("sealed", sa.LargeBinary),
     sa.Index("conversations_by_time", "updated_at"),
 )
 
@@ -215,6 +219,9 @@ audit_trail = sa.Table(
     sa.Column("digest", _Words(64), nullable=False),
     sa.Column("hash", _Words(64), nullable=False),
 )
+
+# One row, unless the configuration gives the key.
+masking_key = sa.Table("masking_key", metadata, sa.Column("key", sa.LargeBinary, nullable=False))
 
 # Empty but for a moment, when a kernel tries whether it can write again.
 probes = sa.Table("probes", metadata, sa.Column("filler", sa.LargeBinary, nullable=False))

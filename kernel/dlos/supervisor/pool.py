@@ -176,6 +176,9 @@ class CheckerPool:
                 worked = await self._serve(await new_endpoint()) or time.monotonic() - began > _STABLE_SECONDS
             except (CheckFailedError, SetupError, OSError) as error:
                 cause = str(error)
+            except Exception as error:
+                log.exception("plugin's keeper failed", plugin=self.name)
+                cause = f"DLOS failed to run it, with {type(error).__name__}"
             backoff = 0 if worked else min(max(2 * backoff, _FIRST_BACKOFF_SECONDS), _MAX_BACKOFF_SECONDS)
             _RESTARTS.labels(self.name).inc()
             log.error("plugin ended", plugin=self.name, cause=cause or "it died or hung", restart_in_seconds=backoff)

@@ -1,18 +1,20 @@
 """The privacy checker: what must be neither said nor stored."""
 
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from importlib.metadata import version
 
 from dlos_privacy.detector import Kind, Match, data_hash
 from dlos_privacy.fields import named_fields
+from dlos_privacy.pins import SECURITY_CODE
 from dlos_privacy.scanner import Scanner
 from dlos_privacy.settings import Settings, allowed_in_tools, schema
 from dlos_sdk import Axis, CheckRequest, CheckResponse, Host, Label, Manifest, Unit
 from dlos_sdk.v1.checker_pb2 import ACTION_REDACT
 
-_CODE_VERSION = "2"
+_CODE_VERSION = "3"
 _ARGUMENTS = re.compile(r"tool_calls\[(\d+)\]\.arguments")
 # The kernel refuses a response with too many units. More would not change the decision, and all are masked.
 _MOST_UNITS_IN_CALLS = 1000
@@ -31,14 +33,19 @@ class PrivacyChecker:
         self.manifest.settings_schema.update(schema())
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
-        scanner = _scanner(Settings.of(call.settings))
+        settings = Settings.of(call.settings)
+        scanner, log_scanner = _scanner(settings), _scanner(settings, for_log=True)
         allowed = allowed_in_tools(call.settings)
         response = CheckResponse()
         in_calls: list[Unit] = []
         found: dict[str, Kind] = {}
         in_output: list[Match] = []
         for path, text, lead in named_fields(call):
-            for match in scanner.scan(text, lead):
+            matches = scanner.scan(text, lead)
+            for match in _outside(log_scanner.scan(text, lead), matches):
+                # Card schemes forbid keeping a security code, even encrypted.
+                response.masks.add(field=path, start=match.start, end=match.end, log_only=match.kind != SECURITY_CODE)
+            for match in matches:
                 response.masks.add(field=path, start=match.start, end=match.end)
                 found[text[match.start : match.end]] = match.kind
                 if path == "output":
@@ -52,6 +59,15 @@ class PrivacyChecker:
                 response.units.append(_unit(match.kind, "The output", match.start, match.end))
         response.units.extend(in_calls)
         return response
+
+
+def _outside(matches: Sequence[Match], secrets: Sequence[Match]) -> Iterator[Match]:
+    """A URL's password and host look like an address. Both lists are in order."""
+    ends = [secret.end for secret in secrets] if matches else []
+    for match in matches:
+        after = bisect_right(ends, match.start)
+        if after == len(secrets) or secrets[after].start >= match.end:
+            yield match
 
 
 def _repeats(output: str, found: Mapping[str, Kind], known: Sequence[Match]) -> list[Match]:

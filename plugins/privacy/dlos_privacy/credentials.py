@@ -16,7 +16,7 @@ _KEY_NAME = (
     r"|secret|token|credential|密钥|秘钥|令牌"
 )
 _IS = r"is(?: now| still| set to)?|was|will be|(?:has been |was |is )?(?:(?:re)?set |changed |updated )?to"
-_ASSIGNS = (
+ASSIGNS = (
     r"""["'`*\]]{0,3} {0,8}(?::=|=>|(?:: ?str ?)?=|:)|>"""
     rf"|[*`]{{0,2}}(?: (?:for|of|on|to)(?: [\w@.'-]{{1,40}}){{1,4}}?)? (?:{_IS})[: ]"
     r"| ?(?:已经?|被)?(?:是|就是|(?:重置|设置|修改|改|设)?[为成]):?"
@@ -26,7 +26,7 @@ _OPENS = r"""(?:\*\*)?\s{0,8}(?:\*\*)?["'`「]?"""
 _BEYOND_ASCII = "£§€À-ɏΑ-ӿ"
 # Printable ASCII, less the quotes and what separates fields.
 _PLAIN = rf"[!#-%(-+\--:=?-_a-~{_BEYOND_ASCII}]"
-_NAMED = rf"(?i:--(?:password|token|api-key) |(?:{PASSWORD_NAME}|{_KEY_NAME})(?:{_ASSIGNS})){_OPENS}"
+_NAMED = rf"(?i:--(?:password|token|api-key) |(?:{PASSWORD_NAME}|{_KEY_NAME})(?:{ASSIGNS})){_OPENS}"
 _LEAD = re.compile(_NAMED, re.ASCII)
 _IS_PASSWORD = re.compile(rf"(?:--)?(?:{PASSWORD_NAME})", re.IGNORECASE)
 # A separator belongs to the value unless another field follows it.

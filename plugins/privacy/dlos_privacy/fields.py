@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from dlos_privacy.credentials import PASSWORD_NAME
 from dlos_privacy.national_ids import US_CUE
+from dlos_privacy.pins import CODE_NAME, PIN_NAME
 from dlos_sdk import CheckRequest, text_fields
 
 _LONGEST_NAME = 60
 _TURN = re.compile(r"history\[(\d+)\]\.content(?:\[\d+\]\.text)?|prompt")
-_ASKED_FOR = re.compile(rf"{US_CUE.pattern}|{PASSWORD_NAME}")
-_BARE_ANSWER = re.compile(r"\s*\S{6,64}\s*")
+_ASKED_FOR = re.compile(rf"{US_CUE.pattern}|{PASSWORD_NAME}|{PIN_NAME}|{CODE_NAME}")
+_BARE_ANSWER = re.compile(r"\s*(?:\S{6,64}|\d{3,5}\.?)\s*")
 _QUESTION_LENGTH = 160
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import re2
 
-from dlos_privacy import cards, credentials, emails, ibans, keys, national_ids
+from dlos_privacy import cards, credentials, emails, ibans, keys, national_ids, pins
 from dlos_privacy.detector import Detector, Match
 from dlos_privacy.reading import in_original, plain_text
 from dlos_privacy.settings import Settings
@@ -14,7 +14,9 @@ _SHORTEST_VALUE = 6
 
 
 class Scanner:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, for_log: bool = False) -> None:
+        """`for_log` finds only what may be said. A wrong match then changes no answer, so it asks for less proof."""
+        settings = settings.for_log() if for_log else settings
         # Of two matches with the same span, the earlier detector's names the value.
         groups = (
             (settings.secrets, keys.DETECTORS + credentials.DETECTORS),
@@ -22,6 +24,7 @@ class Scanner:
             (settings.national_ids, national_ids.DETECTORS),
             (settings.cards, cards.DETECTORS),
             (settings.emails, emails.DETECTORS),
+            (settings.pins, pins.PIN_DETECTORS + pins.CODE_DETECTORS),
         )
         self._detectors: list[Detector] = [detector for wanted, group in groups if wanted for detector in group]
         allowed = [plain_text(value) for value in settings.allow]
@@ -29,7 +32,7 @@ class Scanner:
         if settings.phones:
             from dlos_privacy import phones
 
-            self._detectors.append(phones.detector(settings.phone_regions))
+            self._detectors.append(phones.detector(settings.phone_regions, lenient=for_log))
             self._allowed.update(*(phones.spellings(value, settings.phone_regions) for value in allowed))
         self._patterns = [re2.compile(detector.pattern) for detector in self._detectors]
         # One pass says which detectors have a candidate. In most fields none has.
@@ -40,7 +43,7 @@ class Scanner:
 
     def scan(self, original: str, lead: str = "") -> list[Match]:
         """The matches, in order and apart. `lead` is read before the text, for its cues alone."""
-        if len(original) < _SHORTEST_VALUE:
+        if len(lead) + len(original) < _SHORTEST_VALUE:
             return []
         lead = plain_text(lead)
         text = lead + plain_text(original)

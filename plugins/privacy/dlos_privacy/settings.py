@@ -1,6 +1,6 @@
 """What a rule set may ask of the checker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
@@ -11,8 +11,9 @@ from google.protobuf.struct_pb2 import Struct
 _TOOLS = "allow_in_tools"
 _RULE_IDS = (
     *("card-number", "iban", "us-ssn", "cn-resident-id", "secret-key", "private-key", "password"),
-    *("email-address", "phone-number"),
+    *("email-address", "phone-number", "pin", "security-code"),
 )
+_SAYABLE = ("emails", "phones", "pins")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Settings:
     secrets: bool = True
     emails: bool = False
     phones: bool = False
+    pins: bool = False
+    mask_in_log: tuple[str, ...] = _SAYABLE
+    """Of the kinds that are off, those that are masked all the same."""
     phone_regions: tuple[str, ...] = ("US", "CN")
     allow: tuple[str, ...] = ()
 
@@ -34,6 +38,11 @@ class Settings:
             if name != _TOOLS
         }
         return cls(**values)
+
+    def for_log(self) -> Self:
+        """What finds the values that may be said, but not logged."""
+        wanted: dict[str, Any] = {name: name in self.mask_in_log and not getattr(self, name) for name in _SAYABLE}
+        return replace(self, cards=False, ibans=False, national_ids=False, secrets=False, **wanted)
 
 
 def allowed_in_tools(settings: Struct) -> dict[str, list[str]]:
@@ -47,7 +56,11 @@ def schema() -> dict[str, Any]:
     switches = {name: {"type": "boolean", "default": on} for name, on in defaults.items() if isinstance(on, bool)}
     lists = {
         name: {"type": "array", "items": items, "default": list(defaults[name])}
-        for name, items in (("phone_regions", _region_schema()), ("allow", {"type": "string", "minLength": 1}))
+        for name, items in (
+            ("phone_regions", _region_schema()),
+            ("allow", {"type": "string", "minLength": 1}),
+            ("mask_in_log", {"enum": list(_SAYABLE)}),
+        )
     }
     tools = {"type": "object", "additionalProperties": {"type": "array", "items": {"enum": list(_RULE_IDS)}}}
     return {"type": "object", "additionalProperties": False, "properties": switches | lists | {_TOOLS: tools}}

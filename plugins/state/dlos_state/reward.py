@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from dlos_sdk import CheckRequest, Label, Unit
-from dlos_sdk.statements import CODE, TOOL_CALLS, passage_digest, statements_of
+from dlos_sdk.statements import CODE, TOOL_CALLS, passage_digest, recall_text, statements_of
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, ORIGIN_FACT, ORIGIN_TOOL, Claim, Passage
 from dlos_sdk.v1.host_pb2 import Rejection
 from dlos_sdk.v1.validate_pb2 import Citation
@@ -28,7 +28,7 @@ def judge_repeats(call: CheckRequest, models: Models) -> Iterator[Unit]:
         return
     output = _Output(call, statements, models)
     reported: set[tuple[int, int]] = set()
-    for rejection in models.recall(list(dict.fromkeys(statement.text for statement in statements)), _NEAR):
+    for rejection in models.recall(list(dict.fromkeys(map(recall_text, statements))), _NEAR):
         repeats = output.repeats(rejection)
         if not repeats:
             continue

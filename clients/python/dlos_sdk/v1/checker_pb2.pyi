@@ -201,7 +201,7 @@ class CheckRequest(_message.Message):
     A stream's last call has its tool calls, and an empty span at the output's end.
     """
     exhaustive: _builtins.bool
-    """Whether the output is repaired if it is flagged. Then one fault is not enough: find them all."""
+    """Always true: repair may follow, so one fault is not enough."""
     host_address: _builtins.str
     """Where the Host service listens: `unix:PATH` with no TLS, or else HOST:PORT with TLS.
     Empty for a remote plugin, unless the operator has opened the service to those.

@@ -22,7 +22,7 @@ class _Open:
 
 
 def split_documents(text: str, markers: Sequence[Marker]) -> tuple[str, list[Evidence]]:
-    """The text around the documents, and those. A document inside another is one of its own."""
+    """The text around the documents, and those. A document inside another is one of its own, and may be empty."""
     stack, documents, done = [_Open("")], [], 0
     open_kinds: dict[str, int] = {}
     spelled = tuple(marker if isinstance(marker, str) else (marker[0], marker[1]) for marker in markers)
@@ -42,7 +42,7 @@ def split_documents(text: str, markers: Sequence[Marker]) -> tuple[str, list[Evi
             for each in closed:
                 open_kinds[each.kind] -= 1
             content = _text_of(closed[::-1]).removeprefix(closed[-1].opener).strip()
-            if len(content) > 100 or not _MENTION.fullmatch(content):
+            if not 0 < len(content) <= 100 or not _MENTION.fullmatch(content):
                 name = _NAME.search(closed[-1].opener)
                 documents.append(Evidence(id=name[1] if name else "", text=content))
     return _text_of(stack) + text[done:], documents

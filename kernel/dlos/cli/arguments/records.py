@@ -15,8 +15,12 @@ def add_records(commands: Commands) -> None:
     usage.add_argument("--csv", type=Path, metavar="FILE", help="write a sheet")
 
     _add_search(_add(commands, "decisions", "decisions", "search and export the decision log"))
-    erase = _add(commands, "erase", "erase", "erase every text of one conversation")
-    erase.add_argument("session_id", metavar="SESSION_ID")
+    erase = _add(commands, "erase", "erase", "erase every text of one conversation or call")
+    which = erase.add_mutually_exclusive_group(required=True)
+    which.add_argument("session_id", nargs="?", metavar="SESSION_ID")
+    which.add_argument(
+        "--request", metavar="REQUEST_ID", help="this decision's call, and its conversation if it has one"
+    )
 
     audit = commands.add_parser("audit", help="read and check the audit trail")
     actions = audit.add_subparsers(required=True, metavar="ACTION")

@@ -45,6 +45,8 @@ class Study:
     labelled: list[Note] = field(default_factory=list)
     """The latest first."""
     unlabelled: list[Note] = field(default_factory=list)
+    outdated_labels: int = 0
+    """Left out, since another version of a checker judged their decisions."""
 
 
 def flips_of(notes: Iterable[Note]) -> Flips:

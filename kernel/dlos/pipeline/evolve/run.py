@@ -114,7 +114,12 @@ class Evolver:
         base = await self.database.read(lambda connection: shelf.base_of(connection, head.active_version))
         active = await self.exchanges.book.version(shelf.tenant, shelf.name, head.active_version)
         await self.exchanges.book.make_ready(shelf.tenant, [active.rule_set])
-        study: Study = await run_apart(_STUDY, self.database.url, shelf.tenant, active.rule_set, base, numbers)
+        pools = self.exchanges.checkers.supervisor.pools
+        manifests = {name: pools[name].manifest for name in active.rule_set.active_checkers}
+        # A screening checker's version follows its libraries, and its findings need no numbers.
+        versions = {name: each.version for name, each in manifests.items() if each and not each.screening}
+        subject = shelf.tenant, active.rule_set, base, numbers, versions
+        study: Study = await run_apart(_STUDY, self.database.url, *subject)
         return Prover(self.exchanges, shelf.tenant, active, head.tests, study), base
 
 
@@ -139,6 +144,8 @@ def _response(prover: Prover, proposals: list[pb.Proposal], applied: pb.Proposal
         sentences.append(f"Proposals that pass the gate and wait for approval: {waiting}.")
     elif not applied:
         sentences.append("No proposal passes the gate." if proposals else "The labels suggest no change.")
+    if outdated := prover.study.outdated_labels:
+        sentences.append(f"Labels left out, because another version of a checker made their decisions: {outdated}.")
     return EvolveResponse(
         rule_set=prover.active.rule_set.name,
         active_version=(applied or prover.active.rule_set).version,

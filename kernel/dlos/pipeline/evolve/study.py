@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -33,22 +33,34 @@ class Logged:
     origin: Origin
 
 
-def study_log(url: sa.URL, tenant: str, active: RuleSet, base: RuleSet, numbers: RuleSet | None) -> Study:
-    """With `numbers` it learns nothing, and only decides by them."""
+def study_log(
+    url: sa.URL, tenant: str, active: RuleSet, base: RuleSet, numbers: RuleSet | None, versions: Mapping[str, str]
+) -> Study:
+    """With `numbers` it learns nothing, and only decides by them. `versions` are those of today's checkers."""
+    outdated = set()
+
+    def current(records: Iterable[GetDecisionResponse]) -> Iterator[GetDecisionResponse]:
+        """Numbers that fit another version's risks and features prove nothing about this one."""
+        for record in records:
+            if all(versions.get(each.checker, each.version) == each.version for each in record.checkers):
+                yield record
+            else:
+                outdated.add(record.request_id)
+
     with open_engine(url).connect() as connection:
         votes = list(map(_vote, read_feedback(connection, tenant, active.name, MOST_LABELS)))
         voted = list(dict.fromkeys(vote.request_id for vote in votes))
-        result = study(votes, read_records(connection, tenant, voted), active, base, numbers)
+        result = study(votes, current(read_records(connection, tenant, voted)), active, base, numbers)
         recent = connection.scalars(latest(tenant, active.name, decisions.c.request_id).limit(MOST_RECENT))
         known = {note.request_id for note in result.labelled}
         order = {name: place for place, name in enumerate(recent) if name not in known}
-        for record in read_records(connection, tenant, list(order)):
+        for record in current(read_records(connection, tenant, list(order))):
             reports = logged_reports(record, active)
             if not any(report.failed for report in reports):
                 note = _note(record, reports, active)
                 result.unlabelled.append(replace(note, after=decide(result.numbers, reports).decision))
     result.unlabelled.sort(key=lambda note: order[note.request_id])
-    return result
+    return replace(result, outdated_labels=len(outdated.intersection(voted)))
 
 
 def study(
