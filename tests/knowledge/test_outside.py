@@ -193,6 +193,7 @@ def test_a_source_that_fails_makes_the_check_partial(shop, outside, step, cause)
     [
         ("The card 4111 1111 1111 1111 was billed for the kettle.", {}, "111"),
         ("The card `4111 1111 1111 1111` was billed twice.", {}, "111"),
+        ("The account ana@fjordmail.no was billed twice.", {}, "fjordmail"),
         ("The card **4111** 1111 1111 1111 was billed.", {"prompt": "My card is 4111111111111111."}, "111"),
         (
             "It was billed on time.",
