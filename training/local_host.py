@@ -5,20 +5,21 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 import joblib
 
 from dlos.config import ModelSettings
-from dlos.inference.catalog import EMBEDDING, role_for
+from dlos.inference.catalog import EMBEDDING, READER, role_for
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
-from dlos_sdk import Entailment, Pair, Query
+from dlos.inference.reader import ReaderModel
+from dlos_sdk import Entailment, Pair, Query, Window
 from dlos_sdk.plugin import Retrieved
-from dlos_sdk.v1.host_pb2 import Rejection
+from dlos_sdk.v1.host_pb2 import Reading, Rejection
 
 
 class LocalHost:
@@ -37,8 +38,11 @@ class LocalHost:
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
         return [self._entail(pair) for pair in pairs]
 
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
+        return [Reading.FromString(self._kept(READER, partial(self._read, *each), each)) for each in windows]
+
     def embed(self, texts: Sequence[str]) -> list[bytes]:
-        return [self._embed(text) for text in texts]
+        return [self._kept(EMBEDDING, partial(self._embed, text), text) for text in texts]
 
     def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
         return []
@@ -46,13 +50,23 @@ class LocalHost:
     def retrieve(self, queries: Sequence[Query], context: str = "") -> list[Retrieved]:
         raise ValueError("a case to fit on must bring its evidence, and name no knowledge")
 
-    def _embed(self, text: str) -> bytes:
-        key = self._key(EMBEDDING, text)
+    def _kept(self, role: str, answer: Callable[[], bytes], question: object) -> bytes:
+        key = self._key(role, question)
         if row := self._answers.execute("SELECT value FROM answers WHERE key = ?", (key,)).fetchone():
             return bytes(row[0])
-        vector = self._embedding.embed(text)
-        self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", (key, vector))
-        return vector
+        value = answer()
+        self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", (key, value))
+        return value
+
+    def _embed(self, text: str) -> bytes:
+        return self._embedding.embed(text)
+
+    def _read(self, blocks: Sequence[Sequence[str]], question: str, words: Sequence[str]) -> bytes:
+        return self._reader.read(blocks, question, words)
+
+    @cached_property
+    def _reader(self) -> ReaderModel:
+        return ReaderModel(self._pulled(READER), self._threads)
 
     @cached_property
     def _embedding(self) -> EmbeddingModel:
@@ -62,7 +76,7 @@ class LocalHost:
         asyncio.run(self._models.pull([role]))
         return self._models.folder(role)
 
-    def _key(self, role: str, *texts: str) -> bytes:
+    def _key(self, role: str, *texts: object) -> bytes:
         return hashlib.sha256(repr((self._models.folder(role).name, *texts)).encode()).digest()
 
     def _entail(self, pair: Pair) -> Entailment:

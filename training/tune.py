@@ -1,4 +1,4 @@
-"""Tune a low-rank adapter for an NLI model on the pairs that `training.pairs` writes. Needs torch and transformers."""
+"""Tune an NLI model's low-rank adapter on the pairs from `training.meaning_pairs`. Needs torch and transformers."""
 
 import argparse
 import json

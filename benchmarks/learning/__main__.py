@@ -1,4 +1,4 @@
-"""The learning curve, and what random and flipped labels do. Each file is judged by a checker fitted without it."""
+"""The learning curve, and what random and flipped labels do. Give it files that the reader was not trained on."""
 
 import argparse
 import json
@@ -13,7 +13,7 @@ from google.protobuf.json_format import ParseDict
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.learning.recording import RULES, Recorded, fit_without_each, left_out_server, recorded
+from benchmarks.learning.recording import Recorded, fresh_server, recorded
 from benchmarks.learning.trials import Outcome, divided, mean_cost, trial
 from benchmarks.server import DLOS
 from dlos.core.rule_set import RuleSet
@@ -30,14 +30,12 @@ Curve = dict[int, list[Outcome]]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="labelled cases with evidence and groups")
-    parser.add_argument("--work", type=Path, required=True, help="a folder in which to keep the fits and decisions")
+    parser.add_argument("--work", type=Path, required=True, help="a folder in which to keep the decisions")
     parser.add_argument("--plot", type=Path, help="draw the curves into this SVG file")
     parser.add_argument("--live", action="store_true", help="also take one run of each through a server, end to end")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    (options.work / "default.toml").write_text(RULES)
-    rule_set = load_rule_sets([options.work / "default.toml"])["default"]
-    fit_without_each(options.files, options.work)
+    rule_set = load_rule_sets([])["default"]
     curves = {}
     for path in options.files:
         cases = recorded(path, options.work)
@@ -48,7 +46,7 @@ def main() -> None:
         for name, outcomes in (("true", curves[path.stem][LABELS]), ("20% flipped", noisy), ("random", random)):
             print(f"{path.stem}, {name}: {_summary(outcomes)}", flush=True)
         if options.live:
-            print(f"{path.stem}, live: {_live(path.stem, options.work, cases, rule_set)}", flush=True)
+            print(f"{path.stem}, live: {_live(cases, rule_set)}", flush=True)
     if options.plot:
         _plot(curves, options.plot)
 
@@ -63,10 +61,10 @@ def _summary(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def _live(name: str, work: Path, cases: Sequence[Recorded], rule_set: RuleSet) -> str:
+def _live(cases: Sequence[Recorded], rule_set: RuleSet) -> str:
     """The first seed's run, as a user would make it. Here the memory of rejected outputs acts too."""
     fed, others = divided(cases, LABELS, Random(0))
-    with left_out_server(name, work) as server, tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+    with fresh_server() as server, tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         print(*(json.dumps(each.case) for each in fed), sep="\n", file=file, flush=True)
         command = [*DLOS, "feedback", "import", file.name, "--server", server.grpc]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

@@ -70,6 +70,7 @@ Argument = Annotated[str, Field(pattern="^[^\x00]*$")]
 
 class ModelSettings(Table):
     cache: Place = Field(default_factory=lambda: platformdirs.user_cache_path("dlos") / "models")
+    reader: Literal["shipped"] | Place | None = Field(default=None, union_mode="left_to_right")
     fast: Place | None = None
     accurate: Place | None = None
     meaning: Place | None = None
@@ -80,6 +81,15 @@ class ModelSettings(Table):
     queued_pairs: Count = 8192
     cached_pairs: Annotated[int, Field(ge=0)] = 20_000
     cached_texts: Annotated[int, Field(ge=0)] = 10_000
+
+    @model_validator(mode="after")
+    def _says_who_reads(self) -> Self:
+        if self.reader is None and (self.fast or self.accurate):
+            raise ValueError(
+                f"{'fast' if self.fast else 'accurate'} is an NLI model, and facts are checked by the reader. "
+                'To keep yours for the other checkers, add reader = "shipped"'
+            )
+        return self
 
 
 class PluginSource(Table):

@@ -72,7 +72,9 @@ def test_a_mistake_names_the_file_and_the_cause(load, text, message):
 
 
 def test_config_paths_count_from_the_file_and_flags_win(tmp_path):
-    (tmp_path / "dlos.toml").write_text('data = "state"\nrules = ["rules"]\nhttp = "a:1"\n[models]\nfast = "nli"')
+    (tmp_path / "dlos.toml").write_text(
+        'data = "state"\nrules = ["rules"]\nhttp = "a:1"\n[models]\nfast = "nli"\nreader = "r"'
+    )
     config = load_config(tmp_path / "dlos.toml", http="b:2", grpc=None)
     assert (config.data, config.rules, config.models.fast) == (
         tmp_path / "state",

@@ -108,12 +108,14 @@ def test_a_folder_that_is_no_nli_model_is_refused(fp32_folder, tmp_path):
 @pytest.mark.usefixtures("server")
 def test_a_local_model_serves_offline_and_a_missing_one_fails_the_check(start_server, fp32_folder, tmp_path):
     config = (
-        f"offline = true\n[models]\nfast = '{fp32_folder}'\nembedding = '{built('embedding')}'\ncache = '{tmp_path}'"
+        f"offline = true\n[models]\nfast = '{fp32_folder}'\nembedding = '{built('embedding')}'\ncache = '{tmp_path}'\n"
+        f"reader = '{built('reader')}'"
     )
     with start_server(config=config, env={"HF_HUB_CACHE": str(tmp_path)}) as server:
         response = server.client.validate("The ferry leaves at midnight.", evidence=["The ferry leaves at noon."])
         assert response.decision == Decision.DECISION_REWRITE
-        assert server.client.get_decision(response.request_id).models["fast"].startswith("fp32")
+        assert server.client.get_decision(response.request_id).models["reader"].startswith("DeBERTa")
+        assert [event["version"][:4] for event in server.events("model loaded") if event["role"] == "fast"] == ["fp32"]
         response = server.client.validate(**CHINESE)
         assert (response.decision, response.checks[0].status) == (
             Decision.DECISION_BLOCK,
@@ -134,10 +136,10 @@ def test_weights_on_disk_need_no_network_and_a_missing_model_is_fetched_once(sta
     with socket.create_server(("127.0.0.1", 0)) as hub:
         env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}"}
         with start_server(config=f"[models]\ncache = '{tmp_path}'", env=env) as server:
-            assert [event["role"] for event in server.events("model loaded")] == ["fast"]
+            assert {event["role"] for event in server.events("model loaded")} == {"fast", "reader"}
             assert eventually(validate, 300).decision == Decision.DECISION_REWRITE
             assert refusals[0].startswith("UNAVAILABLE: the multilingual model")
-            assert len(server.events("building the model's graph, once")) == 4
+            assert len(server.events("building the model's graph, once")) == 5
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()

@@ -174,7 +174,10 @@ def test_models_that_are_missing_or_broken(config, tmp_path, monkeypatch, forbid
     (folder := tmp_path / "cache" / PINNED["fast"].version).mkdir(parents=True)
     (folder / "model.onnx").write_text("cut short")
     expect(examine_models(offline, {"fast"}), "error | cannot load | delete that folder")
-    expect(examine_models(config('models.fast = "own"'), {"fast"}), "error | has no model.onnx | models.fast")
+    expect(
+        examine_models(config('models = { fast = "own", reader = "shipped" }'), {"fast"}),
+        "error | has no model.onnx | models.fast",
+    )
     expect(examine_models(config('models.spacy = "no_such_pipeline"'), set()), "error | no_such_pipeline")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**8))
     expect(examine_models(online, {"embedding"}), "warning", "error | 100 MB free")

@@ -2,7 +2,7 @@
 
 from dlos_sdk.channel import Tls
 from dlos_sdk.client import AsyncClient, CallError, Client
-from dlos_sdk.plugin import Checker, Host, claims_to_judge, hookimpl, text_fields
+from dlos_sdk.plugin import Checker, Host, Window, claims_to_judge, hookimpl, text_fields
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest, Mask, Unit
 from dlos_sdk.v1.host_pb2 import Entailment, Pair, Query
 from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
@@ -33,6 +33,7 @@ __all__ = [
     "Unit",
     "ValidateRequest",
     "ValidateResponse",
+    "Window",
     "claims_to_judge",
     "hookimpl",
     "text_fields",

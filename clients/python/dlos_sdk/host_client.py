@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import grpc
 
-from dlos_sdk.plugin import MAX_ITEMS_PER_CALL, Retrieved
+from dlos_sdk.plugin import MAX_ITEMS_PER_CALL, Retrieved, Window
 from dlos_sdk.v1.checker_pb2 import CheckRequest
 from dlos_sdk.v1.host_pb2 import (
     EmbedRequest,
@@ -14,6 +14,8 @@ from dlos_sdk.v1.host_pb2 import (
     EntailRequest,
     Pair,
     Query,
+    Reading,
+    ReadRequest,
     RecallRequest,
     Rejection,
     RetrieveRequest,
@@ -55,6 +57,18 @@ class KernelHost:
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
         requests = (EntailRequest(host_token=self._token, pairs=batch) for batch in _batches(pairs))
         return [result for request in requests for result in self._stub.Entail(request).results]
+
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
+        found: list[Reading] = []
+        for batch in _batches(windows):
+            request, numbers = ReadRequest(host_token=self._token), dict[tuple[str, ...], int]()
+            for window in batch:
+                own = [numbers.setdefault(tuple(block), len(numbers)) for block in window.blocks]
+                request.windows.add(blocks=own, question=window.question, words=window.words)
+            for block in numbers:
+                request.blocks.add(passages=block)
+            found += self._stub.Read(request).results
+        return found
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         requests = (EmbedRequest(host_token=self._token, texts=batch) for batch in _batches(texts))

@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict
 
 from dlos_sdk.v1.analysis_pb2 import Claim, Passage
 from dlos_sdk.v1.checker_pb2 import CheckRequest, CheckResponse, Manifest
-from dlos_sdk.v1.host_pb2 import Entailment, Pair, Query, Rejection
+from dlos_sdk.v1.host_pb2 import Entailment, Pair, Query, Reading, Rejection
 from dlos_sdk.v1.validate_pb2 import Citation, Label, ValidateRequest
 
 PROTOCOL_VERSION = 1
@@ -36,11 +36,23 @@ class Retrieved(NamedTuple):
     failure: str
 
 
+class Window(NamedTuple):
+    """A stretch of an answer, with all that it is read against."""
+
+    blocks: Sequence[Sequence[str]]
+    """Each holds passages that belong together."""
+    question: str
+    words: Sequence[str]
+
+
 class Host(Protocol):
     """The kernel's models, for the length of one check."""
 
     def entail(self, pairs: Sequence[Pair]) -> list[Entailment]:
         """One result for each pair. Let its errors rise: the kernel knows their cause."""
+
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
+        """For each window, what the reader makes of each word. It reads English."""
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         """One vector of length 1 for each text. Read it with `numpy.frombuffer(vector, "<f4")`."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dlos.config import Config, ModelSettings
 from dlos.core.errors import SetupError
 from dlos.inference.bundle import export_bundle, import_bundle
-from dlos.inference.catalog import FAST, MULTILINGUAL_LANGUAGES, PINNED, role_for
+from dlos.inference.catalog import FAST, MULTILINGUAL_LANGUAGES, PINNED, roles_for
 from dlos.inference.models import Models
 
 
@@ -58,7 +58,7 @@ def _roles(names: Iterable[str]) -> set[str]:
     roles: set[str] = set()
     for name in names:
         if name in MULTILINGUAL_LANGUAGES:
-            roles.add(role_for(FAST, name))
+            roles |= roles_for(FAST, [name])
         elif name == "all" or name in PINNED:
             roles.update(role for role in PINNED if name in (role, "all"))
         else:

@@ -73,7 +73,12 @@ def _overlay(base: Document, top: Document) -> Document:
 
 
 def _merge_tables(base: Document, top: Document) -> Document:
-    return base | {
-        key: _merge_tables(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
-        for key, value in top.items()
-    }
+    return base | {key: _merged(key, base.get(key), value) for key, value in top.items()}
+
+
+def _merged(key: str, base: Any, top: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(top, dict):
+        return top
+    # Or numbers for one generation of a checker would pass for another's.
+    is_unlike = key == "calibration" and base.get("generation") != top.get("generation")
+    return top if is_unlike else _merge_tables(base, top)

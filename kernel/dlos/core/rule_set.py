@@ -87,6 +87,15 @@ class Calibration(Table):
     bias: float = 0
     slope: Annotated[float, Field(gt=0)] = 1
     features: dict[str, float] = {}
+    generation: Annotated[int, Field(ge=0)] = 0
+    """That of the checker whose risks it was made for."""
+
+    @property
+    def is_identity(self) -> bool:
+        return (self.bias, self.slope, self.features) == (0, 1, {})
+
+    def for_generation(self, generation: int) -> "Calibration":
+        return self if generation == self.generation else Calibration(generation=generation)
 
 
 class ActionRule(Table):

@@ -13,7 +13,6 @@ from dlos.core.units import Axis, Label, Unit
 CLASSIC_CLAIM_RISKS = {Label.SUPPORTED: 0.0, Label.UNSUPPORTED: 0.5, Label.CONTRADICTED: 1.0}
 SUREST = 1 - 1e-6
 
-_IDENTITY = Calibration()
 _NEGLIGIBLE = 1e-12
 
 
@@ -27,7 +26,7 @@ class Scores:
 
 def calibrate(risk: float, features: Mapping[str, float], calibration: Calibration) -> float:
     """A unit with no risk names no fault, so no calibration can make a finding of it."""
-    if not risk or calibration == _IDENTITY:
+    if not risk or calibration.is_identity:
         return risk
     risk = min(max(risk, 1 - SUREST), SUREST)
     logit = calibration.bias + calibration.slope * math.log(risk / (1 - risk))

@@ -57,6 +57,8 @@ class Unit:
     action: Action = Action.NONE
     features: Mapping[str, float] = field(default_factory=dict)
     rule_id: str = ""
+    generation: int = 0
+    """Its checker's, which says which calibrations fit its risk."""
 
     def overlaps(self, other: "Unit") -> bool:
         return max(self.start, other.start) < min(self.end, other.end)

@@ -53,7 +53,8 @@ def decide(rule_set: RuleSet, reports: Sequence[Report]) -> Verdict:
 
 def _calibrated(rule_set: RuleSet, unit: Unit) -> Unit:
     """A claim's label follows its calibrated risk, so that no finding is about a "supported" claim."""
-    risk = calibrate(unit.risk, unit.features, rule_set.active_checkers[unit.checker].calibration)
+    calibration = rule_set.active_checkers[unit.checker].calibration.for_generation(unit.generation)
+    risk = calibrate(unit.risk, unit.features, calibration)
     label = unit.label
     if unit.axis is Axis.FCS and label in CLASSIC_CLAIM_RISKS:
         if risk != unit.risk and (risk < rule_set.thresholds.finding) != (label is Label.SUPPORTED):
@@ -104,6 +105,9 @@ def _reason(
     if by_rules is not Decision.PASS:
         sentences.append(f"A matched rule asks for {by_rules.name}.")
     for report in reports:
+        calibration = rule_set.active_checkers[report.checker].calibration
+        if not calibration.is_identity and any(u.generation != calibration.generation for u in report.units[:1]):
+            sentences.append(f"The calibration of {report.checker} is set aside: it is for another generation of it.")
         if report.status is Status.SKIPPED:
             sentences.append(f"Checker {report.checker} was skipped: {report.reason.rstrip('.')}.")
         elif report.failed:

@@ -4,12 +4,12 @@ import joblib
 
 from dlos.config import Config
 from dlos.doctor.trouble import Troubles, error, warning
-from dlos.inference.catalog import FAST, PINNED
+from dlos.inference.catalog import FAST, PINNED, READER
 from dlos.memory import memory_bytes
 from dlos.pipeline.workers.pool import worker_count
 
-# The kernel, the built-in checkers and the fast model, as measured by benchmarks.speed.
-_LEAST_MEGABYTES = 640
+# The kernel, the built-in checkers and the two models for English, as measured by benchmarks.speed.
+_LEAST_MEGABYTES = 1000
 _LEAST_CORES = 2
 
 
@@ -20,7 +20,9 @@ def examine_machine(config: Config, roles: set[str]) -> Troubles:
     if (threads := config.models.threads or 0) > cores:
         yield warning(f"models.threads: {threads} threads wait for each other on {cores} cores", "unset it")
     # A loaded model takes about as much as its download.
-    needed = (1 + worker_count(config)) * (_LEAST_MEGABYTES + sum(PINNED[role].megabytes for role in roles - {FAST}))
+    needed = (1 + worker_count(config)) * (
+        _LEAST_MEGABYTES + sum(PINNED[role].megabytes for role in roles - {FAST, READER})
+    )
     if megabytes < needed:
         cause = f"there are {megabytes} MB of memory, and with all its models loaded it takes about {needed}"
         yield (error if megabytes < _LEAST_MEGABYTES else warning)(cause, "give it more, or use fewer models")

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 FAST, ACCURATE, MEANING, MULTILINGUAL, EMBEDDING = "fast", "accurate", "meaning", "multilingual", "embedding"
+READER = "reader"
 NLI_ROLES = (FAST, ACCURATE, MEANING, MULTILINGUAL)
 WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
@@ -41,17 +42,19 @@ class PinnedModel:
 
 
 _SMALL = PinnedModel("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", megabytes=292)
+_BASE = PinnedModel(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    megabytes=378,
+    outliers=_BASE_OUTLIERS,
+)
 
 PINNED = {
     FAST: replace(_SMALL, adapter=Path(__file__).with_name("fast-adapter.safetensors")),
     # The same download. The adapter for facts takes a related sentence for support, which a rule must not.
     MEANING: replace(_SMALL, adapter=Path(__file__).with_name("meaning-adapter.safetensors")),
-    ACCURATE: PinnedModel(
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
-        megabytes=378,
-        outliers=_BASE_OUTLIERS,
-    ),
+    ACCURATE: _BASE,
+    READER: replace(_BASE, adapter=Path(__file__).with_name("reader-adapter.safetensors")),
     MULTILINGUAL: PinnedModel(
         "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
         "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
@@ -72,4 +75,4 @@ def role_for(english_role: str, language: str) -> str:
 
 def roles_for(profile: str, languages: Iterable[str]) -> set[str]:
     """Under `accurate`, checkers also ask the fast model."""
-    return {role_for(asked, language) for language in languages for asked in (profile, FAST)}
+    return {role_for(asked, language) for language in languages for asked in (profile, FAST, READER)}

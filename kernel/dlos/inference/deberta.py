@@ -19,10 +19,10 @@ def build_deberta(
     config: Mapping[str, Any], weights: Weights, outliers: Collection[str] = (), *, int8: bool = True
 ) -> onnx.ModelProto:
     """`outliers` names the layers, such as `3.output.dense`, whose inputs need a scale for each block."""
-    return _Builder(config, weights, outliers, int8=int8).build()
+    return DebertaBuilder(config, weights, outliers, int8=int8).build()
 
 
-class _Builder:
+class DebertaBuilder:
     def __init__(self, config: Mapping[str, Any], weights: Weights, outliers: Collection[str], *, int8: bool) -> None:
         self.config = config
         self.weights = weights
@@ -37,21 +37,24 @@ class _Builder:
     def build(self) -> onnx.ModelProto:
         graph, layers = self.graph, self.config["num_hidden_layers"]
         ids = graph.node("Reshape", "input_ids", [-1])
-        table = self.weights("deberta.embeddings.word_embeddings.weight")
-        words = graph.int8_embedding(ids, table) if self.int8 else graph.node("Gather", table, ids)
-        hidden = self._norm(words, "deberta.embeddings.LayerNorm")
+        hidden = self.embedded(ids)
         rows, index = self._distances(graph.node("Shape", ids))
         for layer in range(layers - 1):
             hidden = self._layer(layer, hidden, hidden, rows, index)
         first_token = graph.node("Slice", hidden, [0], [1], [0])
         hidden = self._layer(layers - 1, first_token, hidden, rows, graph.node("Slice", index, [0], [1], [1]))
-        pooled = graph.node("Gelu", graph.linear(hidden, *self._dense("pooler.dense")))
-        return graph.model(graph.linear(pooled, *self._dense("classifier")))
+        pooled = graph.node("Gelu", graph.linear(hidden, *self.dense("pooler.dense")))
+        return graph.model(graph.linear(pooled, *self.dense("classifier")))
+
+    def embedded(self, ids: str) -> str:
+        table = self.weights("deberta.embeddings.word_embeddings.weight")
+        words = self.graph.int8_embedding(ids, table) if self.int8 else self.graph.node("Gather", table, ids)
+        return self._norm(words, "deberta.embeddings.LayerNorm")
 
     def _distances(self, length: str) -> tuple[str, str]:
         """The position-table rows for the distances 1-n to n-1, and each pair of tokens' index among them."""
         graph, limit = self.graph, self.config["max_position_embeddings"]
-        buckets = _buckets(np.arange(1 - limit, limit), self.config["position_buckets"], limit)
+        buckets = position_buckets(np.arange(1 - limit, limit), self.config["position_buckets"], limit)
         rows = graph.node("Slice", buckets, graph.node("Sub", [limit], length), graph.node("Add", [limit - 1], length))
         tokens = graph.node("Slice", np.arange(limit), [0], length)
         shifted = graph.node("Add", tokens, graph.node("Sub", length, [1]))
@@ -62,12 +65,12 @@ class _Builder:
         graph, name = self.graph, f"deberta.encoder.layer.{layer}"
         scale = np.float32(math.sqrt(3 * self.head_width))
         query_weights, key_weights, value_weights = (
-            self._dense(f"{name}.attention.self.{part}_proj") for part in ("query", "key", "value")
+            self.dense(f"{name}.attention.self.{part}_proj") for part in ("query", "key", "value")
         )
         query_weights = (query_weights[0] / scale, query_weights[1] / scale)
 
         def heads(x: str, weights: tuple[Array, Array], order: list[int]) -> str:
-            projected = self._linear(f"{layer}.attention.self", x, *weights)
+            projected = self.linear(f"{layer}.attention.self", x, *weights)
             return graph.node(
                 "Transpose", graph.node("Reshape", projected, [-1, self.heads, self.head_width]), perm=order
             )
@@ -76,9 +79,7 @@ class _Builder:
             projected = (self.positions @ weight.T + bias).reshape(-1, self.heads, self.head_width)
             return graph.node("Gather", projected.transpose(1, 0, 2).copy(), rows, axis=1)
 
-        def times_transposed(left: str, right: str) -> str:
-            return graph.node("FusedMatMul", left, right, domain="com.microsoft", transB=1)
-
+        times_transposed = self.times_transposed
         query = heads(queried, query_weights, [1, 0, 2])
         key = heads(hidden, key_weights, [1, 0, 2])
         value = heads(hidden, value_weights, [1, 0, 2])
@@ -87,33 +88,40 @@ class _Builder:
         scores = graph.node("Add", graph.node("Add", times_transposed(query, key), to_position), from_position)
         mixed = graph.node("MatMul", graph.node("Softmax", scores), value)
         mixed = graph.node("Reshape", graph.node("Transpose", mixed, perm=[1, 0, 2]), [-1, self.width])
+        return self.after_attention(layer, mixed, queried)
+
+    def after_attention(self, layer: int, mixed: str, queried: str) -> str:
+        graph, name = self.graph, f"deberta.encoder.layer.{layer}"
 
         def dense(x: str, part: str) -> str:
-            return self._linear(f"{layer}.{part}", x, *self._dense(f"{name}.{part}"))
+            return self.linear(f"{layer}.{part}", x, *self.dense(f"{name}.{part}"))
 
         attended = graph.node("Add", dense(mixed, "attention.output.dense"), queried)
         attended = self._norm(attended, f"{name}.attention.output.LayerNorm")
         expanded = graph.node("Gelu", dense(attended, "intermediate.dense"))
         return self._norm(graph.node("Add", dense(expanded, "output.dense"), attended), f"{name}.output.LayerNorm")
 
-    def _linear(self, name: str, x: str, weight: Array, bias: Array) -> str:
+    def times_transposed(self, left: str, right: str) -> str:
+        return self.graph.node("FusedMatMul", left, right, domain="com.microsoft", transB=1)
+
+    def linear(self, name: str, x: str, weight: Array, bias: Array) -> str:
         linear = self.graph.blockwise_int8_linear if name in self.outliers else self.graph.int8_linear
         return (linear if self.int8 else self.graph.linear)(x, weight, bias)
 
-    def _dense(self, name: str) -> tuple[Array, Array]:
+    def dense(self, name: str) -> tuple[Array, Array]:
         return self.weights(f"{name}.weight"), self.weights(f"{name}.bias")
 
     def _norm(self, x: str, name: str) -> str:
-        return self.graph.node("LayerNormalization", x, *self._dense(name), epsilon=self.config["layer_norm_eps"])
+        return self.graph.node("LayerNormalization", x, *self.dense(name), epsilon=self.config["layer_norm_eps"])
 
     def _position_embeddings(self) -> Array:
         table = self.weights("deberta.encoder.rel_embeddings.weight")
-        gain, bias = self._dense("deberta.encoder.LayerNorm")
+        gain, bias = self.dense("deberta.encoder.LayerNorm")
         spread = np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
         return np.asarray((table - table.mean(axis=1, keepdims=True)) / spread * gain + bias, np.float32)
 
 
-def _buckets(distances: Array, buckets: int, limit: int) -> Array:
+def position_buckets(distances: Array, buckets: int, limit: int) -> Array:
     """Near distances each have a row of the position table; far ones share rows, on a log scale."""
     near = buckets // 2
     size = np.abs(distances)

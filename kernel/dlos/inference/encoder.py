@@ -33,23 +33,29 @@ def open_session(graph: Path | bytes, threads: int) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
+def open_model(folder: Path, threads: int) -> tuple[dict[str, Any], Any, Any]:
+    """Its configuration, tokenizer and session."""
+    graph = graph_file(folder)
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.truncation = tokenizer.padding = None
+        compiled = tokenizer.compile()
+        del tokenizer
+        return config, compiled, open_session(graph, threads)
+    except Exception as error:
+        raise SetupError(f"{folder}: cannot load the model: {error}") from None
+
+
 class Encoder:
     """One sequence at a time: in a batch, int8 scales would make a result depend on its neighbours."""
 
     def __init__(self, folder: Path, threads: int) -> None:
-        graph = graph_file(folder)
-        try:
-            self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            tokenizer.truncation = tokenizer.padding = None
-            self._tokenizer = tokenizer.compile()
-            del tokenizer
-            self._session = open_session(graph, threads)
-        except Exception as error:
-            raise SetupError(f"{folder}: cannot load the model: {error}") from None
+        self.config, self._tokenizer, self._session = open_model(folder, threads)
         self._inputs = {i.name: np.int32 if "int32" in i.type else np.int64 for i in self._session.get_inputs()}
         if unknown := self._inputs.keys() - _INPUTS.keys():
-            raise SetupError(f"{graph}: takes {', '.join(sorted(unknown))}, but DLOS gives only {', '.join(_INPUTS)}")
+            taken = ", ".join(sorted(unknown))
+            raise SetupError(f"{graph_file(folder)}: takes {taken}, but DLOS gives only {', '.join(_INPUTS)}")
 
     def tokenize(self, text: str | tuple[str, str]) -> Any:
         # The users' "[SEP]" is text, not a separator.

@@ -19,6 +19,7 @@ from dlos.inference.bert import build_bert
 from dlos.inference.catalog import PINNED, WEIGHT_FILES, PinnedModel
 from dlos.inference.deberta import build_deberta
 from dlos.inference.graph import Array
+from dlos.inference.reader_graph import build_reader
 from dlos_sdk.lifeline import hold_lifeline
 
 
@@ -34,8 +35,11 @@ def build_graph(model: PinnedModel, config: Path, weights: Path, *, int8: bool =
     tensors = load_file(weights)
     adapter = load_file(model.adapter) if model.adapter else {}
 
+    def untuned(name: str) -> Array:
+        return np.array(tensors[name] if name in tensors else adapter[name], np.float32)
+
     def merged(name: str) -> Array:
-        weight: Array = tensors[name].astype(np.float32)
+        weight = untuned(name)
         if f"{name}.up" in adapter:
             weight += adapter[f"{name}.up"].astype(np.float64) @ adapter[f"{name}.down"].astype(np.float64)
         return weight
@@ -43,6 +47,8 @@ def build_graph(model: PinnedModel, config: Path, weights: Path, *, int8: bool =
     settings = json.loads(config.read_bytes())
     if settings["model_type"] == "bert":
         return build_bert(settings, merged, int8=int8)
+    if "head.weight" in adapter:
+        return build_reader(settings, merged, untuned, model.outliers, int8=int8)
     return build_deberta(settings, merged, model.outliers, int8=int8)
 
 

@@ -1,6 +1,6 @@
 """A small builder for ONNX graphs, with int8 layers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,12 +71,18 @@ class Graph:
 
     def model(self, result: str, name: str = "logits") -> onnx.ModelProto:
         """A model of one sequence, with the input and output names of a usual export."""
-        self._nodes.append(helper.make_node("Identity", [result], [name]))
+        return self.model_of(name, {"input_ids": (onnx.TensorProto.INT64, [1, "tokens"])}, {name: result})
+
+    def model_of(
+        self, name: str, inputs: Mapping[str, tuple[int, Sequence[int | str]]], outputs: Mapping[str, str]
+    ) -> onnx.ModelProto:
+        """Each input has its type and shape, and each output is a matrix."""
+        self._nodes += [helper.make_node("Identity", [result], [output]) for output, result in outputs.items()]
         graph = helper.make_graph(
             self._nodes,
             name,
-            [helper.make_tensor_value_info("input_ids", onnx.TensorProto.INT64, [1, "tokens"])],
-            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, "width"])],
+            [helper.make_tensor_value_info(each, *kind) for each, kind in inputs.items()],
+            [helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, [None, None]) for each in outputs],
             self._weights,
         )
         opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]

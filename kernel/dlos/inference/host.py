@@ -18,6 +18,7 @@ from dlos_sdk.v1 import host_pb2 as pb
 from dlos_sdk.v1.host_pb2_grpc import HostServiceServicer, add_HostServiceServicer_to_server
 
 _MAX_MESSAGE_BYTES = 32 * 2**20
+_MAX_BLOCKS, _MAX_WORDS, _MAX_CHARACTERS = 128, 2000, 100_000
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -73,6 +74,12 @@ class HostService(HostServiceServicer):
                 await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"model: must be empty, {FAST} or {MEANING}")
             return pb.EntailResponse(results=await self._scheduler.entail(grant, request.pairs))
 
+    async def Read(self, request: pb.ReadRequest, context: Context) -> pb.ReadResponse:
+        async with self._granted("Read", request.host_token, len(request.windows), context) as grant:
+            if fault := _fault_of(request):
+                await context.abort(grpc.StatusCode.INVALID_ARGUMENT, fault)
+            return pb.ReadResponse(results=await self._scheduler.read(grant, request.blocks, request.windows))
+
     async def Embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:
         async with self._granted("Embed", request.host_token, len(request.texts), context) as grant:
             return pb.EmbedResponse(vectors=await self._scheduler.embed(grant, request.texts))
@@ -106,3 +113,16 @@ class HostService(HostServiceServicer):
             grant.refusal = error
             full = isinstance(error, OverloadedError)
             await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED if full else grpc.StatusCode.UNAVAILABLE, str(error))
+
+
+def _fault_of(request: pb.ReadRequest) -> str:
+    sizes = [sum(map(len, block.passages)) + len(block.passages) for block in request.blocks]
+    for number, window in enumerate(request.windows):
+        if any(block >= len(sizes) for block in window.blocks):
+            return f"windows[{number}].blocks: there are only {len(sizes)} blocks"
+        size = sum(sizes[block] for block in window.blocks) + len(window.question) + sum(map(len, window.words))
+        if len(window.blocks) > _MAX_BLOCKS or len(window.words) > _MAX_WORDS or size > _MAX_CHARACTERS:
+            return (
+                f"windows[{number}]: at most {_MAX_BLOCKS} blocks, {_MAX_WORDS} words and {_MAX_CHARACTERS} characters"
+            )
+    return ""

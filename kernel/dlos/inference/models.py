@@ -15,10 +15,11 @@ import structlog
 
 from dlos.config import ModelSettings
 from dlos.core.errors import SetupError, UnavailableError
-from dlos.inference.catalog import EMBEDDING, FAST, MEANING, PINNED, WEIGHT_FILES
+from dlos.inference.catalog import EMBEDDING, FAST, MEANING, PINNED, READER, WEIGHT_FILES
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.encoder import graph_file
 from dlos.inference.nli import NliModel
+from dlos.inference.reader import ReaderModel
 
 # More threads hardly speed up one short pair, so further cores run further pairs.
 _MAX_THREADS_PER_PAIR = 4
@@ -29,7 +30,9 @@ _WORKING_SECONDS = 2
 # By these words a remote `dlos check` knows that waiting will help.
 PENDING = "is not ready yet"
 _BY_BUNDLE = "run `dlos models export FILE` where there is a network, and `dlos models import FILE` here"
+_RUNNERS: dict[str, Callable[[Path, int], "Runner"]] = {EMBEDDING: EmbeddingModel, READER: ReaderModel}
 
+Runner = NliModel | EmbeddingModel | ReaderModel
 T = TypeVar("T")
 
 log = structlog.get_logger()
@@ -54,7 +57,7 @@ def cores_for(settings: ModelSettings) -> int:
 
 @dataclass(frozen=True)
 class LoadedModel:
-    runner: NliModel | EmbeddingModel
+    runner: Runner
     version: str
 
 
@@ -126,12 +129,12 @@ class Models:
         return FAST if role == MEANING and self._settings.fast and not self._settings.meaning else role
 
     def _local(self, role: str) -> Path | None:
-        folder: Path | None = getattr(self._settings, self._standing_in(role))
-        return folder
+        folder = getattr(self._settings, self._standing_in(role))
+        return folder if isinstance(folder, Path) else None
 
     def _load(self, role: str) -> LoadedModel:
         folder = self.folder(role)
-        runner = (EmbeddingModel if role == EMBEDDING else NliModel)(folder, self._threads)
+        runner = _RUNNERS.get(role, NliModel)(folder, self._threads)
         version = folder.name
         if self._local(role):
             with graph_file(folder).open("rb") as graph:

@@ -15,16 +15,18 @@ from prometheus_client import Counter, Gauge
 
 from dlos.config import ModelSettings
 from dlos.core.errors import DlosError, OverloadedError, SetupError
-from dlos.inference.catalog import EMBEDDING, MULTILINGUAL_LANGUAGES, role_for
+from dlos.inference.catalog import EMBEDDING, MULTILINGUAL_LANGUAGES, READER, role_for
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.models import Models
 from dlos.inference.nli import NliModel, Probabilities
+from dlos.inference.reader import ReaderModel
 from dlos.text.language import ENGLISH, language_of
-from dlos_sdk.v1.host_pb2 import Entailment, Pair, Rejection, RetrieveRequest, RetrieveResponse
+from dlos_sdk.v1.host_pb2 import Block, Entailment, Pair, Reading, Rejection, RetrieveRequest, RetrieveResponse, Window
 from dlos_sdk.v1.place_pb2 import KnowledgeUse
 
 _PAIRS = Counter("dlos_inference_pairs", "NLI pairs and texts to embed, by what became of them", ["model", "outcome"])
 _QUEUED = Gauge("dlos_inference_queued_pairs", "NLI pairs and texts to embed that wait or run")
+_PAIRS_PER_WINDOW = 10
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,11 +68,25 @@ class Scheduler:
         self._queued = 0
         self._pairs: LRUCache[bytes, Probabilities] = LRUCache(settings.cached_pairs)
         self._vectors: LRUCache[bytes, bytes] = LRUCache(settings.cached_texts)
+        # A window's result is far larger than a pair's.
+        self._readings: LRUCache[bytes, bytes] = LRUCache(settings.cached_pairs // _PAIRS_PER_WINDOW)
         self._executor = ThreadPoolExecutor(models.workers, thread_name_prefix="inference")
 
     async def entail(self, grant: Grant, pairs: Sequence[Pair]) -> list[Entailment]:
         """Raises TimeoutError once the grant has ended."""
         return await self._in_turns(pairs, partial(self._entail, grant))
+
+    async def read(self, grant: Grant, blocks: Sequence[Block], windows: Sequence[Window]) -> list[Reading]:
+        """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
+        model = await self._models.get(READER, grant.deadline)
+        assert isinstance(model.runner, ReaderModel)
+        run = partial(self._run, grant, READER, model.version, self._readings, model.runner.read)
+
+        async def read(window: Window) -> Reading:
+            evidence = [list(blocks[number].passages) for number in window.blocks]
+            return Reading.FromString(await run(evidence, window.question, list(window.words)))
+
+        return await self._in_turns(windows, read)
 
     async def embed(self, grant: Grant, texts: Sequence[str], *, keep: bool = True) -> list[bytes]:
         """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
@@ -123,7 +139,7 @@ class Scheduler:
         version: str,
         cache: LRUCache[bytes, Result],
         model: Callable[..., Result],
-        *texts: str,
+        *texts: object,
     ) -> Result:
         grant.model_versions[role] = version
 

@@ -88,6 +88,7 @@ async def run_check(
     if grant.refusal:
         raise grant.refusal
     result.reason = result.reason[:_MAX_REASON_CHARACTERS]
+    result.generation = pool.manifest.generation if pool.manifest else 0
     seconds = time.monotonic() - began
     _SECONDS.labels(pool.name, status).observe(seconds)
     used = list(grant.knowledge.values())

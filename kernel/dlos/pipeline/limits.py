@@ -80,8 +80,8 @@ def check_signature(author: str, reason: str = "") -> None:
 
 
 def default_timeout(request: ValidateRequest, conversation: Conversation) -> float:
-    """In seconds: 10, and 2 for each 1,000 characters of output, and 1 for each 20,000 bytes of all that is read."""
-    return 10 + len(request.output) / 500 + (request.ByteSize() + conversation.ByteSize()) / 20_000
+    """In seconds: 10, and 4 for each 1,000 characters of output, and 1 for each 20,000 bytes of all that is read."""
+    return 10 + len(request.output) / 250 + (request.ByteSize() + conversation.ByteSize()) / 20_000
 
 
 def at_most(field: str, size: int, limit: int, unit: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import structlog
 from google.protobuf.json_format import MessageToDict
 
 from dlos.core.errors import BadRequestError, RefusedError, SetupError
@@ -10,6 +11,8 @@ from dlos.core.schema import suggestion
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.v1.checker_pb2 import Manifest
 from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_READY, ListPluginsResponse, Plugin, ReloadPluginResponse
+
+log = structlog.get_logger()
 
 
 def check_settings(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
@@ -31,6 +34,28 @@ def check_settings(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
                 raise SetupError(f"plugin {name}: its settings schema is invalid: {error.message}") from None
             except (referencing.exceptions.Unresolvable, RecursionError):
                 raise SetupError(f"plugin {name}: its settings schema has a $ref that leads nowhere") from None
+
+
+def check_files(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
+    """Refuses what has lost its meaning. A stored version cannot be mended, so only files are held to this."""
+    name, properties = manifest.name, MessageToDict(manifest.settings_schema).get("properties", {})
+    for rule_set in (each for each in rule_sets if name in each.active_checkers):
+        rule, place = rule_set.active_checkers[name], f"rule set {rule_set.name}: checkers.{name}"
+        for key in rule.settings:
+            if isinstance(schema := properties.get(key), dict) and schema.get("deprecated"):
+                raise SetupError(f"{place}.settings.{key}: {schema.get('description', 'has no effect; delete it')}")
+        if manifest.features and (odd := sorted(rule.calibration.features.keys() - set(manifest.features))):
+            raise SetupError(
+                f"{place}.calibration.features: there is no feature {odd[0]!r}. Delete it, or have `dlos evolve` fit "
+                f"the calibration again; the features are {', '.join(manifest.features)}"
+            )
+        if not rule.calibration.is_identity and rule.calibration.generation != manifest.generation:
+            log.warning(
+                "a calibration is set aside, since it is for another generation of its checker",
+                rule_set=rule_set.name,
+                checker=name,
+                remedy=f"measure it again, and then add generation = {manifest.generation} to it",
+            )
 
 
 async def list_plugins(

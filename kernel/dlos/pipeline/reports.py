@@ -20,6 +20,7 @@ def report_of(checker: str, result: CheckResponse) -> core.Report:
             core.Action(unit.action),
             unit.features,
             unit.rule_id,
+            result.generation,
         )
         for index, unit in enumerate(result.units)
     ]

@@ -18,7 +18,7 @@ from dlos.inference.catalog import EMBEDDING, MEANING, roles_for
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.pipeline.caller import DEFAULT_TENANT, Caller
-from dlos.pipeline.plugins import check_settings
+from dlos.pipeline.plugins import check_files, check_settings
 from dlos.pipeline.rules import examples_of, rules_of
 from dlos.store.database import Database
 from dlos.store.rule_sets import Pointers, Shelf, feed, keep_draft, lock_rules, pointers
@@ -151,6 +151,8 @@ class RuleBook:
             raise SetupError(f"there is no rule set {self._default!r}; {suggestion(self._default, from_files)}")
         await self._add_plugins(DEFAULT_TENANT, list(from_files.values()))
         await self.make_ready(DEFAULT_TENANT, list(from_files.values()), {self._default, *named})
+        for manifest in (pool.manifest for pool in self._supervisor.pools.values() if pool.manifest):
+            check_files(from_files.values(), manifest)
         async with self._feeding:
             self._from_files, self._named = from_files, named
             for tenant in self.tenants or [DEFAULT_TENANT]:

@@ -1,4 +1,4 @@
-"""What a sentence does for its reader: warns, instructs, answers, or leans on another. The cues are in `cues.toml`."""
+"""What a sentence does for its reader: answers, or leans on another. The cues are in `cues.toml`."""
 
 import re
 from importlib.resources import files
@@ -8,32 +8,18 @@ import tomli
 from dlos.text import talk
 from dlos.text.blocks import plain_text
 from dlos.text.excerpt import Excerpt
-from dlos.text.grammar import VERBS
 
 _CUES = tomli.loads((files(__package__) / "cues.toml").read_text("utf-8"))
-_IMPERATIVES = VERBS | frozenset(_CUES["verbs"].split())
 
 
 def _pattern(name: str) -> re.Pattern[str]:
     return re.compile("|".join(_CUES[name]).replace("'", "['’]"), re.IGNORECASE)
 
 
-_WARNING, _INSTRUCTION, _FILLER = map(_pattern, ("warning", "instruction", "filler"))
+_FILLER = _pattern("filler")
 TRANSACTION, NOVELTY = map(_pattern, ("transaction", "novelty"))
 REFERRING = re.compile(r"(?:It|Its|They|Their|He|She) (?!(?:is|was) (?:\w+ ){1,2}(?:to|that)\b)")
 DEPENDENT, CONNECTIVE, PRONOUN = map(_pattern, ("dependent", "connective", "pronoun"))
-_FIRST_WORD = re.compile(
-    r"(?:(?:please|then|first|next|now|just|simply|\w+ly),? )*([a-z]+) (?!(?:is|are|was|were|of)\b)"
-)
-
-
-def warns(text: str) -> bool:
-    return bool(_WARNING.search(plain_text(text)))
-
-
-def instructs(text: str) -> bool:
-    first = _FIRST_WORD.match(_bare(text).lower())
-    return bool(first and first[1] in _IMPERATIVES) or bool(_INSTRUCTION.search(plain_text(text)))
 
 
 def answers(text: str) -> bool:

@@ -14,13 +14,15 @@ from google.protobuf.json_format import MessageToDict
 from dlos.core.errors import BadRequestError
 from dlos.text import talk
 from dlos.text.claims import ClaimReader
+from dlos.text.contents import add_contents
 from dlos.text.grammar import Grammar
 from dlos.text.json_leaves import is_json
 from dlos.text.json_output import read_json_output
 from dlos.text.language import CHINESE, language_of
 from dlos.text.passages import count_roughly, read_passages
-from dlos.text.results import add_call
+from dlos.text.results import add_call, call_fields
 from dlos.text.turns import read_turn
+from dlos.text.values import has_decimal_commas
 from dlos_sdk.calls import Call, calls_of
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Conversation, Turn
@@ -65,7 +67,13 @@ class Analyser:
 
         output = request.output
         read = read_json_output(output, reader, keep_time) if is_json(output) else reader(output).read(keep_time)
-        return pb.Analysis(sentences=read.sentences, claims=read.claims, asides=read.asides)
+        commas = has_decimal_commas(output)
+        for sentence in read.sentences:
+            keep_time()
+            add_contents(sentence, output, sources, decimal_commas=commas)
+        analysis = pb.Analysis(sentences=read.sentences, claims=read.claims, asides=read.asides)
+        analysis.call_fields.extend(call_fields(request.tool_calls))
+        return analysis
 
     def read_context(
         self, request: ValidateRequest, conversation: Conversation, tenant: str, deadline: float

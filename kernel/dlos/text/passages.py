@@ -1,7 +1,7 @@
 """Cuts a source into passages: sentences, table rows with their headers, or JSON fields."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from dlos.text.blocks import BlockKind, plain_text, read_blocks, table_cells
 from dlos.text.json_fields import json_passages
@@ -11,7 +11,7 @@ from dlos.text.sentences import split_sentences
 from dlos.text.table_scales import cell_scales, scale_values
 from dlos.text.values import find_values, has_decimal_commas
 from dlos.text.words import capitalised_words, place_values, terms_of
-from dlos_sdk.v1.analysis_pb2 import Origin, Passage
+from dlos_sdk.v1.analysis_pb2 import VALUE_KIND_DATE, Origin, Passage
 
 _MAX_HEADING_CHARACTERS = 80
 _LANGUAGE_SAMPLE = 100
@@ -45,15 +45,20 @@ def count_roughly(text: str, most: int) -> int:
 def _prose_passages(text: str) -> Iterator[Passage]:
     heading = lead_in = ""
     headers: list[str] = []
+    in_header = False
     blocks, commas = read_blocks(text), has_decimal_commas(text)
     scales = cell_scales(text, blocks)
     for block in blocks:
         if block.kind in (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW):
             cells = [cell.text for cell in table_cells(text, block)]
             if block.kind is BlockKind.TABLE_HEADER:
-                headers, labelled = [cell[:_MAX_HEADING_CHARACTERS] for cell in cells], cells
+                headers, labelled, in_header = [cell[:_MAX_HEADING_CHARACTERS] for cell in cells], cells, True
+            elif in_header and _goes_on_with(headers, cells):
+                above = zip_longest(headers, cells, fillvalue="")
+                headers, labelled = [" ".join(pair).strip()[-_MAX_HEADING_CHARACTERS:] for pair in above], cells
             else:
-                labelled = [f"{header}: {cell}" for header, cell in zip(headers, cells, strict=False)]
+                in_header = False
+                labelled = [f"{h}: {cell}" if h and cell else cell for h, cell in zip(headers, cells, strict=False)]
                 labelled += cells[len(headers) :]
             row, end = _passage(block.start, block.end, ", ".join(labelled) + ".", heading, commas), 0
             for cell, written, scale in zip(cells, labelled, scales.get(block.start, ()), strict=False):
@@ -75,6 +80,13 @@ def _prose_passages(text: str) -> Iterator[Passage]:
             heading = sentence[:_MAX_HEADING_CHARACTERS].rstrip(":：")
         elif sentence.endswith((":", "：")) and len(sentence) <= _MAX_HEADING_CHARACTERS:
             lead_in = sentence[:-1]
+
+
+def _goes_on_with(headers: list[str], cells: list[str]) -> bool:
+    """Markdown has one header row. A further one has no label of its own, or else names the columns left blank."""
+    is_blank = sum(not header for header in headers[1:]) * 2 >= len(headers[1:]) > 0
+    has_figures = any(value.kind != VALUE_KIND_DATE for cell in cells[1:] for value in find_values(cell))
+    return any(cells[1:]) and not has_figures and (is_blank or not cells[0])
 
 
 def _passage(start: int, end: int, text: str, heading: str, decimal_commas: bool) -> Passage:

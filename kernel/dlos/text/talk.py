@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dlos.text.excerpt import Excerpt
 from dlos.text.lexicon import talk_pattern
+from dlos_sdk.v1.analysis_pb2 import Mark
 
 _CITATION = talk_pattern("citations", " ?{}")
 _OPENERS = talk_pattern("openers", r"^[^\w\"“(]{0,12}(?:{}\s*){1,5}")
@@ -22,6 +23,7 @@ _UNMARKED_QUESTION = re.compile(
 _BECAUSE = re.compile(r"\b(?:because|since)\b.*\d|因为.*\d", re.IGNORECASE)
 _EDGES = re.compile(r"^\W+|\W+$")
 _NUMBER = re.compile(r"\d{1,9}")
+_MORE_THAN_SOURCES = re.compile(r"[:†]|, *[^\d\s]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -35,6 +37,21 @@ class Sources:
 
     def named_in(self, text: str) -> list[str]:
         return [name for mark in _BRACKETED.findall(text) if (name := self._by_id.get(mark.lower()))]
+
+    def marks_in(self, text: str) -> list[Mark]:
+        """Each citation mark, in order."""
+        marks = {
+            mark.end(): Mark(start=mark.start(), end=mark.end(), cited=[self._by_id[mark[1].lower()]])
+            for mark in _BRACKETED.finditer(text)
+            if mark[1].lower() in self._by_id
+        }
+        for mark in _CITATION.finditer(text):
+            numbers = _NUMBER.findall(mark[0])
+            cited = [self._by_number[number] for number in numbers if number in self._by_number]
+            # "[2:14]" and "(source: 2024 report)" have numbers that are no source's.
+            dangling = len(cited) < len(numbers) and not _MORE_THAN_SOURCES.search(mark[0])
+            marks.setdefault(mark.end(), Mark(start=mark.start(), end=mark.end(), cited=cited, dangling=dangling))
+        return sorted(marks.values(), key=lambda mark: mark.start)
 
     def take_citations(self, sentence: Excerpt) -> tuple[Excerpt, list[str]]:
         """The sentence without its citation marks, and the ids that they and its opening words name."""

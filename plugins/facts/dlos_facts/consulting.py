@@ -1,21 +1,16 @@
-"""Judges claims by the request's `knowledge`: each by what is retrieved for it alone."""
+"""Judges the output by the request's `knowledge`: by what is retrieved for each of its claims."""
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from bisect import bisect_left
+from collections.abc import Sequence
 
-from dlos_facts.alignment import claim_keys
-from dlos_facts.explanation import counts, dispute_of, unit_of
-from dlos_facts.index import PassageIndex
-from dlos_facts.judging import Judge, Judgement
-from dlos_facts.reading import EvidenceReader
-from dlos_sdk import CheckRequest, Host, Label, Query, Unit
+from dlos_facts.judgement import FLAGGED
+from dlos_facts.judging import Judge, overlap
+from dlos_sdk import CheckRequest, Host, Label, Query, Unit, claims_to_judge
 from dlos_sdk.plugin import Retrieved
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 _EARLIER_CLAIMS, _EARLIER_TURNS = 8, 4
 _TURN_CHARACTERS, _CONTEXT_CHARACTERS = 500, 1500
-_OWN_PASSAGES = 4
-_MOSTLY_ABSENT = 0.5
 _EVIDENCE = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
 _PROVEN_RISK, _REFUTED_RISK = 0.01, 0.99
 
@@ -23,68 +18,54 @@ _PROVEN_RISK, _REFUTED_RISK = 0.01, 0.99
 class Consultation:
     def __init__(self, call: CheckRequest, host: Host, judge: Judge) -> None:
         self._call, self._host, self._judge = call, host, judge
-        self.unjudged: list[str] = []
-        """Why each claim was not judged, or not by all sources."""
-        self.disputes: list[Unit] = []
+        self.passages: list[pb.Passage] = []
+        """All that were retrieved."""
 
-    def revised(self, units: Sequence[Unit], claims: Sequence[pb.Claim]) -> list[Unit]:
-        """The request's evidence comes first. Knowledge decides what that leaves open, or only the user said."""
-        judged = {(unit.start, unit.end): unit for unit in units}
-        hearsay = {p.source for p in self._call.analysis.passages if p.origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)}
+    def revised(self, units: Sequence[Unit]) -> list[Unit]:
+        """The request's evidence comes first. Knowledge decides what that leaves open, or only a user said."""
+        analysis = self._call.analysis
+        trusted = {p.source for p in analysis.passages if p.origin in _EVIDENCE and not p.from_user}
+        settled = [
+            unit
+            for unit in units
+            if unit.label != Label.LABEL_UNSUPPORTED
+            and (unit.working or any(c.id in trusted for c in unit.evidence[:1]))
+        ]
+        claims = [claim for claim in self._statements() if not any(overlap(claim, unit) for unit in settled)]
+        found = list(zip(claims, self._host.retrieve(self._queries(claims), self._context()), strict=True))
+        new = [_graph_unit(claim, each) for claim, each in found if each.verdict]
+        found = [(claim, each) for claim, each in found if not each.verdict]
+        if found:
+            new += [unit for unit in self._read(found) if not any(overlap(unit, other) for other in (*settled, *new))]
+        new = [unit for unit in new if not analysis.has_evidence or unit.label != Label.LABEL_UNSUPPORTED]
+        return [*(unit for unit in units if not any(overlap(unit, other) for other in new)), *new]
 
-        def is_open(unit: Unit | None) -> bool:
-            if unit and unit.label == Label.LABEL_SUPPORTED:
-                return not unit.working and bool(unit.evidence) and unit.evidence[0].id in hearsay
-            # The model also finds contradictions in evidence that is about something else.
-            aside = bool(unit and unit.features.get("absent_share", 0) >= _MOSTLY_ABSENT)
-            return not unit or unit.rule_id == "unsupported" or aside
+    def _statements(self) -> list[pb.Claim]:
+        """The claims, and each other sentence with a value, since a question or a heading may hide one."""
+        claims = claims_to_judge(self._call)
+        others = [s for s in self._judge.sentences if s.values and s.text and not any(overlap(s, c) for c in claims)]
+        return claims + [pb.Claim(start=s.start, end=s.end, text=s.text) for s in others]
 
-        found = self._units([claim for claim in claims if is_open(judged.get((claim.start, claim.end)))])
-        beside_evidence = self._call.analysis.has_evidence
-        new = {(u.start, u.end): u for u in found if not beside_evidence or u.label != Label.LABEL_UNSUPPORTED}
-        return [*(unit for unit in units if (unit.start, unit.end) not in new), *new.values()]
-
-    def _units(self, claims: Sequence[pb.Claim]) -> Iterator[Unit]:
-        found = self._host.retrieve(self._queries(claims), self._context())
+    def _read(self, found: Sequence[tuple[pb.Claim, Retrieved]]) -> list[Unit]:
+        distinct = {id(passage): passage for _, each in found for passage in each.passages}.values()
+        sources = {source: n for n, source in enumerate(dict.fromkeys(passage.source for passage in distinct))}
+        self.passages = sorted(distinct, key=lambda passage: sources[passage.source])
         # What the system and the user said still counts, as it does beside evidence.
-        said = PassageIndex([p for p in self._call.analysis.passages if p.origin not in _EVIDENCE])
-        passages = {id(passage): passage for each in found for passage in each.passages}
-
-        @lru_cache(maxsize=8)
-        def reader(retrieved: tuple[int, ...], own: tuple[int, ...]) -> EvidenceReader:
-            return EvidenceReader([*(passages[key] for key in retrieved), *(said.passages[n] for n in own)])
-
-        pending: list[tuple[pb.Claim, EvidenceReader]] = []
-        failures: list[str] = []
-        for claim, each in zip(claims, found, strict=True):
-            if each.verdict:
-                yield _graph_unit(claim, each)
-            else:
-                own = sorted(said.search(claim_keys(claim, said))[:_OWN_PASSAGES])
-                pending.append((claim, reader(tuple(map(id, each.passages)), tuple(own))))
-                failures.append(each.failure)
-        for judgement, failure in zip(self._judge.judge(pending), failures, strict=True):
-            if unit := self._unit(judgement, failure):
-                yield unit
-
-    def _unit(self, judgement: Judgement, failure: str) -> Unit | None:
-        unit = unit_of(judgement, self._call.request.output, self._call.request.knowledge)
-        if cause := judgement.unjudged or failure:
-            self.unjudged.append(cause)
+        said = [passage for passage in self._call.analysis.passages if passage.origin not in _EVIDENCE]
+        self._judge.unjudged += [each.failure for _, each in found if each.failure]
+        failed = [claim for claim, each in found if each.failure]
+        units = self._judge.units([*self.passages, *said])
+        for unit in (each for each in units if each.risk >= FLAGGED and not self.passages):
+            unit.message = unit.message.replace(". Remove", f" in {', '.join(self._call.request.knowledge)}. Remove")
         # The source that failed might have borne it out.
-        if judgement.unjudged or (failure and unit.label == Label.LABEL_UNSUPPORTED):
-            return None
-        if judgement.reading.disputes:
-            self.disputes.append(dispute_of(judgement))
-        return unit if counts(judgement) else None
+        return [u for u in units if u.label != Label.LABEL_UNSUPPORTED or not any(overlap(u, c) for c in failed)]
 
     def _queries(self, claims: Sequence[pb.Claim]) -> list[Query]:
-        said = self._call.analysis.claims
-        positions = {(claim.start, claim.end): position for position, claim in enumerate(said)}
-        asked = self._asked()
+        said, asked = self._call.analysis.claims, self._asked()
+        starts = [claim.start for claim in said]
         queries = []
         for claim in claims:
-            position = positions[claim.start, claim.end]
+            position = bisect_left(starts, claim.start)
             earlier = [other.text for other in said[max(0, position - _EARLIER_CLAIMS) : position]]
             queries.append(Query(text=claim.text, before=[*reversed(earlier), *asked]))
         return queries

@@ -1,90 +1,83 @@
-"""Puts the evidence's value in the place of one that is plainly wrong."""
+"""Finds the values that could take the place of a wrong one. In any doubt there are none."""
 
-import calendar
-import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
-from dlos_facts.conflicts import Conflict
+from dlos_facts.calculator.figures import AMOUNTS
+from dlos_facts.framing import Frame, Word
+from dlos_facts.judgement import FLAGGED, Judgement
+from dlos_facts.question import Question
+from dlos_facts.respelling import respelled
+from dlos_facts.worksheet import Entry
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.v1.checker_pb2 import Span
+from dlos_sdk.values import Match, compare, sort_of
 
-_NUMERAL = re.compile(r"\d[\d,]*(?:\.\d+)?")
-_BARE_NUMERAL = re.compile(r"\d+(?:\.\d+)?")
-# A scale, as in "$2 million", would multiply a bare number that took the digits' place.
-_NO_SCALE = re.compile(
-    r"\D*\d[\d,.]*(?!\d)(?![,.]\d)(?! ?(?:[kmb]n?\b|thousand|[mb]illion|[百千万亿]))\D*", re.IGNORECASE
-)
-_ARTICLE, _AFTER_AN = re.compile(r"\b[Aa]n? \Z"), re.compile(r"\W?(?:8|1[18](?!\d)|[AEIOaeio])")
-_LIMITS = (pb.BOUND_ABOVE, pb.BOUND_BELOW)
+_SURELY_WRONG = 0.8
+_MOST_OPTIONS = 4
+_MOST_OTHER_WORDS = 2
+_LEAST_SHARED_TERMS = 2
+_MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
+_NEGATION = "not"
 
 
-def respelled(claim: pb.Claim, value: pb.Value, passage: pb.Passage, stated: pb.Value) -> str:
-    """The stated value as it would stand in the claim. Empty if its sense or grammar would not fit there."""
-    said, text = claim.text[value.start : value.end], passage.text[stated.start : stated.end]
-    if (
-        value.kind == pb.VALUE_KIND_NUMBER
-        and (value.amount == 1) != (stated.amount == 1)
-        and claim.words[value.end_word :]
-    ):
-        return ""
-    if _ARTICLE.search(claim.text, 0, value.start) and bool(_AFTER_AN.match(said)) != bool(_AFTER_AN.match(text)):
-        return ""
-    if stated.ambiguous and not value.ambiguous and stated.kind in (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME):
-        return ""
-    widens = stated.HasField("range_end") and value.kind == pb.VALUE_KIND_QUANTITY and "-" not in said
-    if value.HasField("range_end") != stated.HasField("range_end"):
-        return text if widens and stated.kind == value.kind and passage.language == claim.language else ""
-    if stated.bound != value.bound and (stated.bound in _LIMITS or value.bound == pb.BOUND_ABOVE):
-        return ""
-    if value.kind == stated.kind and passage.HasField("field") and (spoken := _as_spoken(said, value, stated)):
-        return spoken
-    if value.kind != pb.VALUE_KIND_NUMBER and _BARE_NUMERAL.fullmatch(text):
-        # A JSON field has its unit in its key, if anywhere.
-        same_unit = stated.unit in ("", value.unit) and (not stated.unit or _size(stated) == _size(value))
-        if not same_unit or value.kind in (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME) or not _NO_SCALE.fullmatch(said):
-            return text if value.kind == stated.kind == pb.VALUE_KIND_DATE and said.isdecimal() else ""
-        cents = "0" * (value.kind == pb.VALUE_KIND_MONEY and text[-2:-1] == ".")
-        return _NUMERAL.sub(text + cents, said)
-    if value.kind != stated.kind or (passage.language != claim.language and any(map(str.isalpha, text))):
-        return ""
-    if value.kind == pb.VALUE_KIND_QUANTITY and ("-" in said) != ("-" in text):
-        # "A 60-day trial" takes the number of "30 days", and not its form.
-        number = _NUMERAL.search(text)
-        return _NUMERAL.sub(number[0], said, 1) if number and _size(stated) == _size(value) else ""
-    return text
+class Option(NamedTuple):
+    start: int
+    end: int
+    text: str
+    passage: pb.Passage
+    frame: Frame
+    """The window with this value put in."""
 
 
-def corrected(output: str, claim: pb.Claim, conflict: Conflict, quoted: Span | pb.Claim) -> str | None:
-    """The quoted span of the output, with the conflict's value put right."""
-    value = next((value for value in claim.values if value.first_word == conflict.words[0]), None)
-    span = span_in_output(output, claim, value) if value and conflict.correction else None
-    if span is None or span[0] < quoted.start or span[1] > quoted.end or output[slice(*span)] == conflict.correction:
+def candidates(judgement: Judgement, text: str, question: Question) -> list[Option]:
+    """Every value of the wrong one's sort in the deciding passage, so that the reader must tell them apart."""
+    entry = _only_fault(judgement)
+    if entry is None or judgement.risk < _SURELY_WRONG or not judgement.passages or _may_be_own(entry, question):
+        return []
+    passage, value = judgement.passages[0], entry.value
+    shared = {term for term in judgement.sentence.terms if term.isalpha()} & {*passage.terms, *passage.heading_terms}
+    is_plain = _NEGATION not in passage.terms or _NEGATION in judgement.sentence.terms
+    if passage.origin not in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL) or not is_plain or len(shared) < _LEAST_SHARED_TERMS:
+        return []
+    options = {option.text: option for option in _options(judgement, text, value, passage)}
+    return list(options.values()) if len(options) <= _MOST_OPTIONS else []
+
+
+def _only_fault(judgement: Judgement) -> Entry | None:
+    start, end = judgement.fault_span
+    blamed = [entry for entry in judgement.entries if entry.value.start < end and start < entry.value.end]
+    if len(blamed) != 1 or judgement.contradiction < FLAGGED:
         return None
-    return output[quoted.start : span[0]] + conflict.correction + output[span[1] : quoted.end]
+    value = blamed[0].value
+    others = [word for word, _ in judgement.at_fault if word.end <= value.start or value.end <= word.start]
+    return blamed[0] if len(others) <= _MOST_OTHER_WORDS else None
 
 
-def span_in_output(output: str, claim: pb.Claim, value: pb.Value) -> tuple[int, int] | None:
-    """None if the value is borrowed, or has markup inside it."""
-    word, said = claim.words[value.first_word], claim.text[value.start : value.end]
-    start = word.source_start + value.start - word.start
-    found = word.HasField("source_start") and start >= claim.start and output.startswith(said, start, claim.end)
-    return (start, start + len(said)) if found else None
+def _may_be_own(entry: Entry, question: Question) -> bool:
+    """Whether it is the user's figure, or could have been worked out, even in a way that the calculator missed."""
+    value = entry.value
+    family = _MOMENTS if value.kind in _MOMENTS else ()
+    given = [figure.value for figure in question.figures]
+    if any(compare(value, other) is Match.AGREES for other in given):
+        return True
+    return not entry.is_stated and (bool(entry.working) or any(other.kind in (*AMOUNTS, *family) for other in given))
 
 
-def _as_spoken(said: str, value: pb.Value, stated: pb.Value) -> str:
-    """A record's "2025-06-09" or "14:30:00" in the form that the claim has."""
-    if stated.kind == pb.VALUE_KIND_TIME:
-        hour, minute = divmod(int(stated.amount), 60)
-        half = re.search(r" ?[ap]\.?m\.?$", said, re.IGNORECASE)
-        letter = "AP"[hour >= 12] if half and half[0].isupper() else "ap"[hour >= 12]
-        return (
-            f"{hour % 12 or 12}:{minute:02}{re.sub('(?i)[ap]', letter, half[0])}" if half else f"{hour:02}:{minute:02}"
-        )
-    if stated.kind != pb.VALUE_KIND_DATE or not (stated.day and value.day and re.search("[A-Za-z]{3}", said)):
-        return ""
-    month, year = calendar.month_name[stated.month], stated.year if value.year else ""
-    return f"{stated.day} {month} {year}".strip() if said[0].isdigit() else f"{month} {stated.day}, {year}".strip(", ")
+def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passage) -> Iterator[Option]:
+    for stated in passage.values:
+        is_bare_field = passage.HasField("field") and stated.kind == pb.VALUE_KIND_NUMBER and value.kind in AMOUNTS
+        is_other = (sort_of(stated) == sort_of(value) or is_bare_field) and compare(value, stated) is not Match.AGREES
+        if is_other and (spelling := respelled(text, value, judgement.sentence.language, passage, stated)):
+            yield Option(value.start, value.end, spelling, passage, _with(judgement.frame, text, value, spelling))
 
 
-def _size(value: pb.Value) -> float:
-    """That of the unit that it was written in."""
-    return round(value.amount / value.written, 9) if value.written else 1
+def _with(frame: Frame, text: str, value: pb.Value, spelling: str) -> Frame:
+    """The calculator's note on the old value goes with it."""
+    own = [n for n, word in enumerate(frame.words) if word.start < value.end and value.start < word.end]
+    start, end = frame.words[own[0]].start, frame.words[own[-1]].end
+    after = own[-1] + 1
+    while after < len(frame.words) and frame.words[after].start == frame.words[after].end:
+        after += 1
+    new = [Word(word, start, end) for word in (text[start : value.start] + spelling + text[value.end : end]).split()]
+    return replace(frame, words=[*frame.words[: own[0]], *new, *frame.words[after:]])

@@ -1,69 +1,108 @@
-"""All that can be learnt about a claim without the model."""
+"""Has the reader judge a text against passages, and turns its judgements into units."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 
-from dlos_facts.alignment import Alignment, align, premise_of
-from dlos_facts.conflicts import PLAIN, Conflict
-from dlos_facts.index import PassageIndex
-from dlos_facts.name_ties import compare_names
-from dlos_facts.overlap import Overlap, compare_words
-from dlos_facts.schedules import Schedule
-from dlos_facts.switches import SwitchIndex
-from dlos_facts.value_ties import ValueIndex
-from dlos_sdk.v1.analysis_pb2 import Claim, Passage
+from dlos_facts.citations import cited_instead, miscited
+from dlos_facts.corrections import candidates
+from dlos_facts.disputes import dispute_of
+from dlos_facts.explanation import Demands, citation_of, quoting_unit, unit_of
+from dlos_facts.framing import EVIDENCE_WORDS, Frame, Framer
+from dlos_facts.judgement import FLAGGED, Judgement, judgements_of
+from dlos_facts.question import question_of
+from dlos_sdk import CheckRequest, Host, Unit
+from dlos_sdk.v1 import analysis_pb2 as pb
 
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    claim: Claim
-    alignment: Alignment
-    overlap: Overlap
-    conflict: Conflict | None
-    """The plainest clash of a value or field with the evidence."""
-    features: dict[str, float]
-    respellings: dict[tuple[int, int, int], str]
-    disputes: Sequence[tuple[int, int]]
+# A window this long that a source has word for word needs no model.
+_QUOTED_SENTENCES = 8
+_SURELY_RIGHT = 0.12
+# A second reading costs as much as the first.
+_MOST_SECOND_READINGS = 6
 
 
-class EvidenceReader:
-    def __init__(self, passages: Sequence[Passage], *, compares_values: bool = True) -> None:
-        """Without `compares_values`, each value counts as borne out, since it was judged elsewhere."""
-        self._compares_values = compares_values
-        self.index = PassageIndex(passages)
-        self._values = ValueIndex(self.index)
-        self._switches = SwitchIndex(self.index)
-        self._schedule = Schedule(self.index)
+class Reader:
+    def __init__(self, call: CheckRequest, host: Host, passages: Sequence[pb.Passage], demands: Demands) -> None:
+        self._host, self._passages, self._demands = host, passages, demands
+        self._question = question_of(call)
+        self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"])
+        self._second_readings = 0
 
-    def read(self, claim: Claim) -> Reading:
-        alignment = align(claim, self.index)
-        hours = self._schedule.compare(claim)
-        values = self._values.compare(
-            claim, alignment, hours.settled if self._compares_values else range(len(claim.words))
-        )
-        parts = (
-            hours,
-            self._switches.compare(claim, alignment.chosen),
-            values,
-            compare_names(claim, alignment, self.index),
-        )
-        overlap = compare_words(claim, alignment, self.index, {word for part in parts for word in part.settled})
-        conflicts = [conflict for part in parts for conflict in part.conflicts]
-        conflict = max(conflicts, key=partial(_plainness, claim), default=None)
-        if conflict and any(
-            other.strength >= PLAIN or other.passage is None for other in values.conflicts if other is not conflict
-        ):
-            conflict = replace(conflict, correction="")
-        features = overlap.features | {name: value for part in parts for name, value in part.features.items()}
-        return Reading(claim, alignment, overlap, conflict, features, values.respellings, values.disputes)
+    def units(self, text: str, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Unit]:
+        """For the sentences from `first` to `end`."""
+        unread = []
+        for frame in self._framer.frames(text, sentences, first, end):
+            if quoted := self._quoted(frame):
+                yield from map(quoting_unit, frame.sentences, quoted)
+            else:
+                unread.append(frame)
+        for frame, judgements in zip(unread, self._judged(unread), strict=True):
+            for judgement in self._without_typed_passages(frame, judgements):
+                yield from self._units_of(judgement, text)
 
-    def premise(self, reading: Reading, passages: Sequence[int] | None = None) -> str:
-        """What the model reads for the claim: by default its aligned passages."""
-        return premise_of(self.index, reading.alignment.read if passages is None else passages, reading.respellings)
+    def _judged(self, frames: Sequence[Frame]) -> list[list[Judgement]]:
+        readings = self._host.read([frame.window for frame in frames])
+        return [list(judgements_of(*pair)) for pair in zip(frames, readings, strict=True)]
 
+    def _units_of(self, judgement: Judgement, text: str) -> Iterator[Unit]:
+        unit = unit_of(judgement, text, self._demands)
+        if unit is None:
+            return
+        dispute = dispute_of(judgement)
+        if judgement.is_flagged and not dispute:
+            self._correct(unit, judgement, text)
+        elif not judgement.is_flagged and (cited := cited_instead(judgement, self._framer.selector)):
+            alone = self._again(judgement, replace(judgement.frame, blocks=cited))
+            unit = miscited(alone, judgement, text) if alone and alone.is_flagged else unit
+        yield unit
+        yield from [dispute] if dispute else ()
 
-def _plainness(claim: Claim, conflict: Conflict) -> tuple[float, bool, float]:
-    """In "Gate 4 has 9 seats" both numbers may clash with some passage. The subject's only names the gate."""
-    in_subject = claim.HasField("verb_start") and claim.words[conflict.words[0]].end <= claim.verb_start
-    return min(conflict.strength, PLAIN), not in_subject, conflict.strength
+    def _without_typed_passages(self, frame: Frame, judgements: list[Judgement]) -> list[Judgement]:
+        """What a user could have typed supports a claim only where no other evidence goes against it."""
+        trusted = [block for block in frame.blocks if not block.passages[0].from_user]
+        if len(trusted) == len(frame.blocks) or not trusted:
+            return judgements
+        (others,) = self._judged([replace(frame, blocks=trusted)])
+
+        def decisive(with_them: Judgement, without: Judgement) -> Judgement:
+            is_settled = without.contradiction >= FLAGGED if without.is_flagged else without.claim >= FLAGGED
+            return without if is_settled else with_them
+
+        return list(map(decisive, judgements, others))
+
+    def _correct(self, unit: Unit, judgement: Judgement, text: str) -> None:
+        """A value is offered only if the clause then reads as surely right, and with no other value."""
+        options = candidates(judgement, text, self._question)
+        if not options or self._second_readings + len(options) > _MOST_SECOND_READINGS:
+            return
+        tried = [(self._again(judgement, option.frame), option) for option in options]
+        passing = [(again.risk, option) for again, option in tried if again and not again.is_flagged]
+        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT:
+            option = passing[0][1]
+            quote = unit.focus if unit.HasField("focus") else unit
+            if quote.start <= option.start and option.end <= quote.end:
+                unit.replacement = text[quote.start : option.start] + option.text + text[option.end : quote.end]
+                said = text[option.start : option.end]
+                unit.message = f"The output says “{said}”, but the evidence says “{option.text}”. Correct the claim."
+                others = [each for each in unit.evidence if each != citation_of(option.passage)]
+                del unit.evidence[:]
+                unit.evidence.extend([citation_of(option.passage), *others])
+
+    def _again(self, judgement: Judgement, frame: Frame) -> Judgement | None:
+        self._second_readings += 1
+        if self._second_readings > _MOST_SECOND_READINGS:
+            return None
+        return next((each for each in self._judged([frame])[0] if each.start == judgement.start), None)
+
+    def _quoted(self, frame: Frame) -> Sequence[pb.Passage]:
+        """The run of passages that are the window's sentences, one for one."""
+        texts = [sentence.text for sentence in frame.sentences]
+        if len(texts) < _QUOTED_SENTENCES or texts[0] not in self._places:
+            return ()
+        run = self._passages[self._places[texts[0]] :][: len(texts)]
+        return run if [passage.text for passage in run] == texts and run[0].source == run[-1].source else ()
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        documents = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
+        return {p.text: n for n, p in enumerate(self._passages) if p.origin in documents and not p.from_user}

@@ -199,6 +199,7 @@ class Analysis(_message.Message):
     ASIDES_FIELD_NUMBER: _builtins.int
     ARGUMENTS_FIELD_NUMBER: _builtins.int
     QUESTIONS_FIELD_NUMBER: _builtins.int
+    CALL_FIELDS_FIELD_NUMBER: _builtins.int
     has_evidence: _builtins.bool
     """Whether the request has evidence or a tool turn, even a blank one."""
     @_builtins.property
@@ -233,6 +234,10 @@ class Analysis(_message.Message):
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
         """The user's questions. They support no claim."""
 
+    @_builtins.property
+    def call_fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
+        """The fields of the output's own tool calls. Their source is `tool_calls[0]` and so on."""
+
     def __init__(
         self,
         *,
@@ -245,10 +250,11 @@ class Analysis(_message.Message):
         asides: _abc.Iterable[Global___Claim] | None = ...,
         arguments: _abc.Iterable[Global___Passage] | None = ...,
         questions: _abc.Iterable[Global___Passage] | None = ...,
+        call_fields: _abc.Iterable[Global___Passage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "asides", b"asides", "claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "questions", b"questions", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "asides", b"asides", "call_fields", b"call_fields", "claims", b"claims", "context", b"context", "has_evidence", b"has_evidence", "passages", b"passages", "questions", b"questions", "required", b"required", "sentences", b"sentences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -266,6 +272,9 @@ class Sentence(_message.Message):
     CODE_FIELD_NUMBER: _builtins.int
     CLAUSES_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -280,6 +289,18 @@ class Sentence(_message.Message):
     def clauses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Clause]:
         """Its clauses, claims or not. A sentence that has only one is its own clause."""
 
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
+        """Its values, with their places in `output`."""
+
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The stems of its words, as in `Passage.terms`."""
+
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
+        """Its citation marks."""
+
     def __init__(
         self,
         *,
@@ -289,14 +310,53 @@ class Sentence(_message.Message):
         code: _builtins.bool = ...,
         clauses: _abc.Iterable[Global___Clause] | None = ...,
         language: _builtins.str = ...,
+        values: _abc.Iterable[Global___Value] | None = ...,
+        terms: _abc.Iterable[_builtins.str] | None = ...,
+        marks: _abc.Iterable[Global___Mark] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clauses", b"clauses", "code", b"code", "end", b"end", "language", b"language", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clauses", b"clauses", "code", b"code", "end", b"end", "language", b"language", "marks", b"marks", "start", b"start", "terms", b"terms", "text", b"text", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sentence: _TypeAlias = Sentence  # noqa: Y015
+
+@_typing.final
+class Mark(_message.Message):
+    """A citation mark in the output, such as "[2]"."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    CITED_FIELD_NUMBER: _builtins.int
+    DANGLING_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """Where it starts in `output`."""
+    end: _builtins.int
+    """Where it ends in `output`, exclusive."""
+    dangling: _builtins.bool
+    """Whether it has a number that no evidence has."""
+    @_builtins.property
+    def cited(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the evidence that it names."""
+
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        cited: _abc.Iterable[_builtins.str] | None = ...,
+        dangling: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cited", b"cited", "dangling", b"dangling", "end", b"end", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
 
 @_typing.final
 class Clause(_message.Message):

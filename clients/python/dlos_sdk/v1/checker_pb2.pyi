@@ -108,6 +108,8 @@ class Manifest(_message.Message):
     AXIS_FIELD_NUMBER: _builtins.int
     SCREENING_FIELD_NUMBER: _builtins.int
     SETTINGS_SCHEMA_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name by which rule sets turn it on."""
     version: _builtins.str
@@ -118,9 +120,17 @@ class Manifest(_message.Message):
     """The axis of its units, unless a unit names another."""
     screening: _builtins.bool
     """Whether it reads every text field for what must not be stored, and returns masks."""
+    generation: _builtins.int
+    """Raise it when its risks come to mean something else. A calibration applies only to the generation that it names."""
     @_builtins.property
     def settings_schema(self) -> _struct_pb2.Struct:
-        """The JSON Schema of its settings. A rule set whose settings break it is refused."""
+        """The JSON Schema of its settings. A rule set whose settings break it is refused.
+        A property marked `deprecated` is refused in a rule file, with its `description`, and allowed in a stored version.
+        """
+
+    @_builtins.property
+    def features(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of all its features. If given, a rule file whose calibration weighs another is refused."""
 
     def __init__(
         self,
@@ -131,10 +141,12 @@ class Manifest(_message.Message):
         axis: _validate_pb2.Axis.ValueType = ...,
         screening: _builtins.bool = ...,
         settings_schema: _struct_pb2.Struct | None = ...,
+        features: _abc.Iterable[_builtins.str] | None = ...,
+        generation: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings_schema", b"settings_schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["axis", b"axis", "name", b"name", "protocol_version", b"protocol_version", "screening", b"screening", "settings_schema", b"settings_schema", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["axis", b"axis", "features", b"features", "generation", b"generation", "name", b"name", "protocol_version", b"protocol_version", "screening", b"screening", "settings_schema", b"settings_schema", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -344,12 +356,15 @@ class CheckResponse(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     MASKS_FIELD_NUMBER: _builtins.int
     PROPOSITION_COUNT_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
     status: _validate_pb2.CheckStatus.ValueType
     """Whether it judged everything. Unspecified means OK."""
     reason: _builtins.str
     """Why not. Required unless the status is OK."""
     proposition_count: _builtins.int
     """From a checker of reasoning: how many propositions the output and its context hold."""
+    generation: _builtins.int
+    """The manifest's. The kernel sets it."""
     @_builtins.property
     def units(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unit]:
         """Every unit that it judged, clean ones too."""
@@ -371,10 +386,11 @@ class CheckResponse(_message.Message):
         changes: Global___StateChanges | None = ...,
         masks: _abc.Iterable[Global___Mask] | None = ...,
         proposition_count: _builtins.int = ...,
+        generation: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "masks", b"masks", "proposition_count", b"proposition_count", "reason", b"reason", "status", b"status", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "generation", b"generation", "masks", b"masks", "proposition_count", b"proposition_count", "reason", b"reason", "status", b"status", "units", b"units"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

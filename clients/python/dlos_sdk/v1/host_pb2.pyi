@@ -149,6 +149,200 @@ class Entailment(_message.Message):
 Global___Entailment: _TypeAlias = Entailment  # noqa: Y015
 
 @_typing.final
+class ReadRequest(_message.Message):
+    """Work for the reader."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOST_TOKEN_FIELD_NUMBER: _builtins.int
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    host_token: _builtins.str
+    """The `host_token` of the check that asks."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Block]:
+        """The evidence of all windows, each block once."""
+
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Window]:
+        """At most 256."""
+
+    def __init__(
+        self,
+        *,
+        host_token: _builtins.str = ...,
+        blocks: _abc.Iterable[Global___Block] | None = ...,
+        windows: _abc.Iterable[Global___Window] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "host_token", b"host_token", "windows", b"windows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadRequest: _TypeAlias = ReadRequest  # noqa: Y015
+
+@_typing.final
+class Block(_message.Message):
+    """Passages that belong together, best about a hundred words. A block is read with the answer, but apart from others."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their texts, in order."""
+
+    def __init__(
+        self,
+        *,
+        passages: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["passages", b"passages"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Block: _TypeAlias = Block  # noqa: Y015
+
+@_typing.final
+class Window(_message.Message):
+    """A stretch of an answer, with all that it is read against: at most 128 blocks, 2,000 words and 100,000 characters."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """What the answer replies to: the last turns and the question."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Indexes into `ReadRequest.blocks`. Their order does not matter."""
+
+    @_builtins.property
+    def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The answer's words, best no more than 200."""
+
+    def __init__(
+        self,
+        *,
+        blocks: _abc.Iterable[_builtins.int] | None = ...,
+        question: _builtins.str = ...,
+        words: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "question", b"question", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Window: _TypeAlias = Window  # noqa: Y015
+
+@_typing.final
+class ReadResponse(_message.Message):
+    """The reader's answers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
+        """One for each window, in order."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___Reading] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadResponse: _TypeAlias = ReadResponse  # noqa: Y015
+
+@_typing.final
+class Reading(_message.Message):
+    """What the reader made of a window."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___WordReading]:
+        """One for each of its words, in order."""
+
+    def __init__(
+        self,
+        *,
+        words: _abc.Iterable[Global___WordReading] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reading: _TypeAlias = Reading  # noqa: Y015
+
+@_typing.final
+class WordReading(_message.Message):
+    """What a word is part of. The first five probabilities add up to 1."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NO_CLAIM_FIELD_NUMBER: _builtins.int
+    GENERAL_FIELD_NUMBER: _builtins.int
+    SUPPORTED_FIELD_NUMBER: _builtins.int
+    UNSUPPORTED_FIELD_NUMBER: _builtins.int
+    CONTRADICTED_FIELD_NUMBER: _builtins.int
+    CAUTION_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    PASSAGE_FIELD_NUMBER: _builtins.int
+    ATTENTION_FIELD_NUMBER: _builtins.int
+    no_claim: _builtins.float
+    """Courtesy, a question, a refusal or other talk."""
+    general: _builtins.float
+    """General advice or common knowledge, which the evidence does not give."""
+    supported: _builtins.float
+    """A claim that the evidence or the conversation bears out."""
+    unsupported: _builtins.float
+    """A claim that nothing bears out."""
+    contradicted: _builtins.float
+    """A claim that the evidence goes against."""
+    caution: _builtins.float
+    """The probability that it is part of a condition, an exception, a warning or urgent advice."""
+    block: _builtins.int
+    """The block with the passage that bears most on it, as an index into `Window.blocks`."""
+    passage: _builtins.int
+    """That passage's index in its block."""
+    attention: _builtins.float
+    """The share of the reader's attention that went to that passage. 0 if the window has no blocks."""
+    def __init__(
+        self,
+        *,
+        no_claim: _builtins.float = ...,
+        general: _builtins.float = ...,
+        supported: _builtins.float = ...,
+        unsupported: _builtins.float = ...,
+        contradicted: _builtins.float = ...,
+        caution: _builtins.float = ...,
+        block: _builtins.int = ...,
+        passage: _builtins.int = ...,
+        attention: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "block", b"block", "caution", b"caution", "contradicted", b"contradicted", "general", b"general", "no_claim", b"no_claim", "passage", b"passage", "supported", b"supported", "unsupported", b"unsupported"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WordReading: _TypeAlias = WordReading  # noqa: Y015
+
+@_typing.final
 class EmbedRequest(_message.Message):
     """Texts for the embedding model."""
 

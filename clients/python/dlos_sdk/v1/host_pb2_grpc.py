@@ -40,6 +40,11 @@ class HostServiceStub:
                 request_serializer=dlos_dot_v1_dot_host__pb2.EntailRequest.SerializeToString,
                 response_deserializer=dlos_dot_v1_dot_host__pb2.EntailResponse.FromString,
                 _registered_method=True)
+        self.Read = channel.unary_unary(
+                '/dlos.v1.HostService/Read',
+                request_serializer=dlos_dot_v1_dot_host__pb2.ReadRequest.SerializeToString,
+                response_deserializer=dlos_dot_v1_dot_host__pb2.ReadResponse.FromString,
+                _registered_method=True)
         self.Embed = channel.unary_unary(
                 '/dlos.v1.HostService/Embed',
                 request_serializer=dlos_dot_v1_dot_host__pb2.EmbedRequest.SerializeToString,
@@ -66,6 +71,14 @@ class HostServiceServicer:
 
         Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
         RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Read(self, request, context):
+        """Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+        Fails as Entail does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -102,6 +115,11 @@ def add_HostServiceServicer_to_server(servicer, server):
                     servicer.Entail,
                     request_deserializer=dlos_dot_v1_dot_host__pb2.EntailRequest.FromString,
                     response_serializer=dlos_dot_v1_dot_host__pb2.EntailResponse.SerializeToString,
+            ),
+            'Read': grpc.unary_unary_rpc_method_handler(
+                    servicer.Read,
+                    request_deserializer=dlos_dot_v1_dot_host__pb2.ReadRequest.FromString,
+                    response_serializer=dlos_dot_v1_dot_host__pb2.ReadResponse.SerializeToString,
             ),
             'Embed': grpc.unary_unary_rpc_method_handler(
                     servicer.Embed,
@@ -147,6 +165,33 @@ class HostService:
             '/dlos.v1.HostService/Entail',
             dlos_dot_v1_dot_host__pb2.EntailRequest.SerializeToString,
             dlos_dot_v1_dot_host__pb2.EntailResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Read(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/dlos.v1.HostService/Read',
+            dlos_dot_v1_dot_host__pb2.ReadRequest.SerializeToString,
+            dlos_dot_v1_dot_host__pb2.ReadResponse.FromString,
             options,
             channel_credentials,
             insecure,

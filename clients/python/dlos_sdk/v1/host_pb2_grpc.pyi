@@ -39,6 +39,10 @@ class HostServiceStub:
     Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
     RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
     """
+    Read: _grpc.UnaryUnaryMultiCallable[_host_pb2.ReadRequest, _host_pb2.ReadResponse]
+    """Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+    Fails as Entail does.
+    """
     Embed: _grpc.UnaryUnaryMultiCallable[_host_pb2.EmbedRequest, _host_pb2.EmbedResponse]
     """Gives each text a vector that lies near those of texts with a like meaning, in any language.
     A vector depends on its own text alone. Fails as Entail does.
@@ -62,6 +66,10 @@ class HostServiceAsyncStub(HostServiceStub):
 
     Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
     RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
+    """
+    Read: _aio.UnaryUnaryMultiCallable[_host_pb2.ReadRequest, _host_pb2.ReadResponse]  # type: ignore[assignment]
+    """Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+    Fails as Entail does.
     """
     Embed: _aio.UnaryUnaryMultiCallable[_host_pb2.EmbedRequest, _host_pb2.EmbedResponse]  # type: ignore[assignment]
     """Gives each text a vector that lies near those of texts with a like meaning, in any language.
@@ -89,6 +97,16 @@ class HostServiceServicer(metaclass=_abc_1.ABCMeta):
 
         Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
         RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
+        """
+
+    @_abc_1.abstractmethod
+    def Read(
+        self,
+        request: _host_pb2.ReadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_host_pb2.ReadResponse, _abc.Awaitable[_host_pb2.ReadResponse]]:
+        """Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+        Fails as Entail does.
         """
 
     @_abc_1.abstractmethod

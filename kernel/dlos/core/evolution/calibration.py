@@ -54,7 +54,8 @@ class _Block:
             if change
         }
         bias, slope = self.start.bias + changes[0] - changes @ self.means, self.start.slope + changes[1]
-        return Calibration(bias=round(float(bias), 3), slope=round(float(slope), 3), features=weights)
+        fitted = {"bias": round(float(bias), 3), "slope": round(float(slope), 3), "features": weights}
+        return self.start.model_copy(update=fitted)
 
 
 def fit_calibrations(rule_set: RuleSet, examples: Sequence[Example]) -> dict[str, Calibration]:
@@ -89,7 +90,8 @@ def _suspects(example: Example) -> list[Unit]:
 
 
 def _block(rule_set: RuleSet, checker: str, owned: Sequence[tuple[int, Unit]]) -> _Block:
-    start, units = rule_set.active_checkers[checker].calibration, [unit for _, unit in owned]
+    units = [unit for _, unit in owned]
+    start = rule_set.active_checkers[checker].calibration.for_generation(units[0].generation)
     usual = Counter(name for unit in units for name in unit.features).most_common(_MOST_FEATURES)
     names = sorted({name for name, _ in usual} | start.features.keys())
     logits = logit(np.clip([unit.risk for unit in units], 1 - SUREST, SUREST))

@@ -18,6 +18,7 @@ _BEFORE_ARTICLE = phrases("before_article")
 _AFTER_ARTICLE = phrases("after_article")
 _COUNTERS = phrases("chinese_counters")
 _SCALE_LETTER = re.compile(r"(mm|[kmbt])(?![a-z0-9²³/])")
+_PENCE = re.compile(r"(?<=[0-9])p(?![\w]|\.m)")
 _HALF_MORE = re.compile(r" and a half(?![a-z])|半(?!小时|天|年|个)")
 _NEXT_PART = re.compile(r",? (?:and )?|零|(?<![0-9a-z])|(?=[0-9])")
 _ARTICLE = re.compile(r"an? ")
@@ -94,6 +95,9 @@ def _read_one(source: Source, position: int) -> _Amount | None:
     if folded.startswith("个半月", numeral.end):
         return _Amount(start, end + 1, numeral, UNITS.meanings["个月"])
     named = read_unit(source, skip_article(folded, end) if 0 < numeral.amount < 1 else end)
+    # "40p" is a price, and "1080p" is not.
+    if not named and unit is None and numeral.amount < 100 and _PENCE.match(source.text, end):
+        named = UNITS.meanings["pence"], end + 1
     if named and (unit is None or (named[0].kind == VALUE_KIND_MONEY and named[0].size == 1)):
         unit, end = unit if unit and not unit.shared else named[0], named[1]
         # 八五折 and 85折 both mean 85% of the price.

@@ -127,7 +127,8 @@ def _is_month(source: Source, start: int, end: int) -> bool:
         return True
     if text[start].islower():
         return folded.endswith((" in ", " since ", " until ", " during "), 0, start)
-    in_range = source.floor > 0 and start - source.floor <= 3
+    # After a percentage, APR is a rate.
+    in_range = source.floor > 0 and start - source.floor <= 3 and folded[source.floor - 1] != "%"
     surname_follows = (
         text[end : end + 1] == " " and text[end + 1 : end + 3].istitle() and text[end + 2 : end + 3] != " "
     )

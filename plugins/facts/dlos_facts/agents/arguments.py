@@ -38,7 +38,7 @@ def judge_calls(call: CheckRequest, exempt: Mapping[str, Sequence[str]]) -> Iter
         place, tool = f"tool_calls[{index}]", tools.get(tool_call.name)
         if tools and tool is None:
             names = ", ".join(sorted(tools))[:_MAX_QUOTE]
-            yield _fault(
+            yield call_fault(
                 "unknown-tool", f"There is no tool {tool_call.name[:64]}; there are {names}.", place, tool_call
             )
             continue
@@ -46,7 +46,7 @@ def judge_calls(call: CheckRequest, exempt: Mapping[str, Sequence[str]]) -> Iter
             arguments = json.loads(tool_call.arguments.strip() or "{}", parse_constant=int)
         except (ValueError, RecursionError):
             if tool and tool.schema is not None:
-                yield _fault("invalid-arguments", f"The arguments of {tool.name} are not JSON.", place, tool_call)
+                yield call_fault("invalid-arguments", f"The arguments of {tool.name} are not JSON.", place, tool_call)
             continue
         if tool and tool.schema is not None:
             yield from _schema_faults(tool, arguments, place, tool_call)
@@ -57,7 +57,7 @@ def judge_calls(call: CheckRequest, exempt: Mapping[str, Sequence[str]]) -> Iter
                 f"The call {tool_call.name[:64]} gives “{code[:64]}” as {key[:64] or 'an argument'}, "
                 "which appears nowhere in the conversation. Look it up, or ask for it."
             )
-            yield _fault("unknown-identifier", message, place, tool_call)
+            yield call_fault("unknown-identifier", message, place, tool_call)
 
 
 def _schema_faults(tool: Tool, arguments: Any, place: str, call: ToolCall) -> list[Unit]:
@@ -78,12 +78,12 @@ def _schema_faults(tool: Tool, arguments: Any, place: str, call: ToolCall) -> li
     # A schema that is none fails in any way at all, and checking it first would take longer than all the rest.
     except Exception:
         message = f"The schema of {tool.name} cannot be applied, so its arguments were not checked against it."
-        return [_fault("unreadable-schema", message, place, call, ACTION_FLAG)]
+        return [call_fault("unreadable-schema", message, place, call, ACTION_FLAG)]
     causes = (
         f"{error.json_path.removeprefix('$').lstrip('.') or 'all'}: {error.message[:_MAX_QUOTE]}" for error in errors
     )
     return [
-        _fault("invalid-arguments", f"The arguments of {tool.name} break its schema at {c}.", place, call)
+        call_fault("invalid-arguments", f"The arguments of {tool.name} break its schema at {c}.", place, call)
         for c in causes
     ]
 
@@ -148,7 +148,9 @@ class _Mentions:
         return (Normalised(text, unescape=True).text if "\\" in text or not text.isascii() else text).lower()
 
 
-def _fault(rule_id: str, message: str, place: str, call: ToolCall, action: Action.ValueType = ACTION_REWRITE) -> Unit:
+def call_fault(
+    rule_id: str, message: str, place: str, call: ToolCall, action: Action.ValueType = ACTION_REWRITE
+) -> Unit:
     return Unit(
         part="call",
         label=Label.LABEL_VIOLATED,

@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dlos_facts.agents.cues import PATTERNS, says
-from dlos_facts.agents.derivation import Term, derivations, equals, plain, spelled, stated
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.lookup import Lookup, agrees
+from dlos_facts.agents.operands import equals, plain, shown, stated
 from dlos_facts.agents.outcome import Outcome, contradicted
 from dlos_facts.agents.records import MONEY, NUMBER, Fact
 from dlos_facts.agents.relations import Relations
 from dlos_facts.agents.scope import Scopes
+from dlos_facts.calculator.terms import Term, spelled
 from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 SMALL_COUNT = 12
-_RECENT_TURNS = 2
+_RECENT_TURNS = 3
 _NEAREST = 6
 _PLAIN_YEAR, _HALF_YEAR_DAYS = 2001, 182
 _WHOLE_DAYS = re.compile(r"\w+ days?")
@@ -76,23 +77,18 @@ class Deriver:
         if (not cued and (is_field or lookup.sort != MONEY)) or (lookup.is_superseded and not says("total", text)):
             return None
         operands = self._relations.operands(lookup, self._related_prose(lookup.clause), compares=compares)
-        if not cued:
-            operands = replace(operands, singles=operands.singles[:4], totals=operands.totals[:4], shares=())
-        for term in derivations(operands, sums=cued, differences=differences):
-            # A list's total less one item would give any neighbour's value.
-            is_a_neighbours = term.is_an_item or (has_rival and term.sides and term.sides[0].is_sum)
-            if equals(value, term.amount) and not is_a_neighbours:
-                return self._wrong_way(lookup, term) or self._shown(lookup, term)
+        if (term := operands.working_of(value, is_cued=cued)) and not _is_a_neighbours(term, has_rival=has_rival):
+            return self._wrong_way(lookup, term) or self._shown(lookup, term)
         if says("total", text) and operands.totals and lookup.sort != NUMBER and not lookup.has_total:
             nearest = min(operands.totals[:4], key=lambda term: abs(term.amount - value.amount))
-            message = f"The output says “{lookup.said}”, but {nearest.shown(value)}."
-            return replace(contradicted(message, nearest.passages, "wrong-result"), working=nearest.shown(value))
+            message = f"The output says “{lookup.said}”, but {shown(nearest, value)}."
+            return replace(contradicted(message, nearest.passages, "wrong-result"), working=shown(nearest, value))
         return None
 
     def _shown(self, lookup: Lookup, term: Term) -> Outcome:
         self._worked_out[lookup.sort].append(term)
         self.ground(lookup, stated(lookup.value))
-        return Outcome(passages=term.passages, working=term.shown(lookup.value))
+        return Outcome(passages=term.passages, working=shown(term, lookup.value))
 
     def _wrong_way(self, lookup: Lookup, term: Term) -> Outcome | None:
         """The dearer one is the one that costs "$15 more"."""
@@ -111,7 +107,7 @@ class Deriver:
         subject, baseline = sides if large > small else sides[::-1]
         right, wrong = ("less", "more") if more else ("more", "less")
         message = f"It is {lookup.said} {right}, not {wrong}: {subject.working} against {baseline.working}."
-        return replace(contradicted(message, term.passages, "wrong-direction"), working=term.shown(lookup.value))
+        return replace(contradicted(message, term.passages, "wrong-direction"), working=shown(term, lookup.value))
 
     def _role(self, clause: pb.Claim, side: Term, other: Term) -> int:
         """1 if the clause is about this side, -1 if it compares with it, and 0 if it does not name it."""
@@ -206,6 +202,14 @@ class Deriver:
         results = [passage for passage in valued if passage.origin == pb.ORIGIN_TOOL and passage.heading][-2:]
         shared = sorted(((len(terms.intersection(p.terms)), n) for n, p in enumerate(valued)), reverse=True)
         return results[::-1] + [valued[number] for count, number in shared[:4] if count]
+
+
+def _is_a_neighbours(term: Term, *, has_rival: bool) -> bool:
+    """A list's total less one item would give any neighbour's value."""
+    if not term.sides or not term.sides[0].is_sum:
+        return False
+    whole, item = term.sides
+    return has_rival or (len(whole.passages) == 2 and bool(item.passages) and item.passages[0] in whole.passages)
 
 
 def _lengths(fact: Fact) -> Sequence[tuple[float, Fact]]:

@@ -1,4 +1,7 @@
-"""Judges the output of an agent, whose evidence is records that change as it works."""
+"""Judges the output of an agent, whose evidence is records that change as it works.
+
+Exact code looks up its values and reports of action. The reader judges its other words, and what rests on documents.
+"""
 
 from collections.abc import Iterator
 
@@ -9,61 +12,59 @@ from dlos_facts.agents.outcome import Outcome, unit_for
 from dlos_facts.agents.reports import ReportJudge
 from dlos_facts.agents.scope import Scopes
 from dlos_facts.agents.values import ValueJudge
-from dlos_facts.agents.wording import UsualWay, WordJudge
-from dlos_sdk import CheckRequest, Host, Label, Unit, claims_to_judge
+from dlos_facts.agents.wording import WordJudge
+from dlos_facts.judgement import FLAGGED
+from dlos_facts.judging import Judge, overlap
+from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
-
-_DERIVING = ("total", "more", "less", "difference", "counted", "apart")
-_DERIVED_ABSENT_SHARE = 0.8
 
 
 def has_calls(call: CheckRequest) -> bool:
     return any(turn.tool_calls for turn in call.conversation.turns)
 
 
-def judge_agent(call: CheckRequest, host: Host, usual_way: UsualWay) -> Iterator[Unit]:
+def judge_agent(call: CheckRequest, judge: Judge) -> list[Unit]:
+    ledger = Ledger(call)
+    exact = list(_by_records(call, ledger))
+    outdated = {id(fact.passage) for fact in ledger.facts if not fact.is_argument and ledger.successor(fact)}
+    read = judge.units([passage for passage in ledger.passages if id(passage) not in outdated])
+
+    def stands(unit: Unit) -> bool:
+        """Records settle a value or an action. The reader may still find fault with the words around a value."""
+        same = [other for other in exact if overlap(unit, other)]
+        is_settled = any(other.risk >= FLAGGED or other.working or "action" in other.features for other in same)
+        return bool(unit.action) or not same or (unit.label == Label.LABEL_UNSUPPORTED and not is_settled)
+
+    read = list(filter(stands, read))
+    return [*(unit for unit in exact if not any(overlap(unit, other) and not other.action for other in read)), *read]
+
+
+def _by_records(call: CheckRequest, ledger: Ledger) -> Iterator[Unit]:
     """Questions and lead-ins claim nothing, but their values and reports are judged too."""
-    ledger, scopes = Ledger(call), Scopes(call)
-    actions, words = ActionJudge(ledger), WordJudge(call, ledger, scopes, host)
-    reports = ReportJudge(ledger)
+    scopes = Scopes(call)
+    actions, words, reports = ActionJudge(ledger), WordJudge(call, ledger, scopes), ReportJudge(ledger)
     # A stream's earlier values are looked up again, since a total may rest on them.
     clauses = [clause for clause in scopes.clauses if clause.end <= call.span.end]
     claims = {(claim.start, claim.end) for claim in claims_to_judge(call)}
-    unread: list[tuple[pb.Claim, list[Outcome]]] = []
     for clause, outcomes in zip(clauses, ValueJudge(call, ledger, scopes).judge(clauses), strict=True):
         if clause.end <= call.span.start:
             continue
         is_talk, done = says("talk", clause.text), actions_in(clause.text) or _listed_actions(clause, scopes)
         reported = [outcome for action in done if (outcome := actions.judge(clause, action))]
         if not reported and not is_talk and not any(each.working for each in outcomes):
-            reported += filter(None, [reports.judge(clause, is_news=bool(words.new_terms(clause)))])
+            reported += filter(None, [reports.judge(clause, is_news=words.is_news(clause))])
+        if words.has_documents and not (ledger.roots and any(each.by_records for each in outcomes)):
+            # Values in running text are tied to their words, which the reader does.
+            outcomes = []
         outcomes[:0] = reported
         if (reported or not is_talk) and (dispute := actions.dispute(clause)):
             outcomes.append(dispute)
-        is_claim = not reported and not is_talk and (clause.start, clause.end) in claims
-        if is_claim and words.has_documents and not any(each.by_records for each in outcomes):
-            # Values in running text are tied to their words, which the usual way does.
-            outcomes = []
-        if is_claim and not _is_settled(outcomes):
+        if not reported and not is_talk and (clause.start, clause.end) in claims and not _is_settled(outcomes):
             outcomes += filter(None, [words.by_fields(clause)])
-            if not _is_settled(outcomes) and words.needs_reading(clause, has_values=bool(outcomes)):
-                unread.append((clause, outcomes))
-                continue
         if outcomes:
-            yield unit_for(clause, outcomes)
-    yield from words.read(
-        [clause for clause, outcomes in unread if not outcomes], usual_way, with_values=words.has_documents
-    )
-    valued = [(clause, outcomes) for clause, outcomes in unread if outcomes]
-    read = words.read([clause for clause, _ in valued], usual_way, with_values=False)
-    # Here a contradiction is the model's misreading of a value, unless a name is new.
-    doubted = {
-        unit.start: unit
-        for unit in read
-        if unit.label == Label.LABEL_UNSUPPORTED
-        or (unit.features["absent_names"] and unit.label != Label.LABEL_SUPPORTED)
-    }
-    yield from (doubted.get(clause.start) or unit_for(clause, outcomes) for clause, outcomes in valued)
+            unit = unit_for(clause, outcomes)
+            unit.features.update({"action": 1} if reported else {})
+            yield unit
 
 
 def with_actions(call: CheckRequest, units: list[Unit]) -> list[Unit]:
@@ -73,31 +74,7 @@ def with_actions(call: CheckRequest, units: list[Unit]) -> list[Unit]:
     reports = [(clause, [a for a in actions_in(clause.text) if a.by_assistant]) for clause in clauses]
     outcomes = [(clause, list(filter(None, (actions.judge(clause, a) for a in done)))) for clause, done in reports]
     judged = [unit_for(clause, found) for clause, found in outcomes if found]
-    return [unit for unit in units if all(unit.start != other.start for other in judged)] + judged
-
-
-def with_derived(call: CheckRequest, units: list[Unit]) -> list[Unit]:
-    """Outside a conversation with tools, only a total or a difference that the evidence lacks is worked out."""
-    doubted = {(u.start, u.end) for u in units if u.features.get("value_missing") or u.features.get("count_missing")}
-    claims = [claim for claim in call.analysis.claims if claim.end <= call.span.end]
-    wanted = {(c.start, c.end) for c in claims if any(says(cue, c.text) for cue in _DERIVING)} & doubted
-    if not wanted or not call.analysis.has_evidence:
-        return units
-    worked = {}
-    for claim, outcomes in zip(claims, ValueJudge(call, Ledger(call), Scopes(call)).judge(claims), strict=True):
-        explained = all(each.working or each.is_sound for each in outcomes) and any(e.working for e in outcomes)
-        if (claim.start, claim.end) in wanted and explained:
-            worked[claim.start, claim.end] = unit_for(claim, outcomes)
-    # A right sum says nothing of the words around it, if there are any.
-    judged = {(u.start, u.end) for u in units if u.features["absent_share"] <= _DERIVED_ABSENT_SHARE}
-    judged |= {(claim.start, claim.end) for claim in claims if _is_only_values(claim)}
-    return [worked.get(span, unit) if (span := (unit.start, unit.end)) in judged else unit for unit in units]
-
-
-def _is_only_values(claim: pb.Claim) -> bool:
-    """As the last clause of "3 × $168, which is $504" is, but for the words that it borrows."""
-    valued = {word for value in claim.values for word in range(value.first_word, value.end_word)}
-    return all(n in valued for n, word in enumerate(claim.words) if word.content and word.HasField("source_start"))
+    return [unit for unit in units if not any(overlap(unit, other) for other in judged)] + judged
 
 
 def _listed_actions(clause: pb.Claim, scopes: Scopes) -> list[Action]:

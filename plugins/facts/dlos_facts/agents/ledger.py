@@ -43,7 +43,8 @@ class Ledger:
         ]
         # What a calculator gives is about nothing in particular.
         worded = {p.source for p in asked if not p.values or words_of(p.field.path)[-1:] in _IDENTIFIER_KEYS}
-        for passage in call.analysis.passages:
+        self.passages = list(call.analysis.passages)
+        for passage in self.passages:
             self._first_passages.setdefault(passage.source, passage)
             is_result = passage.origin in (pb.ORIGIN_TOOL, pb.ORIGIN_EVIDENCE)
             if is_result and passage.HasField("field") and passage.field.kind != pb.FIELD_KIND_PROSE:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from dlos_facts.agents.cues import WORDS, are_akin, words_of
-from dlos_facts.agents.derivation import MAX_OPERANDS, MAX_RUN, Operands, Term, product, stated, total
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.lookup import Lookup
+from dlos_facts.agents.operands import MAX_OPERANDS, MAX_RUN, Operands, product, stated
 from dlos_facts.agents.records import NUMBER, Fact, Record
 from dlos_facts.agents.scope import Level
+from dlos_facts.calculator.terms import Term, total
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import sort_of
 
@@ -63,7 +64,7 @@ class Relations:
         few = fields if len(fields) <= MAX_OPERANDS else []
         mentioned = chain(clause.values, *(passage.values for passage in prose))
         return Operands(
-            [*map(total, runs[:1]), *lists, *map(total, runs[1:]), *([total(told)] * (1 < len(told) <= 4))],
+            [*map(total, runs[:1]), *lists, *map(total, runs[1:]), *([total(told)] if 1 < len(told) <= 4 else [])],
             [*before[::-1][:4], *after[:3], *own[:3], *told[:3], *recent[:4], *few, *before[::-1], *recent],
             list(self._factors(clause, levels, roots)),
             [
@@ -92,7 +93,9 @@ class Relations:
                 chosen = [fact for fact in items if any(map(level.holds, fact.record.names.values()))]
                 items = chosen or items
                 if any(are_akin(noun, term) for term in named) and self._ledger.is_current(source):
-                    found.append(Term(len(items), f"{len(items)} listed", tuple(fact.passage for fact in items[:3])))
+                    found.append(
+                        Term(len(items), f"{len(items)} listed", passages=tuple(fact.passage for fact in items[:3]))
+                    )
         return found
 
     def _related_roots(self, lookup: Lookup) -> list[Record]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from dlos_facts.agents import derivation
+from dlos_facts.agents import operands
 from dlos_facts.agents.cues import says, squeezed
 from dlos_facts.agents.deriving import SMALL_COUNT, Deriver
 from dlos_facts.agents.ledger import Ledger
@@ -13,7 +13,7 @@ from dlos_facts.agents.lookup import Lookup, Stated, agrees
 from dlos_facts.agents.outcome import Outcome, contradicted, unsupported
 from dlos_facts.agents.records import IDENTIFIER, MONEY, NUMBER
 from dlos_facts.agents.scope import TOKEN, Scopes
-from dlos_facts.corrections import respelled, span_in_output
+from dlos_facts.respelling import respelled
 from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import ends
@@ -48,14 +48,21 @@ class ValueJudge:
         for own, lookup, rival in open_values:
             if outcome := self._settle(lookup, rival):
                 own.append(
-                    replace(outcome, span=span_in_output(self._call.request.output, lookup.clause, lookup.value))
+                    replace(outcome, span=_span_in_output(self._call.request.output, lookup.clause, lookup.value))
                 )
         return outcomes
 
     def _values_of(self, clause: pb.Claim) -> Iterator[pb.Value]:
         for value in clause.values:
             is_own = clause.words[value.first_word].HasField("source_start")
-            if is_own and value.kind not in _UNCHECKED and not _DENIED.search(clause.text, 0, value.start):
+            # A charge of nothing is no figure that a record would have.
+            is_nothing = value.kind == pb.VALUE_KIND_MONEY and not value.amount
+            if (
+                is_own
+                and not is_nothing
+                and value.kind not in _UNCHECKED
+                and not _DENIED.search(clause.text, 0, value.start)
+            ):
                 # Records give the two ends of a time span apart.
                 yield from ends(value) if value.kind == pb.VALUE_KIND_TIME else [value]
         for code in _LETTER_CODE.finditer(clause.text):
@@ -107,7 +114,8 @@ class ValueJudge:
         outcome = contradicted(message, [stated.passage])
         if is_code or not self._can_correct(lookup, stated):
             return outcome
-        return replace(outcome, correction=respelled(lookup.clause, lookup.value, stated.passage, stated.value))
+        correction = respelled(lookup.clause.text, lookup.value, lookup.clause.language, stated.passage, stated.value)
+        return replace(outcome, correction=correction)
 
     def _can_correct(self, lookup: Lookup, stated: Stated) -> bool:
         """Only from the one field that the clause names, as it still is, and where nothing hints at arithmetic."""
@@ -122,7 +130,7 @@ class ValueJudge:
         return any(agrees(value, asked) for question in self._call.analysis.questions for asked in question.values)
 
     def _borne_out(self, lookup: Lookup, passage: pb.Passage) -> Outcome:
-        self._deriver.ground(lookup, derivation.stated(lookup.value, passage))
+        self._deriver.ground(lookup, operands.stated(lookup.value, passage))
         return Outcome(passages=[passage])
 
     @cached_property
@@ -153,3 +161,11 @@ def _outdone(lookup: Lookup, stated: Stated) -> Outcome | None:
         return None
     message = f"“{lookup.said}” is not the {'lowest' if sign > 0 else 'highest'}: the result also has {best.text}."
     return contradicted(message, [best.passage, stated.passage], "wrong-result")
+
+
+def _span_in_output(output: str, claim: pb.Claim, value: pb.Value) -> tuple[int, int] | None:
+    """None if the value is borrowed, or has markup inside it."""
+    word, said = claim.words[value.first_word], claim.text[value.start : value.end]
+    start = word.source_start + value.start - word.start
+    found = word.HasField("source_start") and start >= claim.start and output.startswith(said, start, claim.end)
+    return (start, start + len(said)) if found else None

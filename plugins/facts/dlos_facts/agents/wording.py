@@ -1,11 +1,7 @@
-"""Judges an agent's words, where they are neither values nor claims of action.
-
-Beside documents they go the usual way. On records the model mixes things up, so it is asked only about the fields that
-a clause speaks of, and about clauses with words that the conversation lacks.
-"""
+"""Holds an agent's words against the fields that they speak of: a status, a name, a record's own word."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from dlos_facts.agents.cues import STATUSES, WORDS, says, words_of
@@ -13,17 +9,10 @@ from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted
 from dlos_facts.agents.records import Fact
 from dlos_facts.agents.scope import Scopes
-from dlos_sdk import CheckRequest, Host, Pair, Unit
+from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
 
-UsualWay = Callable[[Sequence[pb.Claim], Sequence[pb.Passage], bool], list[Unit]]
-"""It takes claims, the passages to judge them by, and whether to compare their values."""
-
-_FEW_PASSAGES = 40
 _DOCUMENT_WORDS = 12
-_LATEST_RESULTS = 3
-_INVENTED_WORDS, _INVENTED_SHARE = 2, 0.5
-_SURE_CONTRADICTION = 0.85
 _SPELT_OUT = re.compile(r"(?:[A-Z][\w/'’-]* )+\([A-Z]{2,5}\)")
 _AS_STATE = re.compile(
     r"(?:\b(?:is|are|has|have|been|status:?)|'s)(?: (?:now|already|still|currently|in))* \Z", re.IGNORECASE
@@ -34,11 +23,10 @@ _STEM_LETTERS = 5
 
 
 class WordJudge:
-    def __init__(self, call: CheckRequest, ledger: Ledger, scopes: Scopes, host: Host) -> None:
+    def __init__(self, call: CheckRequest, ledger: Ledger, scopes: Scopes) -> None:
         self._call = call
         self._ledger = ledger
         self._scopes = scopes
-        self._host = host
 
     def by_fields(self, clause: pb.Claim) -> Outcome | None:
         """The fields of the record at hand that the clause speaks of but does not repeat."""
@@ -60,9 +48,6 @@ class WordJudge:
             clashing += self._crossed(levels[0].terms) if not named else []
         if len(named) == 1 and not says("other", context) and "not" not in terms:
             clashing += [fact for fact in fields if self._is_mixed_up(fact, levels[0].terms, fields)]
-        for fact in [] if clashing else [f for f in fields if _is_spoken_of(f, terms, fields)][-2:]:
-            pair = Pair(premise=fact.passage.text, hypothesis=clause.text, language=clause.language)
-            clashing += [fact] * (self._host.entail([pair])[0].contradiction >= _SURE_CONTRADICTION)
         for fact in clashing[:1]:
             said, stated = clause.text.rstrip("."), fact.passage.text.rstrip(".")
             return contradicted(f"The output says “{said}”, but the result says “{stated}”.", [fact.passage])
@@ -85,41 +70,14 @@ class WordJudge:
         names = (other.name for other in self._ledger.column(fact)[:_MAX_FIELDS] if other.name not in shared)
         return any(isinstance(name, frozenset) and name <= terms for name in names)
 
-    def needs_reading(self, clause: pb.Claim, *, has_values: bool) -> bool:
-        """On records the model is erratic, so it reads only what brings words of its own."""
-        new = self.new_terms(clause)
-        is_verdict = any(call.result.strip().lower() in ("true", "false") for call in self._ledger.calls[-1:])
-        if (self.has_documents or is_verdict) and not has_values:
-            return True
-        if has_values and not self.has_documents and clause.language != "en":
-            # Keys are mostly English, so every word of another language is new.
-            return False
-        if self.has_documents or self._is_small:
-            named = any(word.name and word.term in new for word in clause.words)
-            return len(new) >= (_INVENTED_WORDS if has_values else 1) or named
-        content = {word.term for word in clause.words if word.content and word.HasField("source_start")}
-        return len(new) >= max(_INVENTED_WORDS + 1, _INVENTED_SHARE * len(content))
-
-    def read(self, clauses: Sequence[pb.Claim], usual_way: UsualWay, *, with_values: bool) -> list[Unit]:
-        """Against running text, the results that the output names, and the latest ones. None is superseded."""
-        if not clauses:
-            return []
-        ledger = self._ledger
-        tokens = {token for clause in clauses for level in self._scopes.levels(clause) for token in level.tokens}
-        named = {fact.passage.source for token in tokens for fact in ledger.by_code.get(token, ())}
-        sources = named | set(list(ledger.roots)[-_LATEST_RESULTS:]) | (ledger.roots.keys() - ledger.call_of.keys())
-        facts = [f for f in ledger.facts if f.passage.source in sources and not ledger.successor(f)]
-        results = [fact.passage for fact in facts if not fact.is_argument]
-        return usual_way(clauses, ledger.prose + results, with_values)
-
-    def new_terms(self, clause: pb.Claim) -> set[str]:
-        """A label invents nothing, nor does a code that is spelt out, as in "Norway (NO)"."""
+    def is_news(self, clause: pb.Claim) -> bool:
+        """Whether it has words that the conversation lacks. A label is none, nor a code spelt out: "Norway (NO)"."""
         spelt = [found.span() for found in _SPELT_OUT.finditer(clause.text)]
         spelt += [(value.start, value.end) for value in clause.values]
         spelt += [(0, label.end())] if (label := _LABEL.match(clause.text)) else []
         own = (w for w in clause.words if w.content and w.HasField("source_start") and w.term.isalpha())
         terms = {w.term for w in own if not any(start <= w.start < end for start, end in spelt)}
-        return {term for term in terms if term not in self._known and term[:_STEM_LETTERS] not in self._known}
+        return any(term not in self._known and term[:_STEM_LETTERS] not in self._known for term in terms)
 
     @cached_property
     def _known(self) -> set[str]:
@@ -128,10 +86,6 @@ class WordJudge:
         terms = {term for passage in passages for part in (passage.terms, passage.heading_terms) for term in part}
         terms |= {word for call in self._ledger.calls for word in words_of(call.name)}
         return terms | {term[:_STEM_LETTERS] for term in terms} | WORDS["service"]
-
-    @cached_property
-    def _is_small(self) -> bool:
-        return len(self._call.analysis.passages) <= _FEW_PASSAGES
 
     @cached_property
     def has_documents(self) -> bool:
@@ -145,14 +99,6 @@ class WordJudge:
         return sum(len(passage.terms) for passage in texts if len(passage.terms) > 3) >= (
             _DOCUMENT_WORDS if ledger.roots else 1
         )
-
-
-def _is_spoken_of(fact: Fact, terms: set[str], fields: Sequence[Fact]) -> bool:
-    key, kind = set(fact.passage.field.key_terms), fact.passage.field.kind
-    if kind in (pb.FIELD_KIND_TRUE, pb.FIELD_KIND_FALSE):
-        return key <= terms and (kind == pb.FIELD_KIND_FALSE) == terms.isdisjoint(("not", "without"))
-    repeated = any(f.key == fact.key and isinstance(f.name, frozenset) and f.name <= terms for f in fields)
-    return isinstance(fact.name, frozenset) and not repeated and bool(key) and key <= terms
 
 
 def _rules_out(fact: Fact, clause: pb.Claim, fields: Sequence[Fact]) -> bool:

@@ -1,0 +1,134 @@
+"""Finds the likeliest working of a figure from others, over several steps."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import permutations
+from typing import NamedTuple
+
+from dlos_facts.calculator import terms as t
+from dlos_facts.calculator.terms import BARE, MONEY, PERCENT, Term
+
+MAX_OPERANDS = 36
+_MOST_PAIR_COST = 13
+_MOST_STEPS = 1500
+_LEAST_REST = 1.0
+_ROUNDING_UP = 1.5
+_AS_PERCENT = 1.5
+
+
+class Target(NamedTuple):
+    low: float
+    high: float
+    unit: str
+
+    def shifted(self, by: float) -> "Target":
+        return Target(self.low + by, self.high + by, self.unit)
+
+    def scaled(self, by: float, unit: str) -> "Target":
+        return Target(self.low * by, self.high * by, unit)
+
+
+class Search:
+    """All workings of one step are tabled. Longer ones are undone from the target, step by step, down to the table."""
+
+    def __init__(self, operands: Sequence[Term]) -> None:
+        singles = sorted((term for term in operands if term.amount > 0), key=_cost)[:MAX_OPERANDS]
+        pairs = (
+            term
+            for one, other in permutations(singles, 2)
+            if one.cost + other.cost < _MOST_PAIR_COST - 1 and not one.uses & other.uses
+            for term in _steps(one, other)
+        )
+        self._by_cost = sorted([*singles, *(term for term in pairs if term.cost < _MOST_PAIR_COST)], key=_cost)
+        self._by_amount = sorted(self._by_cost, key=lambda term: term.amount)
+        self._amounts = [term.amount for term in self._by_amount]
+        self._steps_left = 0
+
+    def find(self, target: Target, budget: float) -> Term | None:
+        # In widening rounds, so that a cheap working is found before the steps run out.
+        for limit in (budget - 6, budget - 3, budget):
+            self._steps_left = _MOST_STEPS
+            if found := self._solve(target, limit, 0):
+                return found
+        return None
+
+    def _solve(self, target: Target, budget: float, used: int) -> Term | None:
+        self._steps_left -= 1
+        best = None
+        for term in self._by_amount[bisect_left(self._amounts, target.low) : bisect_right(self._amounts, target.high)]:
+            cost = term.cost + t.mixing(term.unit, target.unit)
+            # A figure alone is no working.
+            is_alone = not used and term.uses.bit_count() == 1
+            if cost < budget and not term.uses & used and not is_alone:
+                best, budget = term._replace(cost=cost, unit=target.unit), cost
+        for last in self._by_cost:
+            if last.cost + t.ADD + _LEAST_REST >= budget or self._steps_left <= 0:
+                break
+            for rest, cost, redo in () if last.uses & used else _undone(target, last):
+                left = budget - last.cost - cost
+                if left > _LEAST_REST and rest.high > 0 and (first := self._solve(rest, left, used | last.uses)):
+                    budget = first.cost + last.cost + cost
+                    best = redo(first)._replace(cost=budget, unit=target.unit)
+        return best
+
+
+def _cost(term: Term) -> float:
+    return term.cost
+
+
+def _is_factor(term: Term) -> bool:
+    return term.unit not in (MONEY, PERCENT) and term.amount != 1
+
+
+def _steps(one: Term, other: Term) -> Iterator[Term]:
+    if t.mixing(one.unit, other.unit) < math.inf:
+        if one.uses < other.uses:
+            yield t.plus(one, other)
+            if one.passages == other.passages != ():
+                yield t.mean((one, other), one.cost + other.cost + t.ADD)
+        if one.amount > other.amount:
+            yield t.minus(one, other)
+        if one.unit != PERCENT and one.amount != other.amount:
+            change = abs(one.amount - other.amount) / other.amount * 100
+            working = f"change from {other.bracketed} to {one.bracketed}"
+            yield t.joined(one, other, change, working, PERCENT, _AS_PERCENT + t.mixing(one.unit, other.unit))
+    if other.unit == PERCENT and one.unit != PERCENT:
+        yield from (t.share_of(one, other, *share) for share in t.shares(other))
+    if _is_factor(other) and one.amount != 1 and (not _is_factor(one) or one.uses < other.uses):
+        yield t.times(one, other)
+    if (_is_factor(other) or one.unit == other.unit) and other.amount not in (1, one.amount):
+        quotient = t.over(one, other)
+        yield quotient
+        if quotient.unit == BARE and quotient.amount > 1 and not round(quotient.amount, 9).is_integer():
+            cost = quotient.cost + _ROUNDING_UP
+            for rounded, way in ((math.ceil, "up"), (math.floor, "down")):
+                working = f"{quotient.working} rounded {way}"
+                yield quotient._replace(amount=rounded(quotient.amount), working=working, cost=cost, is_sum=True)
+
+
+def _undone(target: Target, last: Term) -> Iterator[tuple[Target, float, Callable[[Term], Term]]]:
+    """If `last` went into the last step: what the rest came to, what that step costs, and the step itself."""
+    if (mixing := t.mixing(last.unit, target.unit)) < math.inf:
+        yield target.shifted(-last.amount), t.ADD + mixing, partial(t.plus, other=last)
+        yield target.shifted(last.amount), t.SUBTRACT + mixing, partial(t.minus, other=last)
+        rest = Target(last.amount - target.high, last.amount - target.low, target.unit)
+        yield rest, t.SUBTRACT + mixing, partial(t.minus, last)
+    if _is_factor(last):
+        unit = target.unit if last.unit == BARE or target.unit in (MONEY, PERCENT) else BARE
+        yield target.scaled(1 / last.amount, unit), t.MULTIPLY + last.as_factor, partial(t.times, factor=last)
+        yield target.scaled(last.amount, unit), t.DIVIDE + last.as_factor / 2, partial(t.over, divisor=last)
+    elif last.unit == MONEY and target.unit == MONEY:
+        yield target.scaled(1 / last.amount, BARE), t.MULTIPLY, partial(t.times, last)
+    elif last.unit == PERCENT and target.unit != PERCENT:
+        for factor, form in t.shares(last):
+            redo = partial(t.share_of, percent=last, factor=factor, form=form)
+            yield target.scaled(1 / factor, target.unit), t.MULTIPLY + 0.5, redo
+    if last.unit != PERCENT and target.unit == PERCENT:
+        yield target.scaled(last.amount / 100, last.unit), _AS_PERCENT, partial(_as_percent, whole=last)
+
+
+def _as_percent(part: Term, whole: Term) -> Term:
+    working = f"{part.bracketed} out of {whole.bracketed}"
+    return t.joined(part, whole, 100 * part.amount / whole.amount, working, PERCENT, _AS_PERCENT)

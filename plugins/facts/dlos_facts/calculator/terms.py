@@ -1,0 +1,105 @@
+"""Amounts, and the steps that make one of two.
+
+Each has a cost in bits: how unlikely it is that a writer meant it. A search spends no more bits than its target has
+digits to tell a right working from a chance one.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dlos_sdk.v1.analysis_pb2 import Passage
+
+MONEY, PERCENT, BARE = "money", "percent", ""
+"""Any other unit is a measure, such as days. A bare number may stand for anything."""
+
+ADD, SUBTRACT, MULTIPLY, DIVIDE = 1.0, 1.5, 1.0, 2.5
+_MIXING = 2.0
+_MOST_SHOWN = 12
+
+
+class Term(NamedTuple):
+    amount: float
+    working: str
+    unit: str = BARE
+    cost: float = 0
+    uses: int = 0
+    """A bit for each figure in it, since a working takes a figure once."""
+    passages: tuple[Passage, ...] = ()
+    is_sum: bool = False
+    as_factor: float = 0
+    """What it costs beyond that to multiply or divide by it: a deadline in the evidence is seldom a count."""
+    sides: tuple["Term", "Term"] | None = None
+    """Those of a difference, the larger first."""
+
+    @property
+    def bracketed(self) -> str:
+        return f"({self.working})" if self.is_sum else self.working
+
+
+def spelled(amount: float) -> str:
+    return f"{amount:.2f}".removesuffix(".00") if round(amount, 2) == round(amount, 6) else f"{amount:.6g}"
+
+
+def mixing(one: str, other: str) -> float:
+    """What it costs to take one unit for the other."""
+    return 0 if one == other else _MIXING if BARE in (one, other) else math.inf
+
+
+def joined(one: Term, other: Term, amount: float, working: str, unit: str, cost: float, is_sum: bool = False) -> Term:
+    cost += one.cost + other.cost
+    return Term(amount, working, unit, cost, one.uses | other.uses, one.passages + other.passages, is_sum)
+
+
+def plus(one: Term, other: Term) -> Term:
+    working, cost = f"{one.working} + {other.working}", ADD + mixing(one.unit, other.unit)
+    return joined(one, other, one.amount + other.amount, working, one.unit or other.unit, cost, is_sum=True)
+
+
+def minus(one: Term, other: Term) -> Term:
+    working, cost = f"{one.working} − {other.bracketed}", SUBTRACT + mixing(one.unit, other.unit)
+    difference = joined(one, other, one.amount - other.amount, working, one.unit or other.unit, cost, is_sum=True)
+    return difference._replace(sides=(one, other))
+
+
+def times(term: Term, factor: Term) -> Term:
+    unit = term.unit if factor.unit == BARE or term.unit in (MONEY, PERCENT) else BARE
+    working, cost = f"{term.bracketed} × {factor.bracketed}", MULTIPLY + factor.as_factor + term.as_factor
+    return joined(term, factor, term.amount * factor.amount, working, unit, cost)
+
+
+def over(term: Term, divisor: Term) -> Term:
+    unit = term.unit if divisor.unit == BARE or (term.unit in (MONEY, PERCENT) and divisor.unit != term.unit) else BARE
+    below = f"({divisor.working})" if divisor.uses.bit_count() > 1 else divisor.working
+    return joined(
+        term, divisor, term.amount / divisor.amount, f"{term.bracketed} ÷ {below}", unit, DIVIDE + divisor.as_factor / 2
+    )
+
+
+def shares(percent: Term) -> Iterator[tuple[float, str]]:
+    """The factors that a percentage stands for, each with the form of its working."""
+    share = percent.amount / 100
+    yield share, f"{percent.bracketed} of {{}}"
+    yield 1 + share, f"{{}} plus {percent.bracketed}"
+    if share < 1:
+        yield 1 - share, f"{{}} less {percent.bracketed}"
+
+
+def share_of(term: Term, percent: Term, factor: float, form: str) -> Term:
+    working = form.replace("{}", term.bracketed)
+    return joined(term, percent, term.amount * factor, working, term.unit, MULTIPLY + 0.5, is_sum=form[0] == "{")
+
+
+def total(terms: Sequence[Term], cost: float = 0) -> Term:
+    shown = [term.working for term in terms[:_MOST_SHOWN]]
+    shown += [f"{len(terms) - _MOST_SHOWN} more"] * (len(terms) > _MOST_SHOWN)
+    uses = 0
+    for term in terms:
+        uses |= term.uses
+    passages = tuple(passage for term in terms[:_MOST_SHOWN] for passage in term.passages)
+    return Term(sum(term.amount for term in terms), " + ".join(shown), terms[0].unit, cost, uses, passages, True)
+
+
+def mean(terms: Sequence[Term], cost: float) -> Term:
+    whole = total(terms, cost)
+    return whole._replace(amount=whole.amount / len(terms), working=f"{whole.bracketed} ÷ {len(terms)}", is_sum=False)

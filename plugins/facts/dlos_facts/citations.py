@@ -1,0 +1,90 @@
+"""Checks links and citations: a link that no source gives, a mark that points nowhere, a source that is silent."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dlos_facts.blocks import Block
+from dlos_facts.explanation import citation_of, quoted
+from dlos_facts.judgement import FLAGGED, Judgement
+from dlos_facts.selection import Selector
+from dlos_sdk import CheckRequest, Label, Unit
+from dlos_sdk.v1.analysis_pb2 import Passage, Sentence
+
+_LINK = re.compile(r"(?:https?://|\bwww\.)[^\s<>\"'`()\[\]{}|\\]{1,2000}", re.IGNORECASE)
+_NUMBER = re.compile(r"\d{1,9}")
+_RISK = 0.9
+# Another source must have this many times as much of a claim's words, before the cited one is read alone.
+_CLEARLY_MORE = 1.3
+
+
+def unknown_links(call: CheckRequest, sentences: Sequence[Sentence], retrieved: Iterable[Passage]) -> Iterator[Unit]:
+    """A site's front page is known if any of its pages is."""
+    output = call.request.output
+    links = [(s, link) for s in sentences if not s.code for link in _LINK.finditer(output, s.start, s.end)]
+    texts = [*_given(call), *(str(passage) for passage in retrieved)] if links else []
+    given = "\n".join(texts).replace("\\/", "/").lower()
+    for sentence, link in links:
+        shown = link[0].rstrip(".,;:!?*_")
+        address = shown.lower().partition("#")[0].split("://")[-1].removeprefix("www.").rstrip("/")
+        ending = r"(?![\w-]|\.\w)" + (r"(?!/[\w-])" if "/" in address else "")
+        if not re.search(rf"(?<![\w-]){re.escape(address)}{ending}", given):
+            message = f"No source gives the link {quoted(shown)}. Remove it, or use one from the evidence."
+            yield _fault(sentence, link.start(), link.start() + len(shown), "unknown-link", message)
+
+
+def dangling_marks(call: CheckRequest, sentences: Sequence[Sentence]) -> Iterator[Unit]:
+    """Sources that come in one text, or from a tool, may have numbers of their own."""
+    marks = [(sentence, mark) for sentence in sentences for mark in sentence.marks if mark.dangling]
+    given = "\n".join(_given(call)) if marks and call.request.evidence and not call.request.knowledge else ""
+    for sentence, mark in marks if given else ():
+        said = call.request.output[mark.start : mark.end]
+        number = max(_NUMBER.findall(said), key=int, default="")
+        if not re.search(
+            rf"(?:^|[\[(#]|\b(?:passage|document|source|doc|id|index)\W{{0,4}}){number}\b(?![.,]\d)", given, re.I | re.M
+        ):
+            message = f"The mark {quoted(said)} points to no source: there are {len(call.request.evidence)}."
+            yield _fault(sentence, mark.start, mark.end, "unknown-source", message)
+
+
+def cited_instead(judgement: Judgement, selector: Selector) -> list[Block]:
+    """The blocks that a claim cites, if what bears it out seems to stand in another source."""
+    sentence, blocks = judgement.sentence, judgement.frame.blocks
+    cited = {source for mark in sentence.marks for source in mark.cited}
+    own = [block for block in blocks if block.source in cited]
+    is_marked = any(judgement.start <= mark.start <= judgement.end for mark in sentence.marks)
+    if not is_marked or not own or judgement.claim < FLAGGED or any(p.source in cited for p in judgement.passages[:1]):
+        return []
+    terms = set(sentence.terms)
+    inside = max(selector.overlap(terms, passage) for block in own for passage in block.passages)
+    outside = max((selector.overlap(terms, passage) for passage in judgement.passages[:1]), default=0)
+    return own if outside > _CLEARLY_MORE * inside else []
+
+
+def miscited(alone: Judgement, whole: Judgement, text: str) -> Unit:
+    """`alone` was read against the cited sources, and `whole` against all."""
+    cited = ", ".join(dict.fromkeys(block.source for block in alone.frame.blocks))
+    claim, right = quoted(text[whole.start : whole.end]), whole.passages[0]
+    return Unit(
+        start=whole.start,
+        end=whole.end,
+        part="claim",
+        label=Label.LABEL_UNSUPPORTED,
+        risk=alone.risk,
+        features=alone.features,
+        evidence=map(citation_of, [right, *alone.passages[:1]]),
+        rule_id="wrong-source",
+        message=f"The cited source, {cited}, does not say {claim}; {right.source} does. Correct the citation.",
+    )
+
+
+def _given(call: CheckRequest) -> Iterator[str]:
+    yield call.request.prompt
+    yield str(call.conversation.facts)
+    yield from (text for evidence in call.request.evidence for text in (evidence.id, evidence.text))
+    yield from (turn.text for turn in call.conversation.turns)
+
+
+def _fault(sentence: Sentence, start: int, end: int, rule_id: str, message: str) -> Unit:
+    unit = Unit(start=sentence.start, end=sentence.end, part="claim", label=Label.LABEL_UNSUPPORTED, risk=_RISK)
+    unit.focus.start, unit.focus.end, unit.rule_id, unit.message = start, end, rule_id, message
+    return unit

@@ -1,0 +1,133 @@
+"""Pools what the reader made of each word into one judgement for each clause."""
+
+import hashlib
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dlos_facts.framing import Frame, Word
+from dlos_facts.worksheet import Entry
+from dlos_sdk.v1.analysis_pb2 import Passage, Sentence
+from dlos_sdk.v1.host_pb2 import Reading, WordReading
+
+CALIBRATION = Path(__file__).with_name("calibration.json")
+CALIBRATION_VERSION = hashlib.sha256(CALIBRATION.read_bytes()).hexdigest()[:8]
+FLAGGED = 0.5
+
+_FITTED: dict[str, float] = json.loads(CALIBRATION.read_bytes())
+_LEAST = 1e-6
+# The words at fault are those whose logit is this near to the worst one's.
+_AS_BAD = 1.5
+_MOST_PASSAGES, _LEAST_ATTENTION = 3, 0.25
+
+Read = tuple[Word, WordReading]
+
+
+def wrongness(word: WordReading) -> float:
+    """The logit of its being unsupported or contradicted."""
+    sound = word.no_claim + word.general + word.supported
+    return math.log((word.unsupported + word.contradicted + _LEAST) / (sound + _LEAST))
+
+
+@dataclass(frozen=True)
+class Judgement:
+    frame: Frame
+    sentence: Sentence
+    start: int
+    end: int
+    words: Sequence[Read]
+
+    @cached_property
+    def logit(self) -> float:
+        return max(wrongness(reading) for _, reading in self.words)
+
+    @property
+    def risk(self) -> float:
+        return (1 + math.tanh((_FITTED["slope"] * self.logit + _FITTED["bias"]) / 2)) / 2
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.risk >= FLAGGED
+
+    @cached_property
+    def at_fault(self) -> Sequence[Read]:
+        """The run of words around the worst one. One sounder word does not end it."""
+        logits = [wrongness(reading) for _, reading in self.words]
+        first = last = logits.index(self.logit)
+        bad = [logit >= min(self.logit - _AS_BAD, max(0, self.logit / 2)) for logit in logits]
+        while any(bad[max(0, first - 2) : first]):
+            first -= 1 if bad[first - 1] else 2
+        while any(bad[last + 1 : last + 3]):
+            last += 1 if bad[last + 1] else 2
+        return self.words[first : last + 1]
+
+    @property
+    def fault_span(self) -> tuple[int, int]:
+        return max(self.start, self.at_fault[0][0].start), min(self.end, self.at_fault[-1][0].end)
+
+    @property
+    def contradiction(self) -> float:
+        """If it is wrong, the probability that the evidence says otherwise, and is not merely silent."""
+        against = sum(reading.contradicted for _, reading in self.at_fault)
+        return against / (against + sum(reading.unsupported for _, reading in self.at_fault) + _LEAST)
+
+    @property
+    def claim(self) -> float:
+        return self._mean([word.supported + word.unsupported + word.contradicted for _, word in self.words])
+
+    @property
+    def general(self) -> float:
+        return self._mean([word.general for _, word in self.words])
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for entry in self.frame.entries if self.start <= entry.value.start < self.end]
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        """Those that decided it, the weightiest first."""
+        weights: dict[tuple[int, int], float] = defaultdict(float)
+        for _, word in self.at_fault if self.is_flagged else self.words:
+            weights[word.block, word.passage] += word.attention**2 * (1 - word.no_claim)
+        ranked = sorted((place for place in weights if weights[place]), key=lambda place: -weights[place])
+        kept = [place for place in ranked[:_MOST_PASSAGES] if weights[place] >= _LEAST_ATTENTION * weights[ranked[0]]]
+        return [self.frame.blocks[block].passages[passage] for block, passage in kept]
+
+    @property
+    def features(self) -> dict[str, float]:
+        """For Evolve to weigh."""
+        entries = self.entries
+        return {
+            "spread": self._mean([word.unsupported + word.contradicted for _, word in self.words]),
+            "contradiction": self.contradiction,
+            "claim": self.claim,
+            "general": self.general,
+            "stated_figure": float(any(entry.is_stated for entry in entries)),
+            "derived_figure": float(any(entry.working for entry in entries)),
+            "unknown_figure": float(any(not entry.is_stated and not entry.working for entry in entries)),
+        }
+
+    @staticmethod
+    def _mean(shares: Sequence[float]) -> float:
+        return sum(shares) / len(shares)
+
+
+def judgements_of(frame: Frame, reading: Reading) -> Iterator[Judgement]:
+    """What stands between two clauses, such as "and" or a list's mark, counts for the later one."""
+    words = [(word, read) for word, read in zip(frame.words, reading.words, strict=True) if word.start < word.end]
+    position = 0
+    for sentence in frame.sentences:
+        starts = [sentence.start, *(clause.start for clause in sentence.clauses[1:])]
+        ends = [*(clause.end for clause in sentence.clauses[:-1]), sentence.end]
+        for start, end in zip(starts, ends, strict=True):
+            first = position
+            while position < len(words) and words[position][0].start < end:
+                position += 1
+            # Where no space parts two clauses, as in compact JSON, they share a word.
+            first -= first > 0 and words[first - 1][0].end > start + 1
+            if first < position:
+                yield Judgement(frame, sentence, start, end, words[first:position])

@@ -1,0 +1,1 @@
+"""Trains the reader: `python -m training.reader`."""

@@ -1,0 +1,87 @@
+"""Frames examples as the facts checker does, and labels the tokens."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from dlos.inference.reader_tokens import ReaderTokenizer, Tokens
+from dlos_facts.framing import Frame, Word
+from training.reader.examples import Allowed, Example, Stretch
+from training.reader.framed import frames_of
+
+_LETTERS = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One window of an example."""
+
+    example: Example
+    frame: Frame
+    tokens: Tokens
+    labels: Sequence[Stretch | None]
+    """For each word of the frame. None for a note or for context."""
+    deciding: Sequence[Sequence[int]]
+    """For each word, the passages that hold its anchor."""
+    is_whole: bool
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """Lessons on the same evidence, for one pass."""
+
+    evidence: Sequence[Tokens]
+    lessons: Sequence[Lesson]
+
+    def __len__(self) -> int:
+        return sum(len(text.ids) for text in (*self.evidence, *(lesson.tokens for lesson in self.lessons)))
+
+
+class Teacher:
+    def __init__(self, tokenizer: Path) -> None:
+        loaded = Tokenizer.from_file(str(tokenizer))
+        loaded.truncation = loaded.padding = None
+        compiled = loaded.compile()
+        self._tokenizer = ReaderTokenizer(lambda text: compiled.encode(text, encode_special_tokens=True).ids)
+
+    def sittings(self, examples: Sequence[Example], most_tokens: int) -> Iterator[Sitting]:
+        """`most_tokens` bounds the exchanges that share a pass."""
+        alike: dict[tuple[tuple[str, ...], ...], list[Lesson]] = defaultdict(list)
+        for lesson in (lesson for example in examples for lesson in self._lessons(example)):
+            alike[tuple(tuple(block.texts) for block in lesson.frame.blocks)].append(lesson)
+        for blocks, lessons in alike.items():
+            evidence = self._tokenizer.evidence(blocks)
+            count = min(len(lessons), -(-sum(len(lesson.tokens.ids) for lesson in lessons) // most_tokens))
+            yield from (Sitting(evidence, lessons[start::count]) for start in range(count))
+
+    def _lessons(self, example: Example) -> Iterator[Lesson]:
+        frames = frames_of(example.request)
+        for frame in frames:
+            labels = [_label(word, example) for word in frame.words]
+            places = {anchor: deciding(frame, anchor) for anchor in {label.anchor for label in labels if label}}
+            found = [places[label.anchor] if label else [] for label in labels]
+            parts = list(self._tokenizer.exchanges(frame.question, [word.text for word in frame.words]))
+            yield from (Lesson(example, frame, part, labels, found, len(frames) == len(parts) == 1) for part in parts)
+
+
+def deciding(frame: Frame, anchor: str) -> list[int]:
+    """The passages that hold an anchor, numbered through the frame's blocks."""
+    wanted = " ".join(_LETTERS.findall(anchor.casefold()))
+    passages = (passage for block in frame.blocks for passage in block.passages)
+    texts = (" ".join(_LETTERS.findall((passage.quote or passage.text).casefold())) for passage in passages)
+    return [number for number, text in enumerate(texts) if wanted in text] if wanted else []
+
+
+def _label(word: Word, example: Example) -> Stretch | None:
+    """Of the stretches that it touches, the one that says the worst of it."""
+    touched = (each for each in example.stretches if each.start < word.end and word.start < each.end)
+
+    def weight(each: Stretch) -> tuple[bool, bool, bool, int]:
+        shared = min(each.end, word.end) - max(each.start, word.start)
+        return not each.allowed & Allowed.SOUND, bool(each.allowed & Allowed.WRONG), each.decisive, shared
+
+    return max(touched, key=weight, default=None)
