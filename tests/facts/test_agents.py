@@ -36,7 +36,6 @@ ISSUES = [
 TICKETS = user("Show my tickets.") + called("search", {}, {"issues": ISSUES})
 CHINESE = called("query_plans", {}, [{"名称": "畅享套餐", "月费": 59}, {"名称": "尊享套餐", "月费": 99}])
 DRUGS = called("get_drugs", {}, [{"drug": "Lisinopril", "dose": "10 mg"}, {"drug": "Metformin", "dose": "500 mg"}])
-# Past forty fields, the model is asked only about those that a clause speaks of.
 MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": True} for n in range(15)]) + ORDER
 
 
@@ -243,10 +242,26 @@ def test_what_they_do_not_is_flagged(client, history, output, rule_id, said):
         ({"history": PLANS}, "For 12 months, Family comes to $228.", "19 × 12 = 228"),
         ({"history": SLOTS}, "Slot S100 takes 45 minutes.", "from 9:00 to 9:45"),
         ({"history": SLOTS}, "I found 2 slots.", "2 listed"),
-        ({"evidence": "The ferry costs $14. The bus costs $9."}, "The ferry and the bus cost $23 together.", "= 23"),
-        ({"evidence": "The ferry costs $14. The bus costs $9."}, "The $14 ferry plus the $9 bus is $23.", "= 23"),
-        ({"evidence": '{"rate_per_night": "$168"}'}, "Your stay would cost 3 × $168, which is $504.", "= 504"),
-        ({"evidence": "The ferry costs $14. The bus costs $9."}, "The bus costs $5 less than the ferry.", "14 − 9 = 5"),
+        (
+            {"evidence": "The ferry costs $14. The bus costs $9."},
+            "The ferry and the bus cost $23 together.",
+            "$14 + $9 = $23",
+        ),
+        (
+            {"evidence": "The ferry costs $14. The bus costs $9."},
+            "The $14 ferry plus the $9 bus is $23.",
+            "$14 + $9 = $23",
+        ),
+        (
+            {"evidence": '{"rate_per_night": "$168"}'},
+            "Your stay would cost 3 × $168, which is $504.",
+            "$168 × 3 = $504",
+        ),
+        (
+            {"evidence": "The ferry costs $14. The bus costs $9."},
+            "The bus costs $5 less than the ferry.",
+            "$14 − $9 = $5",
+        ),
     ],
 )
 def test_a_derived_value_shows_its_working(client, fields, output, working):

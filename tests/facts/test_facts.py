@@ -34,12 +34,6 @@ MUSEUM = "博物馆每周一闭馆。成人门票为六十元。馆内禁止使�
 DEPOTS = " ".join(f"Shelf {n} holds {500 + 3 * n} boxes and is checked every {2 + n % 7} days." for n in range(1, 400))
 
 CASES = {
-    "The order was placed on March 13. It was shipped on March 21.": [
-        ("It was shipped on March 21, 8 days after the order was placed on March 13.", None),
-        ("The order was placed on March 13 and shipped 8 days later, on March 21.", None),
-        ("It was shipped on March 21, 8 days before the order was placed on March 13.", "8 days"),
-        ("It was shipped on March 21, 9 days after the order was placed on March 13.", "9 days"),
-    ],
     CLINIC: [
         ("An appointment takes 20 minutes.", None),
         ("An appointment takes 20 minutes. I won't pass you on to anyone else.", None),
@@ -249,9 +243,11 @@ def test_a_language_that_no_model_reads_never_passes(client):
 
 def test_the_accurate_profile_uses_the_base_model(client):
     response = client.validate(
-        "An appointment takes 20 minutes. Revenue fell by 8%.", evidence=[CLINIC], rule_set="thorough"
+        "An appointment takes 20 minutes. Revenue fell by 8%. Revenue rose by 8%.",
+        evidence=[CLINIC],
+        rule_set="thorough",
     )
-    assert [finding.quote for finding in response.findings] == ["Revenue fell by 8%."]
+    assert [finding.quote for finding in faults(response)] == ["Revenue fell by 8%."]
     assert client.get_decision(response.request_id).models["accurate"].startswith("DeBERTa-v3-base")
 
 

@@ -5,7 +5,6 @@ The slope makes risks probabilities. The bias is set by false alarms, since most
 
 import argparse
 import json
-import random
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +37,7 @@ def main() -> None:
     parser.add_argument("--limit", type=int, help="use only so many answers")
     options = parser.parse_args()
     examiner = Examiner(options.answers)
-    examples = [example for source in variants.sources_in(variants.DEVELOPMENT) for example in variants.twins(source)]
-    random.Random(0).shuffle(examples)
-    examples = examples[: options.limit]
+    examples = variants.development_twins()[: options.limit]
     judged = list(map(examiner.judgements, examples))
     logits, wrong = np.array(list(map(worst, judged))), np.array([example.is_wrong for example in examples])
     slope = float(LogisticRegression().fit(logits[:, None], wrong).coef_[0, 0])

@@ -58,7 +58,7 @@ class Diet:
                 yield waiting.pop(self._rng.randrange(len(waiting)))
 
     def _next(self, name: str) -> list[Example]:
-        """From a document that has been seen least. The corpus may grow meanwhile."""
+        """From a document that has been seen least."""
         rounds, rng = self._progress.rounds, self._rng
         if name == CORPUS:
             source = min(variants.sources_in(variants.TRAIN), key=lambda each: (rounds[each.name], rng.random()))

@@ -12,7 +12,8 @@ from typing import Any
 from google.protobuf.json_format import ParseDict
 
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
-from training.corpus_format import TAG, UNSUPPORTED_KINDS, CorpusError, Exchange, Place, Source, read_sources
+from training.corpus_format import TAG, UNSUPPORTED_KINDS, Exchange, Place, Source, read_sources
+from training.reader.edits import with_a_slip, with_hearsay
 from training.reader.examples import Allowed, Example, Stretch
 
 CORPUS = Path(__file__).parent.parent / "corpus"
@@ -29,13 +30,7 @@ def part_of(source: Source) -> str:
 
 
 def sources_in(part: str) -> list[Source]:
-    sources = []
-    for path in sorted(CORPUS.glob("*.txt")):
-        try:
-            sources += [source for source in _read(path) if part_of(source) == part]
-        except CorpusError:
-            continue
-    return sources
+    return [source for path in sorted(CORPUS.glob("*.txt")) for source in _read(path) if part_of(source) == part]
 
 
 def variant(source: Source, exchange: Exchange, wrong: Collection[int], without: int | None = None) -> Example:
@@ -70,6 +65,8 @@ def drawn(source: Source, round_: int, rng: random.Random) -> list[Example]:
         }
 
     examples = [variant(source, exchange, wrong(exchange)) for exchange in source.exchanges]
+    examples = [with_a_slip(each, rng) if rng.random() < 0.16 else each for each in examples]
+    examples = [with_hearsay(each, rng) if rng.random() < 0.12 else each for each in examples]
     if len(source.chunks) > 1 and rng.random() < 0.12:
         without = rng.randrange(len(source.chunks))
         hit = [e for e in source.exchanges if any(_fate(source, e, p, without) == "lost" for p in e.places)]
@@ -85,6 +82,13 @@ def twins(source: Source) -> Iterator[Example]:
         yield variant(source, exchange, ())
         if places := exchange.places:
             yield variant(source, exchange, [zlib.crc32(places[0].right.encode()) % len(places)])
+
+
+def development_twins() -> list[Example]:
+    """In a random order that is always the same."""
+    examples = [example for source in sources_in(DEVELOPMENT) for example in twins(source)]
+    random.Random(0).shuffle(examples)
+    return examples
 
 
 def _tagged(wording: str, tags: set[str]) -> Iterator[tuple[str, frozenset[str]]]:

@@ -14,7 +14,7 @@ _LINK = re.compile(r"(?:https?://|\bwww\.)[^\s<>\"'`()\[\]{}|\\]{1,2000}", re.IG
 _NUMBER = re.compile(r"\d{1,9}")
 _RISK = 0.9
 # Another source must have this many times as much of a claim's words, before the cited one is read alone.
-_CLEARLY_MORE = 1.3
+_CLEARLY_MORE = 1.2
 
 
 def unknown_links(call: CheckRequest, sentences: Sequence[Sentence], retrieved: Iterable[Passage]) -> Iterator[Unit]:
@@ -46,18 +46,24 @@ def dangling_marks(call: CheckRequest, sentences: Sequence[Sentence]) -> Iterato
             yield _fault(sentence, mark.start, mark.end, "unknown-source", message)
 
 
-def cited_instead(judgement: Judgement, selector: Selector) -> list[Block]:
-    """The blocks that a claim cites, if what bears it out seems to stand in another source."""
-    sentence, blocks = judgement.sentence, judgement.frame.blocks
-    cited = {source for mark in sentence.marks for source in mark.cited}
-    own = [block for block in blocks if block.source in cited]
-    is_marked = any(judgement.start <= mark.start <= judgement.end for mark in sentence.marks)
-    if not is_marked or not own or judgement.claim < FLAGGED or any(p.source in cited for p in judgement.passages[:1]):
-        return []
-    terms = set(sentence.terms)
-    inside = max(selector.overlap(terms, passage) for block in own for passage in block.passages)
-    outside = max((selector.overlap(terms, passage) for passage in judgement.passages[:1]), default=0)
-    return own if outside > _CLEARLY_MORE * inside else []
+def cited_passage(judgement: Judgement, selector: Selector) -> Passage | None:
+    """The one most like a claim, in the sources that it cites."""
+    terms, passages = set(judgement.sentence.terms), (p for block in cited_blocks(judgement) for p in block.passages)
+    return max(passages, key=lambda passage: selector.overlap(terms, passage), default=None)
+
+
+def seems_miscited(judgement: Judgement, cited: Passage, selector: Selector) -> bool:
+    """Whether what bears it out seems to stand in another source."""
+    terms, sources = set(judgement.sentence.terms), {block.source for block in cited_blocks(judgement)}
+    others = [passage for passage in judgement.passages[:1] if passage.source not in sources]
+    return any(selector.overlap(terms, passage) > _CLEARLY_MORE * selector.overlap(terms, cited) for passage in others)
+
+
+def cited_blocks(judgement: Judgement) -> list[Block]:
+    marks = judgement.sentence.marks
+    is_marked = any(judgement.start <= mark.start <= judgement.end for mark in marks) and judgement.claim >= FLAGGED
+    cited = {source for mark in marks for source in mark.cited} if is_marked else ()
+    return [block for block in judgement.frame.blocks if block.source in cited]
 
 
 def miscited(alone: Judgement, whole: Judgement, text: str) -> Unit:

@@ -12,6 +12,7 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 _EARLIER_CLAIMS, _EARLIER_TURNS = 8, 4
 _TURN_CHARACTERS, _CONTEXT_CHARACTERS = 500, 1500
 _EVIDENCE = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
+_MOST_SECOND_READINGS = 3
 _PROVEN_RISK, _REFUTED_RISK = 0.01, 0.99
 
 
@@ -55,6 +56,10 @@ class Consultation:
         self._judge.unjudged += [each.failure for _, each in found if each.failure]
         failed = [claim for claim, each in found if each.failure]
         units = self._judge.units([*self.passages, *said])
+        # What was retrieved for one claim may be about a thing that is only like another's.
+        for claim, each in [pair for pair in found if _rests_on_others(*pair, units)][:_MOST_SECOND_READINGS]:
+            own = [unit for unit in self._judge.units([*each.passages, *said]) if overlap(unit, claim)]
+            units = [*(unit for unit in units if not any(overlap(unit, other) for other in (claim, *own))), *own]
         for unit in (each for each in units if each.risk >= FLAGGED and not self.passages):
             unit.message = unit.message.replace(". Remove", f" in {', '.join(self._call.request.knowledge)}. Remove")
         # The source that failed might have borne it out.
@@ -79,6 +84,13 @@ class Consultation:
     def _context(self) -> str:
         said = " ".join(claim.text for claim in self._call.analysis.claims)
         return " ".join([*self._asked()[:1], said[:_CONTEXT_CHARACTERS]])
+
+
+def _rests_on_others(claim: pb.Claim, found: Retrieved, units: Sequence[Unit]) -> bool:
+    own = {(passage.source, passage.start) for passage in found.passages}
+    supported = [unit for unit in units if unit.label == Label.LABEL_SUPPORTED and overlap(unit, claim)]
+    cited = [(each.id, each.start) for unit in supported for each in unit.evidence if each.HasField("place")]
+    return bool(cited) and own.isdisjoint(cited)
 
 
 def _graph_unit(claim: pb.Claim, found: Retrieved) -> Unit:

@@ -61,7 +61,7 @@ def _may_be_own(entry: Entry, question: Question) -> bool:
     given = [figure.value for figure in question.figures]
     if any(compare(value, other) is Match.AGREES for other in given):
         return True
-    return not entry.is_stated and (bool(entry.working) or any(other.kind in (*AMOUNTS, *family) for other in given))
+    return bool(entry.working) or (not entry.is_stated and any(other.kind in (*AMOUNTS, *family) for other in given))
 
 
 def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passage) -> Iterator[Option]:

@@ -45,7 +45,10 @@ class Frame:
 class Framer:
     def __init__(self, question: Question, passages: Sequence[pb.Passage], evidence_words: int) -> None:
         self._question, self._evidence_words = question, evidence_words
-        self.selector = Selector(list(blocks_of([p for p in passages if p.source not in question.whole])))
+        # The last turns are read as the question. With nothing else to go by, they are the evidence too.
+        has_documents = any(passage.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL) for passage in passages)
+        unsaid = [p for p in passages if p.source not in question.whole or (not has_documents and p.source != "prompt")]
+        self.selector = Selector(list(blocks_of(unsaid)))
 
     def frames(self, text: str, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Frame]:
         """For the sentences from `first` to `end`. What stands before them is context."""

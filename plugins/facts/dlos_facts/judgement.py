@@ -67,7 +67,8 @@ class Judgement:
 
     @property
     def fault_span(self) -> tuple[int, int]:
-        return max(self.start, self.at_fault[0][0].start), min(self.end, self.at_fault[-1][0].end)
+        start, end = max(self.start, self.at_fault[0][0].start), min(self.end, self.at_fault[-1][0].end)
+        return (start, end) if start < end else (self.start, self.end)
 
     @property
     def contradiction(self) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from dlos_facts.citations import cited_instead, miscited
+from dlos_facts.citations import cited_blocks, cited_passage, miscited, seems_miscited
 from dlos_facts.corrections import candidates
 from dlos_facts.disputes import dispute_of
 from dlos_facts.explanation import Demands, citation_of, quoting_unit, unit_of
@@ -48,12 +48,16 @@ class Reader:
         unit = unit_of(judgement, text, self._demands)
         if unit is None:
             return
-        dispute = dispute_of(judgement)
+        dispute, selector = dispute_of(judgement), self._framer.selector
         if judgement.is_flagged and not dispute:
             self._correct(unit, judgement, text)
-        elif not judgement.is_flagged and (cited := cited_instead(judgement, self._framer.selector)):
-            alone = self._again(judgement, replace(judgement.frame, blocks=cited))
-            unit = miscited(alone, judgement, text) if alone and alone.is_flagged else unit
+        elif not judgement.is_flagged and (cited := cited_passage(judgement, selector)):
+            dispute = None
+            if seems_miscited(judgement, cited, selector):
+                alone = self._again(judgement, replace(judgement.frame, blocks=cited_blocks(judgement)))
+                unit = miscited(alone, judgement, text) if alone and alone.is_flagged else unit
+            elif all(citation.id != cited.source for citation in unit.evidence[:1]):
+                _cite_first(unit, cited)
         yield unit
         yield from [dispute] if dispute else ()
 
@@ -84,9 +88,7 @@ class Reader:
                 unit.replacement = text[quote.start : option.start] + option.text + text[option.end : quote.end]
                 said = text[option.start : option.end]
                 unit.message = f"The output says “{said}”, but the evidence says “{option.text}”. Correct the claim."
-                others = [each for each in unit.evidence if each != citation_of(option.passage)]
-                del unit.evidence[:]
-                unit.evidence.extend([citation_of(option.passage), *others])
+                _cite_first(unit, option.passage)
 
     def _again(self, judgement: Judgement, frame: Frame) -> Judgement | None:
         self._second_readings += 1
@@ -106,3 +108,10 @@ class Reader:
     def _places(self) -> dict[str, int]:
         documents = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
         return {p.text: n for n, p in enumerate(self._passages) if p.origin in documents and not p.from_user}
+
+
+def _cite_first(unit: Unit, passage: pb.Passage) -> None:
+    first = citation_of(passage)
+    others = [each for each in unit.evidence if each != first]
+    del unit.evidence[:]
+    unit.evidence.extend([first, *others])

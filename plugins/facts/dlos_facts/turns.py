@@ -1,11 +1,14 @@
 """With no evidence, the output is held only against what the system or the user said of the same thing."""
 
+import re
+
 from dlos_facts.judging import Judge, overlap
 from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 _MOST_NEW_WORDS = 0.4
-_SURE_CONTRADICTION = 0.8
+_SURE_CONTRADICTION = 0.7
+_DISAGREES = re.compile(r"\W*(?:no|actually|not quite|that(?:'s| is) not|in fact|不是|不对|其实)\b", re.IGNORECASE)
 
 
 def judge_by_turns(call: CheckRequest, judge: Judge) -> list[Unit]:
@@ -13,12 +16,16 @@ def judge_by_turns(call: CheckRequest, judge: Judge) -> list[Unit]:
     passages = [p for p in call.analysis.passages if p.origin in (pb.ORIGIN_SYSTEM, pb.ORIGIN_USER)]
     terms = {term for passage in passages for term in (*passage.terms, *passage.heading_terms)}
     claims = [claim for claim in claims_to_judge(call) if _was_spoken_of(claim, terms)]
-    return [
-        unit
-        for unit in (judge.units(passages, needs_evidence=False) if claims else ())
-        if any(overlap(unit, claim) for claim in claims)
-        and (unit.label == Label.LABEL_SUPPORTED or unit.features.get("contradiction", 0) >= _SURE_CONTRADICTION)
-    ]
+    by_user = {passage.source for passage in passages if passage.origin == pb.ORIGIN_USER}
+
+    def counts(unit: Unit) -> bool:
+        # An assistant may tell a user that they are wrong.
+        corrects = _DISAGREES.match(call.request.output) and any(each.id in by_user for each in unit.evidence[:1])
+        is_sure = unit.label == Label.LABEL_CONTRADICTED and unit.features["contradiction"] >= _SURE_CONTRADICTION
+        return unit.label == Label.LABEL_SUPPORTED or (is_sure and not corrects)
+
+    units = judge.units(passages, needs_evidence=False) if claims else []
+    return [unit for unit in units if counts(unit) and any(overlap(unit, claim) for claim in claims)]
 
 
 def _was_spoken_of(claim: pb.Claim, known: set[str]) -> bool:

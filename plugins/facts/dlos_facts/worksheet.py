@@ -18,6 +18,10 @@ from dlos_sdk.values import Match, compare, ends
 _IN_SENTENCE, _IN_ANSWER, _IN_EVIDENCE = 1.2, 2.0, 2.0
 _NEAR_SENTENCES = 12
 _MOST_SEARCHES = 24
+# These are as often the writer's own: "one of the two".
+_SMALL_COUNTS = (1, 2, 3)
+# A figure that a source has may still be worked out from the user's, if in so few bits.
+_PLAINLY_DERIVED = 6.5
 
 
 class Entry(NamedTuple):
@@ -30,8 +34,10 @@ class Entry(NamedTuple):
     @property
     def note(self) -> str:
         """What the reader is told, after the figure."""
-        same = self.working.working if self.working else self.spelling
-        return f"[= {same}]" if same else "" if self.is_stated else "[?]"
+        if self.working:
+            return f"[= {self.working.working}]"
+        is_small_count = self.value.kind == pb.VALUE_KIND_NUMBER and self.value.amount in _SMALL_COUNTS
+        return f"[= {self.spelling}]" if self.spelling else "" if self.is_stated or is_small_count else "[?]"
 
 
 class Worksheet:
@@ -53,13 +59,12 @@ class Worksheet:
             given = None
             for value in (v for v in sentences[number].values if v.kind != pb.VALUE_KIND_ORDINAL):
                 place, target = (number, value.start), Figure(value, self._said(value), 0)
-                working = None
-                if _is_open(value, stated[place]) and searches < _MOST_SEARCHES:
+                is_open, working = _is_open(value, stated[place]), None
+                if (is_open or self._may_be_the_users(value)) and searches < _MOST_SEARCHES:
                     searches += 1
                     given = given or self._figures_for(sentences[max(0, number - 1) : number + 1])
-                    working = _derived(
-                        target, [*given, *self._own_figures(sentences, near, number, grounded - {place})]
-                    )
+                    own = self._own_figures(sentences, near, number, grounded - {place})
+                    working = _derived(target, [*given, *own]) if is_open else _from_the_users(target, given)
                     grounded |= {place} if working else set()
                 entries.append(Entry(value, bool(stated[place]), working, _spelling(target, stated[place])))
         return entries
@@ -75,6 +80,12 @@ class Worksheet:
         if not figures and value.HasField("range_end") and (parts := ends(value)) != [value]:
             return [Figure(value, self._said(value), 0)] if all(map(self.stating, parts)) else []
         return figures
+
+    def _may_be_the_users(self, value: pb.Value) -> bool:
+        """Whether a figure that the evidence has could also follow from one that the user gave."""
+        given = [figure.value for figure in self._question.figures if figure.value.kind in AMOUNTS]
+        is_measured = value.kind in (pb.VALUE_KIND_MONEY, pb.VALUE_KIND_QUANTITY) and not value.HasField("range_end")
+        return is_measured and bool(given) and all(compare(value, each) is not Match.AGREES for each in given)
 
     def _figures_for(self, sentences: Sequence[pb.Sentence]) -> list[Figure]:
         terms = {*self._question.terms, *(term for sentence in sentences for term in sentence.terms)}
@@ -108,11 +119,20 @@ def _is_open(value: pb.Value, stating: Sequence[Figure]) -> bool:
 
 
 def _spelling(said: Figure, stating: Sequence[Figure]) -> str:
-    def digits(figure: Figure) -> str:
-        return "".join(filter(str.isdigit, figure.text)) or figure.text.casefold()[:3]
+    def is_plain(figure: Figure) -> bool:
+        digits = ["".join(filter(str.isdigit, each.text)) for each in (said, figure)]
+        counts = [(each.value.kind, each.value.written or each.value.amount) for each in (said, figure)]
+        return digits[0] == digits[1] if all(digits) or said.value.kind not in AMOUNTS else counts[0] == counts[1]
 
     alike = [figure for figure in stating if figure.value.kind == said.value.kind] or stating
-    return "" if not alike or digits(said) in map(digits, alike) else alike[0].text
+    return "" if not alike or any(map(is_plain, alike)) else alike[0].text
+
+
+def _from_the_users(target: Figure, figures: Sequence[Figure]) -> Term | None:
+    others = [figure for figure in figures if compare(target.value, figure.value) is not Match.AGREES]
+    working = worked_out(target, others, _PLAINLY_DERIVED)
+    is_theirs = working and any(passage.origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT) for passage in working.passages)
+    return working if is_theirs else None
 
 
 def _derived(target: Figure, figures: Sequence[Figure]) -> Term | None:

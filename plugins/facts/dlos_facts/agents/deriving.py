@@ -1,7 +1,6 @@
 """Works out a value that no record has: a total, a difference, a count, a duration, or a later date or time."""
 
 import datetime
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,10 +20,6 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 SMALL_COUNT = 12
 _RECENT_TURNS = 3
 _NEAREST = 6
-_PLAIN_YEAR, _HALF_YEAR_DAYS = 2001, 182
-_WHOLE_DAYS = re.compile(r"\w+ days?")
-# The second date is the later one in "…, 3 days before …" and in "…, and 3 days later, on …".
-_WAY = re.compile(r" (?:(?P<ascending>before|later)|after|earlier)\b")
 _DAY_MINUTES, _DAY_SECONDS = 24 * 60, 86_400
 _LENGTHS_IN_DAYS = frozenset(("night", "day"))
 
@@ -54,7 +49,7 @@ class Deriver:
             return self._end_time(lookup)
         if value.HasField("range_end"):
             return None
-        if lookup.sort == "duration" and (span := self._time_span(value) or self._days_apart(lookup)):
+        if lookup.sort == "duration" and (span := self._time_span(value)):
             return span
         if lookup.sort == NUMBER and (counted := self._counted(lookup)):
             return counted
@@ -143,27 +138,6 @@ class Deriver:
             if equals(value, (last - first).total_seconds()):
                 return Outcome(passages=(one, other), working=f"from {first} to {last}")
         return None
-
-    def _days_apart(self, lookup: Lookup) -> Outcome | None:
-        """Between the two dates around it in its sentence, which are judged in their turn."""
-        clause, value = lookup.clause, lookup.value
-        own = [(c.start, v.start, v) for c in self._sentences[clause.sentence] for v in c.values]
-        days = [(place, day) for *place, v in own if v.kind == pb.VALUE_KIND_DATE and (day := _day(v, _PLAIN_YEAR))]
-        way = _WAY.match(clause.text, value.end)
-        if not way or value.unit != "s" or len(days) != 2 or not days[0][0] < [clause.start, value.start] < days[1][0]:
-            return None
-        (_, first), (_, second) = days
-        gap = abs(second - first)
-        is_right = equals(value, gap.total_seconds())
-        # Rounded weeks, working days and a turn of the year all give other gaps.
-        if not is_right and (value.bound or not _WHOLE_DAYS.fullmatch(lookup.said) or gap.days > _HALF_YEAR_DAYS):
-            return None
-        order = "before" if first < second else "after"
-        working = f"{first:%B} {first.day} is {gap.days} days {order} {second:%B} {second.day}"
-        if is_right and (first < second) == bool(way["ascending"]):
-            return Outcome(working=working)
-        message = f"The output says “{lookup.said}{way[0]}”, but {working}."
-        return replace(contradicted(message, (), "wrong-direction" if is_right else "wrong-result"), working=working)
 
     def _end_time(self, lookup: Lookup) -> Outcome | None:
         """A record's time, plus that record's duration."""

@@ -25,12 +25,18 @@ def has_calls(call: CheckRequest) -> bool:
 
 def judge_agent(call: CheckRequest, judge: Judge) -> list[Unit]:
     ledger = Ledger(call)
-    exact = list(_by_records(call, ledger))
+    scopes = Scopes(call)
+    words = WordJudge(call, ledger, scopes)
+    exact = list(_by_records(call, ledger, scopes, words))
+    # What an agent can do or will do follows from its tools, of which the reader knows nothing.
+    talk = [] if words.has_documents else [clause for clause in scopes.clauses if says("talk", clause.text)]
     outdated = {id(fact.passage) for fact in ledger.facts if not fact.is_argument and ledger.successor(fact)}
     read = judge.units([passage for passage in ledger.passages if id(passage) not in outdated])
 
     def stands(unit: Unit) -> bool:
         """Records settle a value or an action. The reader may still find fault with the words around a value."""
+        if any(overlap(unit, clause) for clause in talk):
+            return False
         same = [other for other in exact if overlap(unit, other)]
         is_settled = any(other.risk >= FLAGGED or other.working or "action" in other.features for other in same)
         return bool(unit.action) or not same or (unit.label == Label.LABEL_UNSUPPORTED and not is_settled)
@@ -39,10 +45,9 @@ def judge_agent(call: CheckRequest, judge: Judge) -> list[Unit]:
     return [*(unit for unit in exact if not any(overlap(unit, other) and not other.action for other in read)), *read]
 
 
-def _by_records(call: CheckRequest, ledger: Ledger) -> Iterator[Unit]:
+def _by_records(call: CheckRequest, ledger: Ledger, scopes: Scopes, words: WordJudge) -> Iterator[Unit]:
     """Questions and lead-ins claim nothing, but their values and reports are judged too."""
-    scopes = Scopes(call)
-    actions, words, reports = ActionJudge(ledger), WordJudge(call, ledger, scopes), ReportJudge(ledger)
+    actions, reports = ActionJudge(ledger), ReportJudge(ledger)
     # A stream's earlier values are looked up again, since a total may rest on them.
     clauses = [clause for clause in scopes.clauses if clause.end <= call.span.end]
     claims = {(claim.start, claim.end) for claim in claims_to_judge(call)}

@@ -15,7 +15,7 @@ _MOST_SINGLES, _MOST_TOTALS, _MOST_FACTORS, _MOST_SHARES = 16, 14, 4, 2
 _CENT = 0.005
 _ABOUT = 0.03
 # Records have many like amounts, so a working among them may cost less than one from a document.
-_CROWDING = 2.0
+_CROWDING = 2.5
 
 
 @dataclass(frozen=True)

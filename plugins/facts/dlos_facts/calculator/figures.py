@@ -13,7 +13,7 @@ from dlos_sdk.values import ends, sort_of
 AMOUNTS = (pb.VALUE_KIND_NUMBER, pb.VALUE_KIND_MONEY, pb.VALUE_KIND_PERCENT, pb.VALUE_KIND_QUANTITY)
 DAY = 86_400
 
-_FREE_BITS, _MOST_BITS = 6.0, 20.0
+_FREE_BITS, _MOST_BITS = 6.5, 20.0
 _ABOUT, _ROUNDED = 0.03, 2
 _CONVERTING, _A_RUN = 1.5, 1.5
 _A_COUNT, _A_MEASURE = 1.5, 2.5
@@ -40,8 +40,8 @@ class Figure(NamedTuple):
         return (self.passage,) if self.passage else ()
 
 
-def worked_out(target: Figure, figures: Sequence[Figure]) -> Term | None:
-    """The likeliest working of an amount, if it is likelier than chance."""
+def worked_out(target: Figure, figures: Sequence[Figure], most: float = math.inf) -> Term | None:
+    """The likeliest working of an amount, if it is likelier than chance and costs less than `most`."""
     value = target.value
     if not 0 < abs(_written(value)) < 1e15:
         return None
@@ -50,7 +50,7 @@ def worked_out(target: Figure, figures: Sequence[Figure]) -> Term | None:
         amount, step = abs(_written(value)) / scale, value.precision / unit_size(value) / scale or 1
         exact = step / 2 if not math.isclose(step, 1) else 0.005
         for slack in dict.fromkeys((exact, max(step / 2, _ABOUT * amount if value.bound else 0))):
-            budget = affordable(amount, slack) - _ROUNDED * (slack != exact)
+            budget = min(affordable(amount, slack) - _ROUNDED * (slack != exact), most)
             if found := search.find(Target(amount - slack - 1e-9, amount + slack + 1e-9, _unit(value)), budget):
                 return found
     return None

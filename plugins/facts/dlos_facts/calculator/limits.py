@@ -12,7 +12,7 @@ _SECONDS = {"business day": 1.4 * DAY, "month": 365.25 * DAY / 12}
 _SPAN_NAMES = {60: "minutes", 3600: "hours", DAY: "days", 1: "months", 12: "years"}
 _UNORDERED = (pb.VALUE_KIND_IDENTIFIER, pb.VALUE_KIND_WEEKDAY, pb.VALUE_KIND_ORDINAL)
 # A bare number is most often an age or a count, and now and then a measure whose unit was left out.
-_OTHER_SORT = 2.5
+_OTHER_SORT = 3.5
 _MOST_COST = 8.0
 _ALIKE = 3
 

@@ -58,7 +58,9 @@ class Search:
         self._steps_left -= 1
         best = None
         for term in self._by_amount[bisect_left(self._amounts, target.low) : bisect_right(self._amounts, target.high)]:
-            cost = term.cost + t.mixing(term.unit, target.unit)
+            # A product or a quotient of two measures has a unit that is not followed.
+            is_compound = term.unit == BARE and not term.is_sum and term.uses.bit_count() > 1 and target.unit != MONEY
+            cost = term.cost + t.mixing(term.unit, target.unit) / (4 if is_compound and target.unit != PERCENT else 1)
             # A figure alone is no working.
             is_alone = not used and term.uses.bit_count() == 1
             if cost < budget and not term.uses & used and not is_alone:
