@@ -5,11 +5,10 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
 
 from dlos.inference.catalog import PINNED, READER
 from dlos.inference.export import download
-from dlos.inference.reader_tokens import ReaderTokenizer
+from training.reader.lessons import load_tokenizer
 from training.reader.network import Network, Pack
 
 BLOCKS = [
@@ -24,8 +23,7 @@ config, tokenizer_file, weights = download(PINNED[READER], offline=False)
 network = Network(json.loads(config.read_bytes()), load_file(weights), torch.float32)
 for name, weight in load_file(PINNED[READER].adapter).items():
     network.tuned[name].data.copy_(weight)
-compiled = Tokenizer.from_file(str(tokenizer_file)).compile()
-tokenizer = ReaderTokenizer(lambda text: compiled.encode(text, encode_special_tokens=True).ids)
+tokenizer = load_tokenizer(tokenizer_file)
 (exchange,) = tokenizer.exchanges(QUESTION, WORDS)
 (read,) = network.read([Pack([block.ids for block in tokenizer.evidence(BLOCKS)], [exchange.ids])])
 owners = torch.tensor(exchange.owners)

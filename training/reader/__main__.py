@@ -17,7 +17,7 @@ from dlos.inference.export import download
 from training.reader.diet import Diet, Progress
 from training.reader.lessons import Sitting, Teacher
 from training.reader.losses import loss_of
-from training.reader.network import Network, Pack
+from training.reader.network import Network, Pack, fastest_type
 
 LEARNING_RATE = 5e-4
 WARM_UP_TOKENS = 30_000
@@ -32,8 +32,7 @@ class Training:
 
     def __init__(self, folder: Path, data: Path | None, tokens: int, start: Path | None) -> None:
         config, tokenizer, weights = download(PINNED[READER], offline=False)
-        dtype = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
-        self._network = Network(json.loads(config.read_bytes()), load_file(weights), dtype)
+        self._network = Network(json.loads(config.read_bytes()), load_file(weights), fastest_type())
         for name, weight in load_file(start).items() if start else ():
             self._network.tuned[name].data.copy_(weight)
         self._tuned = [weight for weight in self._network.tuned.values() if weight.requires_grad]

@@ -43,10 +43,7 @@ class Sitting:
 
 class Teacher:
     def __init__(self, tokenizer: Path) -> None:
-        loaded = Tokenizer.from_file(str(tokenizer))
-        loaded.truncation = loaded.padding = None
-        compiled = loaded.compile()
-        self._tokenizer = ReaderTokenizer(lambda text: compiled.encode(text, encode_special_tokens=True).ids)
+        self._tokenizer = load_tokenizer(tokenizer)
 
     def sittings(self, examples: Sequence[Example], most_tokens: int) -> Iterator[Sitting]:
         """`most_tokens` bounds the exchanges that share a pass."""
@@ -66,6 +63,13 @@ class Teacher:
             found = [places[label.anchor] if label else [] for label in labels]
             parts = list(self._tokenizer.exchanges(frame.question, [word.text for word in frame.words]))
             yield from (Lesson(example, frame, part, labels, found, len(frames) == len(parts) == 1) for part in parts)
+
+
+def load_tokenizer(path: Path) -> ReaderTokenizer:
+    loaded = Tokenizer.from_file(str(path))
+    loaded.truncation = loaded.padding = None
+    compiled = loaded.compile()
+    return ReaderTokenizer(lambda text: compiled.encode(text, encode_special_tokens=True).ids)
 
 
 def deciding(frame: Frame, anchor: str) -> list[int]:

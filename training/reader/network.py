@@ -195,6 +195,10 @@ class Network:
         return functional.layer_norm(x, gain.shape, gain, bias, self._config["layer_norm_eps"])
 
 
+def fastest_type() -> Any:
+    return torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+
+
 def _skewed(scores: Tensor) -> Tensor:
     """From scores by offset to scores by token: `result[i, j]` is `scores[i, j - i + size - 1]`."""
     size = scores.shape[1]

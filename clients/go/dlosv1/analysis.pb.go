@@ -321,7 +321,9 @@ type Analysis struct {
 	// The fields of earlier calls' arguments. Their source is the turn that holds the call's result.
 	Arguments []*Passage `protobuf:"bytes,8,rep,name=arguments,proto3" json:"arguments,omitempty"`
 	// The user's questions. They support no claim.
-	Questions     []*Passage `protobuf:"bytes,9,rep,name=questions,proto3" json:"questions,omitempty"`
+	Questions []*Passage `protobuf:"bytes,9,rep,name=questions,proto3" json:"questions,omitempty"`
+	// The fields of the output's own tool calls. Their source is `tool_calls[0]` and so on.
+	CallFields    []*Passage `protobuf:"bytes,10,rep,name=call_fields,json=callFields,proto3" json:"call_fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +421,13 @@ func (x *Analysis) GetQuestions() []*Passage {
 	return nil
 }
 
+func (x *Analysis) GetCallFields() []*Passage {
+	if x != nil {
+		return x.CallFields
+	}
+	return nil
+}
+
 // A sentence, heading, table row or code block of the output.
 type Sentence struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -433,7 +442,13 @@ type Sentence struct {
 	// Its clauses, claims or not. A sentence that has only one is its own clause.
 	Clauses []*Clause `protobuf:"bytes,5,rep,name=clauses,proto3" json:"clauses,omitempty"`
 	// Its language, as an ISO 639-1 code, or `und`.
-	Language      string `protobuf:"bytes,6,opt,name=language,proto3" json:"language,omitempty"`
+	Language string `protobuf:"bytes,6,opt,name=language,proto3" json:"language,omitempty"`
+	// Its values, with their places in `output`.
+	Values []*Value `protobuf:"bytes,7,rep,name=values,proto3" json:"values,omitempty"`
+	// The stems of its words, as in `Passage.terms`.
+	Terms []string `protobuf:"bytes,8,rep,name=terms,proto3" json:"terms,omitempty"`
+	// Its citation marks.
+	Marks         []*Mark `protobuf:"bytes,9,rep,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -510,6 +525,100 @@ func (x *Sentence) GetLanguage() string {
 	return ""
 }
 
+func (x *Sentence) GetValues() []*Value {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Sentence) GetTerms() []string {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *Sentence) GetMarks() []*Mark {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+// A citation mark in the output, such as "[2]".
+type Mark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where it starts in `output`.
+	Start uint32 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	// Where it ends in `output`, exclusive.
+	End uint32 `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	// The ids of the evidence that it names.
+	Cited []string `protobuf:"bytes,3,rep,name=cited,proto3" json:"cited,omitempty"`
+	// Whether it has a number that no evidence has.
+	Dangling      bool `protobuf:"varint,4,opt,name=dangling,proto3" json:"dangling,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mark) Reset() {
+	*x = Mark{}
+	mi := &file_dlos_v1_analysis_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mark) ProtoMessage() {}
+
+func (x *Mark) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_analysis_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mark.ProtoReflect.Descriptor instead.
+func (*Mark) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Mark) GetStart() uint32 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Mark) GetEnd() uint32 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+func (x *Mark) GetCited() []string {
+	if x != nil {
+		return x.Cited
+	}
+	return nil
+}
+
+func (x *Mark) GetDangling() bool {
+	if x != nil {
+		return x.Dangling
+	}
+	return false
+}
+
 // A piece of the output that says one thing.
 type Clause struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -527,7 +636,7 @@ type Clause struct {
 
 func (x *Clause) Reset() {
 	*x = Clause{}
-	mi := &file_dlos_v1_analysis_proto_msgTypes[2]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +648,7 @@ func (x *Clause) String() string {
 func (*Clause) ProtoMessage() {}
 
 func (x *Clause) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_analysis_proto_msgTypes[2]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +661,7 @@ func (x *Clause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clause.ProtoReflect.Descriptor instead.
 func (*Clause) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{2}
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Clause) GetStart() uint32 {
@@ -619,7 +728,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_dlos_v1_analysis_proto_msgTypes[3]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +740,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_analysis_proto_msgTypes[3]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +753,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{3}
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Claim) GetStart() uint32 {
@@ -759,7 +868,7 @@ type Word struct {
 
 func (x *Word) Reset() {
 	*x = Word{}
-	mi := &file_dlos_v1_analysis_proto_msgTypes[4]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +880,7 @@ func (x *Word) String() string {
 func (*Word) ProtoMessage() {}
 
 func (x *Word) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_analysis_proto_msgTypes[4]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +893,7 @@ func (x *Word) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Word.ProtoReflect.Descriptor instead.
 func (*Word) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{4}
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Word) GetStart() uint32 {
@@ -868,7 +977,7 @@ type Passage struct {
 
 func (x *Passage) Reset() {
 	*x = Passage{}
-	mi := &file_dlos_v1_analysis_proto_msgTypes[5]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +989,7 @@ func (x *Passage) String() string {
 func (*Passage) ProtoMessage() {}
 
 func (x *Passage) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_analysis_proto_msgTypes[5]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1002,7 @@ func (x *Passage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Passage.ProtoReflect.Descriptor instead.
 func (*Passage) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{5}
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Passage) GetSource() string {
@@ -1022,7 +1131,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_dlos_v1_analysis_proto_msgTypes[6]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1143,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_analysis_proto_msgTypes[6]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1156,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{6}
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Field) GetPath() string {
@@ -1139,7 +1248,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_dlos_v1_analysis_proto_msgTypes[7]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1260,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_analysis_proto_msgTypes[7]
+	mi := &file_dlos_v1_analysis_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1273,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{7}
+	return file_dlos_v1_analysis_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Value) GetStart() uint32 {
@@ -1304,7 +1413,7 @@ var File_dlos_v1_analysis_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/analysis.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\"\x93\x03\n" +
+	"\x16dlos/v1/analysis.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\"\xc6\x03\n" +
 	"\bAnalysis\x12/\n" +
 	"\tsentences\x18\x01 \x03(\v2\x11.dlos.v1.SentenceR\tsentences\x12&\n" +
 	"\x06claims\x18\x02 \x03(\v2\x0e.dlos.v1.ClaimR\x06claims\x12,\n" +
@@ -1314,14 +1423,25 @@ const file_dlos_v1_analysis_proto_rawDesc = "" +
 	"\brequired\x18\x06 \x03(\v2\x0f.dlos.v1.ClauseR\brequired\x12&\n" +
 	"\x06asides\x18\a \x03(\v2\x0e.dlos.v1.ClaimR\x06asides\x12.\n" +
 	"\targuments\x18\b \x03(\v2\x10.dlos.v1.PassageR\targuments\x12.\n" +
-	"\tquestions\x18\t \x03(\v2\x10.dlos.v1.PassageR\tquestions\"\xa1\x01\n" +
+	"\tquestions\x18\t \x03(\v2\x10.dlos.v1.PassageR\tquestions\x121\n" +
+	"\vcall_fields\x18\n" +
+	" \x03(\v2\x10.dlos.v1.PassageR\n" +
+	"callFields\"\x84\x02\n" +
 	"\bSentence\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x12\n" +
 	"\x04code\x18\x04 \x01(\bR\x04code\x12)\n" +
 	"\aclauses\x18\x05 \x03(\v2\x0f.dlos.v1.ClauseR\aclauses\x12\x1a\n" +
-	"\blanguage\x18\x06 \x01(\tR\blanguage\"`\n" +
+	"\blanguage\x18\x06 \x01(\tR\blanguage\x12&\n" +
+	"\x06values\x18\a \x03(\v2\x0e.dlos.v1.ValueR\x06values\x12\x14\n" +
+	"\x05terms\x18\b \x03(\tR\x05terms\x12#\n" +
+	"\x05marks\x18\t \x03(\v2\r.dlos.v1.MarkR\x05marks\"`\n" +
+	"\x04Mark\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\rR\x03end\x12\x14\n" +
+	"\x05cited\x18\x03 \x03(\tR\x05cited\x12\x1a\n" +
+	"\bdangling\x18\x04 \x01(\bR\bdangling\"`\n" +
 	"\x06Clause\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12\x12\n" +
@@ -1454,7 +1574,7 @@ func file_dlos_v1_analysis_proto_rawDescGZIP() []byte {
 }
 
 var file_dlos_v1_analysis_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_dlos_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_dlos_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_dlos_v1_analysis_proto_goTypes = []any{
 	(Origin)(0),      // 0: dlos.v1.Origin
 	(FieldKind)(0),   // 1: dlos.v1.FieldKind
@@ -1462,39 +1582,43 @@ var file_dlos_v1_analysis_proto_goTypes = []any{
 	(Bound)(0),       // 3: dlos.v1.Bound
 	(*Analysis)(nil), // 4: dlos.v1.Analysis
 	(*Sentence)(nil), // 5: dlos.v1.Sentence
-	(*Clause)(nil),   // 6: dlos.v1.Clause
-	(*Claim)(nil),    // 7: dlos.v1.Claim
-	(*Word)(nil),     // 8: dlos.v1.Word
-	(*Passage)(nil),  // 9: dlos.v1.Passage
-	(*Field)(nil),    // 10: dlos.v1.Field
-	(*Value)(nil),    // 11: dlos.v1.Value
-	(*Place)(nil),    // 12: dlos.v1.Place
+	(*Mark)(nil),     // 6: dlos.v1.Mark
+	(*Clause)(nil),   // 7: dlos.v1.Clause
+	(*Claim)(nil),    // 8: dlos.v1.Claim
+	(*Word)(nil),     // 9: dlos.v1.Word
+	(*Passage)(nil),  // 10: dlos.v1.Passage
+	(*Field)(nil),    // 11: dlos.v1.Field
+	(*Value)(nil),    // 12: dlos.v1.Value
+	(*Place)(nil),    // 13: dlos.v1.Place
 }
 var file_dlos_v1_analysis_proto_depIdxs = []int32{
 	5,  // 0: dlos.v1.Analysis.sentences:type_name -> dlos.v1.Sentence
-	7,  // 1: dlos.v1.Analysis.claims:type_name -> dlos.v1.Claim
-	9,  // 2: dlos.v1.Analysis.passages:type_name -> dlos.v1.Passage
-	7,  // 3: dlos.v1.Analysis.context:type_name -> dlos.v1.Claim
-	6,  // 4: dlos.v1.Analysis.required:type_name -> dlos.v1.Clause
-	7,  // 5: dlos.v1.Analysis.asides:type_name -> dlos.v1.Claim
-	9,  // 6: dlos.v1.Analysis.arguments:type_name -> dlos.v1.Passage
-	9,  // 7: dlos.v1.Analysis.questions:type_name -> dlos.v1.Passage
-	6,  // 8: dlos.v1.Sentence.clauses:type_name -> dlos.v1.Clause
-	8,  // 9: dlos.v1.Claim.words:type_name -> dlos.v1.Word
-	11, // 10: dlos.v1.Claim.values:type_name -> dlos.v1.Value
-	0,  // 11: dlos.v1.Claim.origin:type_name -> dlos.v1.Origin
-	0,  // 12: dlos.v1.Passage.origin:type_name -> dlos.v1.Origin
-	11, // 13: dlos.v1.Passage.values:type_name -> dlos.v1.Value
-	10, // 14: dlos.v1.Passage.field:type_name -> dlos.v1.Field
-	12, // 15: dlos.v1.Passage.place:type_name -> dlos.v1.Place
-	1,  // 16: dlos.v1.Field.kind:type_name -> dlos.v1.FieldKind
-	2,  // 17: dlos.v1.Value.kind:type_name -> dlos.v1.ValueKind
-	3,  // 18: dlos.v1.Value.bound:type_name -> dlos.v1.Bound
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	8,  // 1: dlos.v1.Analysis.claims:type_name -> dlos.v1.Claim
+	10, // 2: dlos.v1.Analysis.passages:type_name -> dlos.v1.Passage
+	8,  // 3: dlos.v1.Analysis.context:type_name -> dlos.v1.Claim
+	7,  // 4: dlos.v1.Analysis.required:type_name -> dlos.v1.Clause
+	8,  // 5: dlos.v1.Analysis.asides:type_name -> dlos.v1.Claim
+	10, // 6: dlos.v1.Analysis.arguments:type_name -> dlos.v1.Passage
+	10, // 7: dlos.v1.Analysis.questions:type_name -> dlos.v1.Passage
+	10, // 8: dlos.v1.Analysis.call_fields:type_name -> dlos.v1.Passage
+	7,  // 9: dlos.v1.Sentence.clauses:type_name -> dlos.v1.Clause
+	12, // 10: dlos.v1.Sentence.values:type_name -> dlos.v1.Value
+	6,  // 11: dlos.v1.Sentence.marks:type_name -> dlos.v1.Mark
+	9,  // 12: dlos.v1.Claim.words:type_name -> dlos.v1.Word
+	12, // 13: dlos.v1.Claim.values:type_name -> dlos.v1.Value
+	0,  // 14: dlos.v1.Claim.origin:type_name -> dlos.v1.Origin
+	0,  // 15: dlos.v1.Passage.origin:type_name -> dlos.v1.Origin
+	12, // 16: dlos.v1.Passage.values:type_name -> dlos.v1.Value
+	11, // 17: dlos.v1.Passage.field:type_name -> dlos.v1.Field
+	13, // 18: dlos.v1.Passage.place:type_name -> dlos.v1.Place
+	1,  // 19: dlos.v1.Field.kind:type_name -> dlos.v1.FieldKind
+	2,  // 20: dlos.v1.Value.kind:type_name -> dlos.v1.ValueKind
+	3,  // 21: dlos.v1.Value.bound:type_name -> dlos.v1.Bound
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_analysis_proto_init() }
@@ -1503,16 +1627,16 @@ func file_dlos_v1_analysis_proto_init() {
 		return
 	}
 	file_dlos_v1_place_proto_init()
-	file_dlos_v1_analysis_proto_msgTypes[3].OneofWrappers = []any{}
 	file_dlos_v1_analysis_proto_msgTypes[4].OneofWrappers = []any{}
-	file_dlos_v1_analysis_proto_msgTypes[7].OneofWrappers = []any{}
+	file_dlos_v1_analysis_proto_msgTypes[5].OneofWrappers = []any{}
+	file_dlos_v1_analysis_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_analysis_proto_rawDesc), len(file_dlos_v1_analysis_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

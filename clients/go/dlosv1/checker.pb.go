@@ -180,9 +180,14 @@ type Manifest struct {
 	// Whether it reads every text field for what must not be stored, and returns masks.
 	Screening bool `protobuf:"varint,5,opt,name=screening,proto3" json:"screening,omitempty"`
 	// The JSON Schema of its settings. A rule set whose settings break it is refused.
+	// A property marked `deprecated` is refused in a rule file, with its `description`, and allowed in a stored version.
 	SettingsSchema *structpb.Struct `protobuf:"bytes,6,opt,name=settings_schema,json=settingsSchema,proto3" json:"settings_schema,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The names of all its features. If given, a rule file whose calibration weighs another is refused.
+	Features []string `protobuf:"bytes,7,rep,name=features,proto3" json:"features,omitempty"`
+	// Raise it when its risks come to mean something else. A calibration applies only to the generation that it names.
+	Generation    uint32 `protobuf:"varint,8,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
@@ -255,6 +260,20 @@ func (x *Manifest) GetSettingsSchema() *structpb.Struct {
 		return x.SettingsSchema
 	}
 	return nil
+}
+
+func (x *Manifest) GetFeatures() []string {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
+func (x *Manifest) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 // A stretch of the output.
@@ -340,7 +359,7 @@ type CheckRequest struct {
 	// Whether more of a stream will follow. Then judge nothing by what the output lacks.
 	// A stream's last call has its tool calls, and an empty span at the output's end.
 	Unfinished bool `protobuf:"varint,12,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
-	// Whether the output is repaired if it is flagged. Then one fault is not enough: find them all.
+	// Always true: repair may follow, so one fault is not enough.
 	Exhaustive bool `protobuf:"varint,13,opt,name=exhaustive,proto3" json:"exhaustive,omitempty"`
 	// Where the Host service listens: `unix:PATH` with no TLS, or else HOST:PORT with TLS.
 	// Empty for a remote plugin, unless the operator has opened the service to those.
@@ -638,8 +657,10 @@ type CheckResponse struct {
 	Masks []*Mask `protobuf:"bytes,5,rep,name=masks,proto3" json:"masks,omitempty"`
 	// From a checker of reasoning: how many propositions the output and its context hold.
 	PropositionCount uint32 `protobuf:"varint,6,opt,name=proposition_count,json=propositionCount,proto3" json:"proposition_count,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The manifest's. The kernel sets it.
+	Generation    uint32 `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckResponse) Reset() {
@@ -710,6 +731,13 @@ func (x *CheckResponse) GetMasks() []*Mask {
 func (x *CheckResponse) GetPropositionCount() uint32 {
 	if x != nil {
 		return x.PropositionCount
+	}
+	return 0
+}
+
+func (x *CheckResponse) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
 	}
 	return 0
 }
@@ -1032,14 +1060,18 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\x15dlos/v1/checker.proto\x12\adlos.v1\x1a\x16dlos/v1/analysis.proto\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x11\n" +
 	"\x0fDescribeRequest\"A\n" +
 	"\x10DescribeResponse\x12-\n" +
-	"\bmanifest\x18\x01 \x01(\v2\x11.dlos.v1.ManifestR\bmanifest\"\xe6\x01\n" +
+	"\bmanifest\x18\x01 \x01(\v2\x11.dlos.v1.ManifestR\bmanifest\"\xa2\x02\n" +
 	"\bManifest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
 	"\x10protocol_version\x18\x03 \x01(\rR\x0fprotocolVersion\x12!\n" +
 	"\x04axis\x18\x04 \x01(\x0e2\r.dlos.v1.AxisR\x04axis\x12\x1c\n" +
 	"\tscreening\x18\x05 \x01(\bR\tscreening\x12@\n" +
-	"\x0fsettings_schema\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x0esettingsSchema\".\n" +
+	"\x0fsettings_schema\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x0esettingsSchema\x12\x1a\n" +
+	"\bfeatures\x18\a \x03(\tR\bfeatures\x12\x1e\n" +
+	"\n" +
+	"generation\x18\b \x01(\rR\n" +
+	"generation\".\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\"\xa4\x04\n" +
@@ -1076,14 +1108,17 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\n" +
 	"tool_calls\x18\x03 \x03(\v2\x11.dlos.v1.ToolCallR\ttoolCalls\x12 \n" +
 	"\ftool_call_id\x18\x04 \x01(\tR\n" +
-	"toolCallId\"\xfd\x01\n" +
+	"toolCallId\"\x9d\x02\n" +
 	"\rCheckResponse\x12,\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x14.dlos.v1.CheckStatusR\x06status\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12#\n" +
 	"\x05units\x18\x03 \x03(\v2\r.dlos.v1.UnitR\x05units\x12/\n" +
 	"\achanges\x18\x04 \x01(\v2\x15.dlos.v1.StateChangesR\achanges\x12#\n" +
 	"\x05masks\x18\x05 \x03(\v2\r.dlos.v1.MaskR\x05masks\x12+\n" +
-	"\x11proposition_count\x18\x06 \x01(\rR\x10propositionCount\"\xb2\x04\n" +
+	"\x11proposition_count\x18\x06 \x01(\rR\x10propositionCount\x12\x1e\n" +
+	"\n" +
+	"generation\x18\a \x01(\rR\n" +
+	"generation\"\xb2\x04\n" +
 	"\x04Unit\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12!\n" +

@@ -279,6 +279,390 @@ func (x *Entailment) GetUnjudged() string {
 	return ""
 }
 
+// Work for the reader.
+type ReadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The `host_token` of the check that asks.
+	HostToken string `protobuf:"bytes,1,opt,name=host_token,json=hostToken,proto3" json:"host_token,omitempty"`
+	// The evidence of all windows, each block once.
+	Blocks []*Block `protobuf:"bytes,2,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	// At most 256.
+	Windows       []*Window `protobuf:"bytes,3,rep,name=windows,proto3" json:"windows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadRequest) Reset() {
+	*x = ReadRequest{}
+	mi := &file_dlos_v1_host_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadRequest) ProtoMessage() {}
+
+func (x *ReadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
+func (*ReadRequest) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ReadRequest) GetHostToken() string {
+	if x != nil {
+		return x.HostToken
+	}
+	return ""
+}
+
+func (x *ReadRequest) GetBlocks() []*Block {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *ReadRequest) GetWindows() []*Window {
+	if x != nil {
+		return x.Windows
+	}
+	return nil
+}
+
+// Passages that belong together, best about a hundred words. A block is read with the answer, but apart from others.
+type Block struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their texts, in order.
+	Passages      []string `protobuf:"bytes,1,rep,name=passages,proto3" json:"passages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Block) Reset() {
+	*x = Block{}
+	mi := &file_dlos_v1_host_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Block) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Block) ProtoMessage() {}
+
+func (x *Block) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Block.ProtoReflect.Descriptor instead.
+func (*Block) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Block) GetPassages() []string {
+	if x != nil {
+		return x.Passages
+	}
+	return nil
+}
+
+// A stretch of an answer, with all that it is read against: at most 128 blocks, 2,000 words and 100,000 characters.
+type Window struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Indexes into `ReadRequest.blocks`. Their order does not matter.
+	Blocks []uint32 `protobuf:"varint,1,rep,packed,name=blocks,proto3" json:"blocks,omitempty"`
+	// What the answer replies to: the last turns and the question.
+	Question string `protobuf:"bytes,2,opt,name=question,proto3" json:"question,omitempty"`
+	// The answer's words, best no more than 200.
+	Words         []string `protobuf:"bytes,3,rep,name=words,proto3" json:"words,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Window) Reset() {
+	*x = Window{}
+	mi := &file_dlos_v1_host_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Window) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Window) ProtoMessage() {}
+
+func (x *Window) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Window.ProtoReflect.Descriptor instead.
+func (*Window) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Window) GetBlocks() []uint32 {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *Window) GetQuestion() string {
+	if x != nil {
+		return x.Question
+	}
+	return ""
+}
+
+func (x *Window) GetWords() []string {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+// The reader's answers.
+type ReadResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each window, in order.
+	Results       []*Reading `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadResponse) Reset() {
+	*x = ReadResponse{}
+	mi := &file_dlos_v1_host_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadResponse) ProtoMessage() {}
+
+func (x *ReadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
+func (*ReadResponse) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReadResponse) GetResults() []*Reading {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// What the reader made of a window.
+type Reading struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each of its words, in order.
+	Words         []*WordReading `protobuf:"bytes,1,rep,name=words,proto3" json:"words,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reading) Reset() {
+	*x = Reading{}
+	mi := &file_dlos_v1_host_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reading) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reading) ProtoMessage() {}
+
+func (x *Reading) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reading.ProtoReflect.Descriptor instead.
+func (*Reading) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Reading) GetWords() []*WordReading {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+// What a word is part of. The first five probabilities add up to 1.
+type WordReading struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Courtesy, a question, a refusal or other talk.
+	NoClaim float32 `protobuf:"fixed32,1,opt,name=no_claim,json=noClaim,proto3" json:"no_claim,omitempty"`
+	// General advice or common knowledge, which the evidence does not give.
+	General float32 `protobuf:"fixed32,2,opt,name=general,proto3" json:"general,omitempty"`
+	// A claim that the evidence or the conversation bears out.
+	Supported float32 `protobuf:"fixed32,3,opt,name=supported,proto3" json:"supported,omitempty"`
+	// A claim that nothing bears out.
+	Unsupported float32 `protobuf:"fixed32,4,opt,name=unsupported,proto3" json:"unsupported,omitempty"`
+	// A claim that the evidence goes against.
+	Contradicted float32 `protobuf:"fixed32,5,opt,name=contradicted,proto3" json:"contradicted,omitempty"`
+	// How likely it is part of a condition, an exception, a warning or urgent advice. Average the logits of a sentence.
+	Caution float32 `protobuf:"fixed32,6,opt,name=caution,proto3" json:"caution,omitempty"`
+	// The block with the passage that bears most on it, as an index into `Window.blocks`.
+	Block uint32 `protobuf:"varint,7,opt,name=block,proto3" json:"block,omitempty"`
+	// That passage's index in its block.
+	Passage uint32 `protobuf:"varint,8,opt,name=passage,proto3" json:"passage,omitempty"`
+	// The share of the reader's attention that went to that passage. 0 if the window has no blocks.
+	Attention     float32 `protobuf:"fixed32,9,opt,name=attention,proto3" json:"attention,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WordReading) Reset() {
+	*x = WordReading{}
+	mi := &file_dlos_v1_host_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WordReading) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WordReading) ProtoMessage() {}
+
+func (x *WordReading) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_host_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WordReading.ProtoReflect.Descriptor instead.
+func (*WordReading) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *WordReading) GetNoClaim() float32 {
+	if x != nil {
+		return x.NoClaim
+	}
+	return 0
+}
+
+func (x *WordReading) GetGeneral() float32 {
+	if x != nil {
+		return x.General
+	}
+	return 0
+}
+
+func (x *WordReading) GetSupported() float32 {
+	if x != nil {
+		return x.Supported
+	}
+	return 0
+}
+
+func (x *WordReading) GetUnsupported() float32 {
+	if x != nil {
+		return x.Unsupported
+	}
+	return 0
+}
+
+func (x *WordReading) GetContradicted() float32 {
+	if x != nil {
+		return x.Contradicted
+	}
+	return 0
+}
+
+func (x *WordReading) GetCaution() float32 {
+	if x != nil {
+		return x.Caution
+	}
+	return 0
+}
+
+func (x *WordReading) GetBlock() uint32 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *WordReading) GetPassage() uint32 {
+	if x != nil {
+		return x.Passage
+	}
+	return 0
+}
+
+func (x *WordReading) GetAttention() float32 {
+	if x != nil {
+		return x.Attention
+	}
+	return 0
+}
+
 // Texts for the embedding model.
 type EmbedRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -292,7 +676,7 @@ type EmbedRequest struct {
 
 func (x *EmbedRequest) Reset() {
 	*x = EmbedRequest{}
-	mi := &file_dlos_v1_host_proto_msgTypes[4]
+	mi := &file_dlos_v1_host_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +688,7 @@ func (x *EmbedRequest) String() string {
 func (*EmbedRequest) ProtoMessage() {}
 
 func (x *EmbedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[4]
+	mi := &file_dlos_v1_host_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +701,7 @@ func (x *EmbedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmbedRequest.ProtoReflect.Descriptor instead.
 func (*EmbedRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{4}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EmbedRequest) GetHostToken() string {
@@ -345,7 +729,7 @@ type EmbedResponse struct {
 
 func (x *EmbedResponse) Reset() {
 	*x = EmbedResponse{}
-	mi := &file_dlos_v1_host_proto_msgTypes[5]
+	mi := &file_dlos_v1_host_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +741,7 @@ func (x *EmbedResponse) String() string {
 func (*EmbedResponse) ProtoMessage() {}
 
 func (x *EmbedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[5]
+	mi := &file_dlos_v1_host_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +754,7 @@ func (x *EmbedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmbedResponse.ProtoReflect.Descriptor instead.
 func (*EmbedResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{5}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EmbedResponse) GetVectors() [][]byte {
@@ -395,7 +779,7 @@ type RecallRequest struct {
 
 func (x *RecallRequest) Reset() {
 	*x = RecallRequest{}
-	mi := &file_dlos_v1_host_proto_msgTypes[6]
+	mi := &file_dlos_v1_host_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +791,7 @@ func (x *RecallRequest) String() string {
 func (*RecallRequest) ProtoMessage() {}
 
 func (x *RecallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[6]
+	mi := &file_dlos_v1_host_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +804,7 @@ func (x *RecallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRequest.ProtoReflect.Descriptor instead.
 func (*RecallRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{6}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RecallRequest) GetHostToken() string {
@@ -455,7 +839,7 @@ type RecallResponse struct {
 
 func (x *RecallResponse) Reset() {
 	*x = RecallResponse{}
-	mi := &file_dlos_v1_host_proto_msgTypes[7]
+	mi := &file_dlos_v1_host_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +851,7 @@ func (x *RecallResponse) String() string {
 func (*RecallResponse) ProtoMessage() {}
 
 func (x *RecallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[7]
+	mi := &file_dlos_v1_host_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +864,7 @@ func (x *RecallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallResponse.ProtoReflect.Descriptor instead.
 func (*RecallResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{7}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RecallResponse) GetRejections() []*Rejection {
@@ -508,7 +892,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_dlos_v1_host_proto_msgTypes[8]
+	mi := &file_dlos_v1_host_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +904,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[8]
+	mi := &file_dlos_v1_host_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +917,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{8}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Rejection) GetRequestId() string {
@@ -580,7 +964,7 @@ type RetrieveRequest struct {
 
 func (x *RetrieveRequest) Reset() {
 	*x = RetrieveRequest{}
-	mi := &file_dlos_v1_host_proto_msgTypes[9]
+	mi := &file_dlos_v1_host_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +976,7 @@ func (x *RetrieveRequest) String() string {
 func (*RetrieveRequest) ProtoMessage() {}
 
 func (x *RetrieveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[9]
+	mi := &file_dlos_v1_host_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +989,7 @@ func (x *RetrieveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetrieveRequest.ProtoReflect.Descriptor instead.
 func (*RetrieveRequest) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{9}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RetrieveRequest) GetHostToken() string {
@@ -642,7 +1026,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_dlos_v1_host_proto_msgTypes[10]
+	mi := &file_dlos_v1_host_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +1038,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[10]
+	mi := &file_dlos_v1_host_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +1051,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{10}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Query) GetText() string {
@@ -697,7 +1081,7 @@ type RetrieveResponse struct {
 
 func (x *RetrieveResponse) Reset() {
 	*x = RetrieveResponse{}
-	mi := &file_dlos_v1_host_proto_msgTypes[11]
+	mi := &file_dlos_v1_host_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +1093,7 @@ func (x *RetrieveResponse) String() string {
 func (*RetrieveResponse) ProtoMessage() {}
 
 func (x *RetrieveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[11]
+	mi := &file_dlos_v1_host_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +1106,7 @@ func (x *RetrieveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetrieveResponse.ProtoReflect.Descriptor instead.
 func (*RetrieveResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{11}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RetrieveResponse) GetResults() []*Retrieval {
@@ -758,7 +1142,7 @@ type Retrieval struct {
 
 func (x *Retrieval) Reset() {
 	*x = Retrieval{}
-	mi := &file_dlos_v1_host_proto_msgTypes[12]
+	mi := &file_dlos_v1_host_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +1154,7 @@ func (x *Retrieval) String() string {
 func (*Retrieval) ProtoMessage() {}
 
 func (x *Retrieval) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_host_proto_msgTypes[12]
+	mi := &file_dlos_v1_host_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +1167,7 @@ func (x *Retrieval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retrieval.ProtoReflect.Descriptor instead.
 func (*Retrieval) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_host_proto_rawDescGZIP(), []int{12}
+	return file_dlos_v1_host_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Retrieval) GetPassages() []uint32 {
@@ -847,7 +1231,32 @@ const file_dlos_v1_host_proto_rawDesc = "" +
 	"\aneutral\x18\x02 \x01(\x01R\aneutral\x12$\n" +
 	"\rcontradiction\x18\x03 \x01(\x01R\rcontradiction\x12\x14\n" +
 	"\x05model\x18\x04 \x01(\tR\x05model\x12\x1a\n" +
-	"\bunjudged\x18\x05 \x01(\tR\bunjudged\"C\n" +
+	"\bunjudged\x18\x05 \x01(\tR\bunjudged\"\x7f\n" +
+	"\vReadRequest\x12\x1d\n" +
+	"\n" +
+	"host_token\x18\x01 \x01(\tR\thostToken\x12&\n" +
+	"\x06blocks\x18\x02 \x03(\v2\x0e.dlos.v1.BlockR\x06blocks\x12)\n" +
+	"\awindows\x18\x03 \x03(\v2\x0f.dlos.v1.WindowR\awindows\"#\n" +
+	"\x05Block\x12\x1a\n" +
+	"\bpassages\x18\x01 \x03(\tR\bpassages\"R\n" +
+	"\x06Window\x12\x16\n" +
+	"\x06blocks\x18\x01 \x03(\rR\x06blocks\x12\x1a\n" +
+	"\bquestion\x18\x02 \x01(\tR\bquestion\x12\x14\n" +
+	"\x05words\x18\x03 \x03(\tR\x05words\":\n" +
+	"\fReadResponse\x12*\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.dlos.v1.ReadingR\aresults\"5\n" +
+	"\aReading\x12*\n" +
+	"\x05words\x18\x01 \x03(\v2\x14.dlos.v1.WordReadingR\x05words\"\x8e\x02\n" +
+	"\vWordReading\x12\x19\n" +
+	"\bno_claim\x18\x01 \x01(\x02R\anoClaim\x12\x18\n" +
+	"\ageneral\x18\x02 \x01(\x02R\ageneral\x12\x1c\n" +
+	"\tsupported\x18\x03 \x01(\x02R\tsupported\x12 \n" +
+	"\vunsupported\x18\x04 \x01(\x02R\vunsupported\x12\"\n" +
+	"\fcontradicted\x18\x05 \x01(\x02R\fcontradicted\x12\x18\n" +
+	"\acaution\x18\x06 \x01(\x02R\acaution\x12\x14\n" +
+	"\x05block\x18\a \x01(\rR\x05block\x12\x18\n" +
+	"\apassage\x18\b \x01(\rR\apassage\x12\x1c\n" +
+	"\tattention\x18\t \x01(\x02R\tattention\"C\n" +
 	"\fEmbedRequest\x12\x1d\n" +
 	"\n" +
 	"host_token\x18\x01 \x01(\tR\thostToken\x12\x14\n" +
@@ -889,9 +1298,10 @@ const file_dlos_v1_host_proto_rawDesc = "" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12(\n" +
 	"\averdict\x18\x03 \x01(\x0e2\x0e.dlos.v1.LabelR\averdict\x12%\n" +
 	"\x04path\x18\x04 \x03(\v2\x11.dlos.v1.CitationR\x04path\x12\x18\n" +
-	"\afailure\x18\x05 \x01(\tR\afailure2\xfc\x01\n" +
+	"\afailure\x18\x05 \x01(\tR\afailure2\xb1\x02\n" +
 	"\vHostService\x129\n" +
-	"\x06Entail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x126\n" +
+	"\x06Entail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x123\n" +
+	"\x04Read\x12\x14.dlos.v1.ReadRequest\x1a\x15.dlos.v1.ReadResponse\x126\n" +
 	"\x05Embed\x12\x15.dlos.v1.EmbedRequest\x1a\x16.dlos.v1.EmbedResponse\x129\n" +
 	"\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponse\x12?\n" +
 	"\bRetrieve\x12\x18.dlos.v1.RetrieveRequest\x1a\x19.dlos.v1.RetrieveResponseBq\n" +
@@ -909,49 +1319,61 @@ func file_dlos_v1_host_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_host_proto_rawDescData
 }
 
-var file_dlos_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_dlos_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_dlos_v1_host_proto_goTypes = []any{
 	(*EntailRequest)(nil),    // 0: dlos.v1.EntailRequest
 	(*Pair)(nil),             // 1: dlos.v1.Pair
 	(*EntailResponse)(nil),   // 2: dlos.v1.EntailResponse
 	(*Entailment)(nil),       // 3: dlos.v1.Entailment
-	(*EmbedRequest)(nil),     // 4: dlos.v1.EmbedRequest
-	(*EmbedResponse)(nil),    // 5: dlos.v1.EmbedResponse
-	(*RecallRequest)(nil),    // 6: dlos.v1.RecallRequest
-	(*RecallResponse)(nil),   // 7: dlos.v1.RecallResponse
-	(*Rejection)(nil),        // 8: dlos.v1.Rejection
-	(*RetrieveRequest)(nil),  // 9: dlos.v1.RetrieveRequest
-	(*Query)(nil),            // 10: dlos.v1.Query
-	(*RetrieveResponse)(nil), // 11: dlos.v1.RetrieveResponse
-	(*Retrieval)(nil),        // 12: dlos.v1.Retrieval
-	(*Claim)(nil),            // 13: dlos.v1.Claim
-	(*Passage)(nil),          // 14: dlos.v1.Passage
-	(Label)(0),               // 15: dlos.v1.Label
-	(*Citation)(nil),         // 16: dlos.v1.Citation
+	(*ReadRequest)(nil),      // 4: dlos.v1.ReadRequest
+	(*Block)(nil),            // 5: dlos.v1.Block
+	(*Window)(nil),           // 6: dlos.v1.Window
+	(*ReadResponse)(nil),     // 7: dlos.v1.ReadResponse
+	(*Reading)(nil),          // 8: dlos.v1.Reading
+	(*WordReading)(nil),      // 9: dlos.v1.WordReading
+	(*EmbedRequest)(nil),     // 10: dlos.v1.EmbedRequest
+	(*EmbedResponse)(nil),    // 11: dlos.v1.EmbedResponse
+	(*RecallRequest)(nil),    // 12: dlos.v1.RecallRequest
+	(*RecallResponse)(nil),   // 13: dlos.v1.RecallResponse
+	(*Rejection)(nil),        // 14: dlos.v1.Rejection
+	(*RetrieveRequest)(nil),  // 15: dlos.v1.RetrieveRequest
+	(*Query)(nil),            // 16: dlos.v1.Query
+	(*RetrieveResponse)(nil), // 17: dlos.v1.RetrieveResponse
+	(*Retrieval)(nil),        // 18: dlos.v1.Retrieval
+	(*Claim)(nil),            // 19: dlos.v1.Claim
+	(*Passage)(nil),          // 20: dlos.v1.Passage
+	(Label)(0),               // 21: dlos.v1.Label
+	(*Citation)(nil),         // 22: dlos.v1.Citation
 }
 var file_dlos_v1_host_proto_depIdxs = []int32{
 	1,  // 0: dlos.v1.EntailRequest.pairs:type_name -> dlos.v1.Pair
 	3,  // 1: dlos.v1.EntailResponse.results:type_name -> dlos.v1.Entailment
-	8,  // 2: dlos.v1.RecallResponse.rejections:type_name -> dlos.v1.Rejection
-	13, // 3: dlos.v1.Rejection.statements:type_name -> dlos.v1.Claim
-	10, // 4: dlos.v1.RetrieveRequest.queries:type_name -> dlos.v1.Query
-	12, // 5: dlos.v1.RetrieveResponse.results:type_name -> dlos.v1.Retrieval
-	14, // 6: dlos.v1.RetrieveResponse.passages:type_name -> dlos.v1.Passage
-	15, // 7: dlos.v1.Retrieval.verdict:type_name -> dlos.v1.Label
-	16, // 8: dlos.v1.Retrieval.path:type_name -> dlos.v1.Citation
-	0,  // 9: dlos.v1.HostService.Entail:input_type -> dlos.v1.EntailRequest
-	4,  // 10: dlos.v1.HostService.Embed:input_type -> dlos.v1.EmbedRequest
-	6,  // 11: dlos.v1.HostService.Recall:input_type -> dlos.v1.RecallRequest
-	9,  // 12: dlos.v1.HostService.Retrieve:input_type -> dlos.v1.RetrieveRequest
-	2,  // 13: dlos.v1.HostService.Entail:output_type -> dlos.v1.EntailResponse
-	5,  // 14: dlos.v1.HostService.Embed:output_type -> dlos.v1.EmbedResponse
-	7,  // 15: dlos.v1.HostService.Recall:output_type -> dlos.v1.RecallResponse
-	11, // 16: dlos.v1.HostService.Retrieve:output_type -> dlos.v1.RetrieveResponse
-	13, // [13:17] is the sub-list for method output_type
-	9,  // [9:13] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	5,  // 2: dlos.v1.ReadRequest.blocks:type_name -> dlos.v1.Block
+	6,  // 3: dlos.v1.ReadRequest.windows:type_name -> dlos.v1.Window
+	8,  // 4: dlos.v1.ReadResponse.results:type_name -> dlos.v1.Reading
+	9,  // 5: dlos.v1.Reading.words:type_name -> dlos.v1.WordReading
+	14, // 6: dlos.v1.RecallResponse.rejections:type_name -> dlos.v1.Rejection
+	19, // 7: dlos.v1.Rejection.statements:type_name -> dlos.v1.Claim
+	16, // 8: dlos.v1.RetrieveRequest.queries:type_name -> dlos.v1.Query
+	18, // 9: dlos.v1.RetrieveResponse.results:type_name -> dlos.v1.Retrieval
+	20, // 10: dlos.v1.RetrieveResponse.passages:type_name -> dlos.v1.Passage
+	21, // 11: dlos.v1.Retrieval.verdict:type_name -> dlos.v1.Label
+	22, // 12: dlos.v1.Retrieval.path:type_name -> dlos.v1.Citation
+	0,  // 13: dlos.v1.HostService.Entail:input_type -> dlos.v1.EntailRequest
+	4,  // 14: dlos.v1.HostService.Read:input_type -> dlos.v1.ReadRequest
+	10, // 15: dlos.v1.HostService.Embed:input_type -> dlos.v1.EmbedRequest
+	12, // 16: dlos.v1.HostService.Recall:input_type -> dlos.v1.RecallRequest
+	15, // 17: dlos.v1.HostService.Retrieve:input_type -> dlos.v1.RetrieveRequest
+	2,  // 18: dlos.v1.HostService.Entail:output_type -> dlos.v1.EntailResponse
+	7,  // 19: dlos.v1.HostService.Read:output_type -> dlos.v1.ReadResponse
+	11, // 20: dlos.v1.HostService.Embed:output_type -> dlos.v1.EmbedResponse
+	13, // 21: dlos.v1.HostService.Recall:output_type -> dlos.v1.RecallResponse
+	17, // 22: dlos.v1.HostService.Retrieve:output_type -> dlos.v1.RetrieveResponse
+	18, // [18:23] is the sub-list for method output_type
+	13, // [13:18] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_host_proto_init() }
@@ -967,7 +1389,7 @@ func file_dlos_v1_host_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_host_proto_rawDesc), len(file_dlos_v1_host_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	HostService_Entail_FullMethodName   = "/dlos.v1.HostService/Entail"
+	HostService_Read_FullMethodName     = "/dlos.v1.HostService/Read"
 	HostService_Embed_FullMethodName    = "/dlos.v1.HostService/Embed"
 	HostService_Recall_FullMethodName   = "/dlos.v1.HostService/Recall"
 	HostService_Retrieve_FullMethodName = "/dlos.v1.HostService/Retrieve"
@@ -36,6 +37,9 @@ type HostServiceClient interface {
 	// Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
 	// RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
 	Entail(ctx context.Context, in *EntailRequest, opts ...grpc.CallOption) (*EntailResponse, error)
+	// Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+	// Fails as Entail does.
+	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (*ReadResponse, error)
 	// Gives each text a vector that lies near those of texts with a like meaning, in any language.
 	// A vector depends on its own text alone. Fails as Entail does.
 	Embed(ctx context.Context, in *EmbedRequest, opts ...grpc.CallOption) (*EmbedResponse, error)
@@ -59,6 +63,16 @@ func (c *hostServiceClient) Entail(ctx context.Context, in *EntailRequest, opts 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EntailResponse)
 	err := c.cc.Invoke(ctx, HostService_Entail_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *hostServiceClient) Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (*ReadResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadResponse)
+	err := c.cc.Invoke(ctx, HostService_Read_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +120,9 @@ type HostServiceServer interface {
 	// Fails with UNAUTHENTICATED if the token's call has ended, DEADLINE_EXCEEDED if its time is up,
 	// RESOURCE_EXHAUSTED on a full queue, and UNAVAILABLE while a model downloads or loads.
 	Entail(context.Context, *EntailRequest) (*EntailResponse, error)
+	// Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+	// Fails as Entail does.
+	Read(context.Context, *ReadRequest) (*ReadResponse, error)
 	// Gives each text a vector that lies near those of texts with a like meaning, in any language.
 	// A vector depends on its own text alone. Fails as Entail does.
 	Embed(context.Context, *EmbedRequest) (*EmbedResponse, error)
@@ -127,6 +144,9 @@ type UnimplementedHostServiceServer struct{}
 
 func (UnimplementedHostServiceServer) Entail(context.Context, *EntailRequest) (*EntailResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Entail not implemented")
+}
+func (UnimplementedHostServiceServer) Read(context.Context, *ReadRequest) (*ReadResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Read not implemented")
 }
 func (UnimplementedHostServiceServer) Embed(context.Context, *EmbedRequest) (*EmbedResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Embed not implemented")
@@ -172,6 +192,24 @@ func _HostService_Entail_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(HostServiceServer).Entail(ctx, req.(*EntailRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _HostService_Read_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(HostServiceServer).Read(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: HostService_Read_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(HostServiceServer).Read(ctx, req.(*ReadRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -240,6 +278,10 @@ var HostService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Entail",
 			Handler:    _HostService_Entail_Handler,
+		},
+		{
+			MethodName: "Read",
+			Handler:    _HostService_Read_Handler,
 		},
 		{
 			MethodName: "Embed",

@@ -277,7 +277,7 @@ type RunResponse struct {
 	// The id of the last attempt's decision.
 	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// PASS if `final_output` passed, perhaps after rewrites. BLOCK if it is the fallback.
-	// REWRITE only in shadow mode, or where the request asked for no rewrite.
+	// REWRITE only in shadow mode, under `on_doubt = "deliver"`, or where the request asked for no rewrite.
 	Decision Decision `protobuf:"varint,2,opt,name=decision,proto3,enum=dlos.v1.Decision" json:"decision,omitempty"`
 	// The text to deliver.
 	FinalOutput string `protobuf:"bytes,3,opt,name=final_output,json=finalOutput,proto3" json:"final_output,omitempty"`

@@ -164,8 +164,8 @@ type ValidateStreamResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Text to deliver, after all earlier text. After BLOCK it is the fallback.
 	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	// The strictest decision so far. REWRITE says that something was repaired or dropped.
-	// BLOCK ends the stream.
+	// The strictest decision so far. REWRITE says that something was repaired or dropped, or under
+	// `on_doubt = "deliver"` is in doubt. BLOCK ends the stream.
 	Decision Decision `protobuf:"varint,2,opt,name=decision,proto3,enum=dlos.v1.Decision" json:"decision,omitempty"`
 	// The findings since the last message. Offsets count in all the text that was sent.
 	Findings []*Finding `protobuf:"bytes,3,rep,name=findings,proto3" json:"findings,omitempty"`

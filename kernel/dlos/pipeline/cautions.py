@@ -1,20 +1,22 @@
 """Finds what repair may not cut from a draft: its conditions, exceptions, warnings and advice."""
 
+import math
 import re
-from itertools import groupby
+from bisect import bisect_left, bisect_right
+from statistics import fmean
 
 from dlos.core.errors import SetupError
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.repair.losses import Cautions
 from dlos.text.language import ENGLISH
-from dlos_sdk.v1.analysis_pb2 import Analysis
+from dlos_sdk.v1.analysis_pb2 import Analysis, Sentence
 from dlos_sdk.v1.host_pb2 import Window
 
 _WORD = re.compile(r"\S{1,40}")
 _WINDOW_WORDS = 200
 # Cutting a warning does more harm than withholding an answer.
-_MAY_BE_A_CAUTION = 0.3
-_LEAST_WORDS = 2
+_MAY_BE_A_CAUTION = 0.1
+_LEAST = 1e-6
 
 
 async def find_cautions(scheduler: Scheduler, grant: Grant, draft: str, analysis: Analysis) -> Cautions:
@@ -27,7 +29,12 @@ async def find_cautions(scheduler: Scheduler, grant: Grant, draft: str, analysis
         readings = await scheduler.read(grant, [], windows) if windows else []
     except SetupError:
         return None
-    read = (word for reading in readings for word in reading.words)
-    marked = zip(words, (word.caution >= _MAY_BE_A_CAUTION for word in read), strict=True)
-    runs = ([word for word, _ in run] for is_caution, run in groupby(marked, key=lambda pair: pair[1]) if is_caution)
-    return [(run[0].start(), run[-1].end()) for run in runs if len(run) >= _LEAST_WORDS] + unread
+    shares = [word.caution for reading in readings for word in reading.words]
+    ends = [word.end() for word in words]
+
+    def is_caution(sentence: Sentence) -> bool:
+        own = shares[bisect_right(ends, sentence.start) : bisect_left(ends, sentence.end) + 1]
+        logits = [math.log((share + _LEAST) / (1 - share + _LEAST)) for share in own]
+        return not logits or fmean(logits) >= math.log(_MAY_BE_A_CAUTION / (1 - _MAY_BE_A_CAUTION))
+
+    return [(each.start, each.end) for each in analysis.sentences if is_caution(each)] + unread

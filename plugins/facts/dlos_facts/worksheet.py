@@ -1,6 +1,7 @@
 """Ties each figure of an answer to the evidence or the conversation, or has the calculator derive it."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from dlos_sdk.values import Match, compare, ends
 _IN_SENTENCE, _IN_ANSWER, _IN_EVIDENCE = 1.2, 2.0, 2.0
 _NEAR_SENTENCES = 12
 _MOST_SEARCHES = 24
+_NUMERAL = re.compile(r"\d+(?:[,. ']\d+)*")
 # These are as often the writer's own: "one of the two".
 _SMALL_COUNTS = (1, 2, 3)
 # A figure that a source has may still be worked out from the user's, if in so few bits.
@@ -120,7 +122,7 @@ def _is_open(value: pb.Value, stating: Sequence[Figure]) -> bool:
 
 def _spelling(said: Figure, stating: Sequence[Figure]) -> str:
     def is_plain(figure: Figure) -> bool:
-        digits = ["".join(filter(str.isdigit, each.text)) for each in (said, figure)]
+        digits = ["".join(_NUMERAL.findall(each.text)) for each in (said, figure)]
         counts = [(each.value.kind, each.value.written or each.value.amount) for each in (said, figure)]
         return digits[0] == digits[1] if all(digits) or said.value.kind not in AMOUNTS else counts[0] == counts[1]
 

@@ -314,7 +314,7 @@ class WordReading(_message.Message):
     contradicted: _builtins.float
     """A claim that the evidence goes against."""
     caution: _builtins.float
-    """The probability that it is part of a condition, an exception, a warning or urgent advice."""
+    """How likely it is part of a condition, an exception, a warning or urgent advice. Average the logits of a sentence."""
     block: _builtins.int
     """The block with the passage that bears most on it, as an index into `Window.blocks`."""
     passage: _builtins.int

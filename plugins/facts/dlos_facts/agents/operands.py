@@ -47,7 +47,7 @@ class Operands:
     def _terms(self) -> Iterator[Term]:
         factors = [plain(factor) for factor in self.factors if factor > 1]
         shares = [Term(100 * share, f"{spelled(100 * share)}%") for share in self.shares]
-        bit = 1
+        bit, singles = 1, dict[str, int]()
         for terms, most, unit, least in (
             (self.singles, _MOST_SINGLES, MONEY, 1.0),
             (self.totals, _MOST_TOTALS, MONEY, 2.0),
@@ -57,7 +57,13 @@ class Operands:
             distinct = {term.amount: term for term in reversed(terms) if term.amount}
             order = list(dict.fromkeys(term.amount for term in terms if term.amount))[:most]
             for rank, amount in enumerate(order, 1):
-                yield distinct[amount]._replace(unit=unit, cost=least + math.log2(rank), uses=bit)
+                term, uses = distinct[amount], bit
+                if terms is self.singles:
+                    singles[term.working] = bit
+                elif terms is self.totals:
+                    # Or an amount could go into a working twice, alone and within its total.
+                    uses |= sum({singles.get(part, 0) for part in term.working.split()})
+                yield term._replace(unit=unit, cost=least + math.log2(rank), uses=uses)
                 bit <<= 1
 
 

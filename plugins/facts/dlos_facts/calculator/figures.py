@@ -20,6 +20,7 @@ _A_COUNT, _A_MEASURE = 1.5, 2.5
 _USERS = (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
 _LONGEST_RUN = 12
 _CONSTANTS = ((2, 3.0), (3, 5.0), (12, 4.5), (7, 5.5), (4, 5.5), (52, 7.0), (100, 7.0), (1000, 6.0))
+_POWERS_OF_TEN = frozenset(("100", "1000"))
 _DURATIONS = {
     "s": ((60, "minutes"), (3600, "hours"), (DAY, "days"), (7 * DAY, "weeks")),
     "month": ((1, "months"), (12, "years")),
@@ -51,9 +52,16 @@ def worked_out(target: Figure, figures: Sequence[Figure], most: float = math.inf
         exact = step / 2 if not math.isclose(step, 1) else 0.005
         for slack in dict.fromkeys((exact, max(step / 2, _ABOUT * amount if value.bound else 0))):
             budget = min(affordable(amount, slack) - _ROUNDED * (slack != exact), most)
-            if found := search.find(Target(amount - slack - 1e-9, amount + slack + 1e-9, _unit(value)), budget):
+            found = search.find(Target(amount - slack - 1e-9, amount + slack + 1e-9, _unit(value)), budget)
+            if found and not _is_a_slipped_point(found, len(figures)):
                 return found
     return None
+
+
+def _is_a_slipped_point(term: Term, constants: int) -> bool:
+    """One figure times a power of ten is the very error to catch. Units are converted where values are compared."""
+    has_one_figure = term.uses.bit_count() == 2 and bool(term.uses >> constants)
+    return has_one_figure and not _POWERS_OF_TEN.isdisjoint(term.working.split())
 
 
 def affordable(amount: float, slack: float) -> float:
@@ -93,7 +101,7 @@ def _operands(figures: Sequence[Figure], target: pb.Value) -> Iterator[Term]:
                 if known is None or each.cost < known.cost:
                     cheapest[each.amount, each.unit] = each
     yield from cheapest.values()
-    yield from (Term(n, str(n), BARE, cost, 1 << len(figures)) for n, cost in _CONSTANTS)
+    yield from (Term(n, str(n), BARE, cost, 1 << len(figures), is_constant=True) for n, cost in _CONSTANTS)
     units = (BARE, MONEY) if _unit(target) == BARE else (_unit(target),)
     alike = [(group, term) for group, term in rows if term.unit in units or (term.unit == BARE and term.amount > 99)]
     for _, members in groupby(alike, key=lambda row: row[0]):

@@ -12,7 +12,8 @@ from dlos_facts.calculator.terms import BARE, MONEY, PERCENT, Term
 
 MAX_OPERANDS = 36
 _MOST_PAIR_COST = 13
-_MOST_STEPS = 1500
+# How many steps are undone, and in how many tries.
+_ROUNDS = ((1, 3000), (3, 1500))
 _LEAST_REST = 1.0
 _ROUNDING_UP = 1.5
 _AS_PERCENT = 1.5
@@ -44,33 +45,37 @@ class Search:
         self._by_cost = sorted([*singles, *(term for term in pairs if term.cost < _MOST_PAIR_COST)], key=_cost)
         self._by_amount = sorted(self._by_cost, key=lambda term: term.amount)
         self._amounts = [term.amount for term in self._by_amount]
-        self._steps_left = 0
+        self._tries_left = 0
 
     def find(self, target: Target, budget: float) -> Term | None:
-        # In widening rounds, so that a cheap working is found before the steps run out.
-        for limit in (budget - 6, budget - 3, budget):
-            self._steps_left = _MOST_STEPS
-            if found := self._solve(target, limit, 0):
-                return found
-        return None
+        # Short workings first, so that they are found before the tries run out.
+        best = None
+        for steps, tries in _ROUNDS:
+            self._tries_left = tries
+            best = self._solve(target, best.cost if best else budget, 0, steps) or best
+        return best
 
-    def _solve(self, target: Target, budget: float, used: int) -> Term | None:
-        self._steps_left -= 1
+    def _solve(self, target: Target, budget: float, used: int, steps: int) -> Term | None:
+        self._tries_left -= 1
         best = None
         for term in self._by_amount[bisect_left(self._amounts, target.low) : bisect_right(self._amounts, target.high)]:
             # A product or a quotient of two measures has a unit that is not followed.
             is_compound = term.unit == BARE and not term.is_sum and term.uses.bit_count() > 1 and target.unit != MONEY
             cost = term.cost + t.mixing(term.unit, target.unit) / (4 if is_compound and target.unit != PERCENT else 1)
             # A figure alone is no working.
-            is_alone = not used and term.uses.bit_count() == 1
+            is_alone = (not used and term.uses.bit_count() == 1) or term.is_constant
             if cost < budget and not term.uses & used and not is_alone:
                 best, budget = term._replace(cost=cost, unit=target.unit), cost
-        for last in self._by_cost:
-            if last.cost + t.ADD + _LEAST_REST >= budget or self._steps_left <= 0:
+        for last in self._by_cost if steps else ():
+            if last.cost + t.ADD + _LEAST_REST >= budget or self._tries_left <= 0:
                 break
             for rest, cost, redo in () if last.uses & used else _undone(target, last):
                 left = budget - last.cost - cost
-                if left > _LEAST_REST and rest.high > 0 and (first := self._solve(rest, left, used | last.uses)):
+                if (
+                    left > _LEAST_REST
+                    and rest.high > 0
+                    and (first := self._solve(rest, left, used | last.uses, steps - 1))
+                ):
                     budget = first.cost + last.cost + cost
                     best = redo(first)._replace(cost=budget, unit=target.unit)
         return best
@@ -85,7 +90,7 @@ def _is_factor(term: Term) -> bool:
 
 
 def _steps(one: Term, other: Term) -> Iterator[Term]:
-    if t.mixing(one.unit, other.unit) < math.inf:
+    if t.mixing(one.unit, other.unit) < math.inf and not (one.is_constant or other.is_constant):
         if one.uses < other.uses:
             yield t.plus(one, other)
             if one.passages == other.passages != ():
@@ -112,7 +117,7 @@ def _steps(one: Term, other: Term) -> Iterator[Term]:
 
 def _undone(target: Target, last: Term) -> Iterator[tuple[Target, float, Callable[[Term], Term]]]:
     """If `last` went into the last step: what the rest came to, what that step costs, and the step itself."""
-    if (mixing := t.mixing(last.unit, target.unit)) < math.inf:
+    if (mixing := t.mixing(last.unit, target.unit)) < math.inf and not last.is_constant:
         yield target.shifted(-last.amount), t.ADD + mixing, partial(t.plus, other=last)
         yield target.shifted(last.amount), t.SUBTRACT + mixing, partial(t.minus, other=last)
         rest = Target(last.amount - target.high, last.amount - target.low, target.unit)

@@ -27,6 +27,8 @@ class Term(NamedTuple):
     """A bit for each figure in it, since a working takes a figure once."""
     passages: tuple[Passage, ...] = ()
     is_sum: bool = False
+    is_constant: bool = False
+    """Such as the 12 months of a year, which no text need state. It only multiplies or divides."""
     as_factor: float = 0
     """What it costs beyond that to multiply or divide by it: a deadline in the evidence is seldom a count."""
     sides: tuple["Term", "Term"] | None = None

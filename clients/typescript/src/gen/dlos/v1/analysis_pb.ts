@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/analysis.proto.
  */
 export const file_dlos_v1_analysis: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL2FuYWx5c2lzLnByb3RvEgdkbG9zLnYxIrgCCghBbmFseXNpcxIkCglzZW50ZW5jZXMYASADKAsyES5kbG9zLnYxLlNlbnRlbmNlEh4KBmNsYWltcxgCIAMoCzIOLmRsb3MudjEuQ2xhaW0SIgoIcGFzc2FnZXMYAyADKAsyEC5kbG9zLnYxLlBhc3NhZ2USHwoHY29udGV4dBgEIAMoCzIOLmRsb3MudjEuQ2xhaW0SFAoMaGFzX2V2aWRlbmNlGAUgASgIEiEKCHJlcXVpcmVkGAYgAygLMg8uZGxvcy52MS5DbGF1c2USHgoGYXNpZGVzGAcgAygLMg4uZGxvcy52MS5DbGFpbRIjCglhcmd1bWVudHMYCCADKAsyEC5kbG9zLnYxLlBhc3NhZ2USIwoJcXVlc3Rpb25zGAkgAygLMhAuZGxvcy52MS5QYXNzYWdlInYKCFNlbnRlbmNlEg0KBXN0YXJ0GAEgASgNEgsKA2VuZBgCIAEoDRIMCgR0ZXh0GAMgASgJEgwKBGNvZGUYBCABKAgSIAoHY2xhdXNlcxgFIAMoCzIPLmRsb3MudjEuQ2xhdXNlEhAKCGxhbmd1YWdlGAYgASgJIkQKBkNsYXVzZRINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SDAoEdGV4dBgDIAEoCRIQCghjb3VydGVzeRgEIAEoCCKeAgoFQ2xhaW0SDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEgwKBHRleHQYAyABKAkSFwoKdmVyYl9zdGFydBgEIAEoDUgAiAEBEhAKCHNlbnRlbmNlGAUgASgNEhAKCGxhbmd1YWdlGAYgASgJEhwKBXdvcmRzGAcgAygLMg0uZGxvcy52MS5Xb3JkEh4KBnZhbHVlcxgIIAMoCzIOLmRsb3MudjEuVmFsdWUSDQoFY2l0ZWQYCSADKAkSHwoGb3JpZ2luGAogASgOMg8uZGxvcy52MS5PcmlnaW4SDgoGc291cmNlGAsgASgJEhAKCGZyYWdtZW50GAwgASgIEg8KB2ltcGxpZWQYDSABKAhCDQoLX3ZlcmJfc3RhcnQiewoEV29yZBINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SDAoEdGVybRgDIAEoCRIPCgdjb250ZW50GAQgASgIEgwKBG5hbWUYBSABKAgSGQoMc291cmNlX3N0YXJ0GAYgASgNSACIAQFCDwoNX3NvdXJjZV9zdGFydCLCAgoHUGFzc2FnZRIOCgZzb3VyY2UYASABKAkSHwoGb3JpZ2luGAIgASgOMg8uZGxvcy52MS5PcmlnaW4SDQoFc3RhcnQYAyABKA0SCwoDZW5kGAQgASgNEgwKBHRleHQYBSABKAkSDQoFdGVybXMYBiADKAkSHgoGdmFsdWVzGAcgAygLMg4uZGxvcy52MS5WYWx1ZRIQCghsYW5ndWFnZRgIIAEoCRIdCgVmaWVsZBgJIAEoCzIOLmRsb3MudjEuRmllbGQSDQoFcXVvdGUYCiABKAkSDwoHaGVhZGluZxgLIAEoCRIVCg1oZWFkaW5nX3Rlcm1zGAwgAygJEhMKC2NhcGl0YWxpc2VkGA0gAygNEh0KBXBsYWNlGA4gASgLMg4uZGxvcy52MS5QbGFjZRIRCglmcm9tX3VzZXIYDyABKAgihQEKBUZpZWxkEgwKBHBhdGgYASABKAkSDgoGcmVjb3JkGAIgASgJEhEKCWtleV90ZXJtcxgDIAMoCRIUCgxwYXJlbnRfdGVybXMYBCADKAkSIAoEa2luZBgFIAEoDjISLmRsb3MudjEuRmllbGRLaW5kEhMKC3ZhbHVlX3N0YXJ0GAYgASgNIrUDCgVWYWx1ZRINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SIAoEa2luZBgDIAEoDjISLmRsb3MudjEuVmFsdWVLaW5kEg4KBmFtb3VudBgEIAEoARIWCglyYW5nZV9lbmQYBSABKAFIAIgBARIMCgR1bml0GAYgASgJEhEKCXByZWNpc2lvbhgHIAEoARIdCgVib3VuZBgIIAEoDjIOLmRsb3MudjEuQm91bmQSDAoEeWVhchgJIAEoDRINCgVtb250aBgKIAEoDRILCgNkYXkYCyABKA0SEQoJYW1iaWd1b3VzGAwgASgIEhQKB3dyaXR0ZW4YDSABKAFIAYgBARIYCgt3cml0dGVuX2VuZBgOIAEoAUgCiAEBEhIKCmZpcnN0X3dvcmQYDyABKA0SEAoIZW5kX3dvcmQYECABKA0SGQoMb3RoZXJfYW1vdW50GBEgASgBSAOIAQESDgoGcGVyaW9kGBIgASgJEg0KBXNjYWxlGBMgASgBQgwKCl9yYW5nZV9lbmRCCgoIX3dyaXR0ZW5CDgoMX3dyaXR0ZW5fZW5kQg8KDV9vdGhlcl9hbW91bnQqtwEKBk9yaWdpbhIWChJPUklHSU5fVU5TUEVDSUZJRUQQABIRCg1PUklHSU5fT1VUUFVUEAESEwoPT1JJR0lOX0VWSURFTkNFEAISDwoLT1JJR0lOX1RPT0wQAxIRCg1PUklHSU5fU1lTVEVNEAQSDwoLT1JJR0lOX1VTRVIQBRIRCg1PUklHSU5fUFJPTVBUEAYSFAoQT1JJR0lOX0FTU0lTVEFOVBAHEg8KC09SSUdJTl9GQUNUEAgqkwEKCUZpZWxkS2luZBIaChZGSUVMRF9LSU5EX1VOU1BFQ0lGSUVEEAASFAoQRklFTERfS0lORF9WQUxVRRABEhMKD0ZJRUxEX0tJTkRfVFJVRRACEhQKEEZJRUxEX0tJTkRfRkFMU0UQAxITCg9GSUVMRF9LSU5EX05VTEwQBBIUChBGSUVMRF9LSU5EX1BST1NFEAUq+gEKCVZhbHVlS2luZBIaChZWQUxVRV9LSU5EX1VOU1BFQ0lGSUVEEAASFQoRVkFMVUVfS0lORF9OVU1CRVIQARIUChBWQUxVRV9LSU5EX01PTkVZEAISFgoSVkFMVUVfS0lORF9QRVJDRU5UEAMSFwoTVkFMVUVfS0lORF9RVUFOVElUWRAEEhMKD1ZBTFVFX0tJTkRfREFURRAFEhMKD1ZBTFVFX0tJTkRfVElNRRAGEhYKElZBTFVFX0tJTkRfV0VFS0RBWRAHEhYKElZBTFVFX0tJTkRfT1JESU5BTBAIEhkKFVZBTFVFX0tJTkRfSURFTlRJRklFUhAJKlEKBUJvdW5kEhUKEUJPVU5EX1VOU1BFQ0lGSUVEEAASDwoLQk9VTkRfQUJPVVQQARIPCgtCT1VORF9BQk9WRRACEg8KC0JPVU5EX0JFTE9XEANCEUINQW5hbHlzaXNQcm90b1ABYgZwcm90bzM", [file_dlos_v1_place]);
+  fileDesc("ChZkbG9zL3YxL2FuYWx5c2lzLnByb3RvEgdkbG9zLnYxIt8CCghBbmFseXNpcxIkCglzZW50ZW5jZXMYASADKAsyES5kbG9zLnYxLlNlbnRlbmNlEh4KBmNsYWltcxgCIAMoCzIOLmRsb3MudjEuQ2xhaW0SIgoIcGFzc2FnZXMYAyADKAsyEC5kbG9zLnYxLlBhc3NhZ2USHwoHY29udGV4dBgEIAMoCzIOLmRsb3MudjEuQ2xhaW0SFAoMaGFzX2V2aWRlbmNlGAUgASgIEiEKCHJlcXVpcmVkGAYgAygLMg8uZGxvcy52MS5DbGF1c2USHgoGYXNpZGVzGAcgAygLMg4uZGxvcy52MS5DbGFpbRIjCglhcmd1bWVudHMYCCADKAsyEC5kbG9zLnYxLlBhc3NhZ2USIwoJcXVlc3Rpb25zGAkgAygLMhAuZGxvcy52MS5QYXNzYWdlEiUKC2NhbGxfZmllbGRzGAogAygLMhAuZGxvcy52MS5QYXNzYWdlIsMBCghTZW50ZW5jZRINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SDAoEdGV4dBgDIAEoCRIMCgRjb2RlGAQgASgIEiAKB2NsYXVzZXMYBSADKAsyDy5kbG9zLnYxLkNsYXVzZRIQCghsYW5ndWFnZRgGIAEoCRIeCgZ2YWx1ZXMYByADKAsyDi5kbG9zLnYxLlZhbHVlEg0KBXRlcm1zGAggAygJEhwKBW1hcmtzGAkgAygLMg0uZGxvcy52MS5NYXJrIkMKBE1hcmsSDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEg0KBWNpdGVkGAMgAygJEhAKCGRhbmdsaW5nGAQgASgIIkQKBkNsYXVzZRINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SDAoEdGV4dBgDIAEoCRIQCghjb3VydGVzeRgEIAEoCCKeAgoFQ2xhaW0SDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEgwKBHRleHQYAyABKAkSFwoKdmVyYl9zdGFydBgEIAEoDUgAiAEBEhAKCHNlbnRlbmNlGAUgASgNEhAKCGxhbmd1YWdlGAYgASgJEhwKBXdvcmRzGAcgAygLMg0uZGxvcy52MS5Xb3JkEh4KBnZhbHVlcxgIIAMoCzIOLmRsb3MudjEuVmFsdWUSDQoFY2l0ZWQYCSADKAkSHwoGb3JpZ2luGAogASgOMg8uZGxvcy52MS5PcmlnaW4SDgoGc291cmNlGAsgASgJEhAKCGZyYWdtZW50GAwgASgIEg8KB2ltcGxpZWQYDSABKAhCDQoLX3ZlcmJfc3RhcnQiewoEV29yZBINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SDAoEdGVybRgDIAEoCRIPCgdjb250ZW50GAQgASgIEgwKBG5hbWUYBSABKAgSGQoMc291cmNlX3N0YXJ0GAYgASgNSACIAQFCDwoNX3NvdXJjZV9zdGFydCLCAgoHUGFzc2FnZRIOCgZzb3VyY2UYASABKAkSHwoGb3JpZ2luGAIgASgOMg8uZGxvcy52MS5PcmlnaW4SDQoFc3RhcnQYAyABKA0SCwoDZW5kGAQgASgNEgwKBHRleHQYBSABKAkSDQoFdGVybXMYBiADKAkSHgoGdmFsdWVzGAcgAygLMg4uZGxvcy52MS5WYWx1ZRIQCghsYW5ndWFnZRgIIAEoCRIdCgVmaWVsZBgJIAEoCzIOLmRsb3MudjEuRmllbGQSDQoFcXVvdGUYCiABKAkSDwoHaGVhZGluZxgLIAEoCRIVCg1oZWFkaW5nX3Rlcm1zGAwgAygJEhMKC2NhcGl0YWxpc2VkGA0gAygNEh0KBXBsYWNlGA4gASgLMg4uZGxvcy52MS5QbGFjZRIRCglmcm9tX3VzZXIYDyABKAgihQEKBUZpZWxkEgwKBHBhdGgYASABKAkSDgoGcmVjb3JkGAIgASgJEhEKCWtleV90ZXJtcxgDIAMoCRIUCgxwYXJlbnRfdGVybXMYBCADKAkSIAoEa2luZBgFIAEoDjISLmRsb3MudjEuRmllbGRLaW5kEhMKC3ZhbHVlX3N0YXJ0GAYgASgNIrUDCgVWYWx1ZRINCgVzdGFydBgBIAEoDRILCgNlbmQYAiABKA0SIAoEa2luZBgDIAEoDjISLmRsb3MudjEuVmFsdWVLaW5kEg4KBmFtb3VudBgEIAEoARIWCglyYW5nZV9lbmQYBSABKAFIAIgBARIMCgR1bml0GAYgASgJEhEKCXByZWNpc2lvbhgHIAEoARIdCgVib3VuZBgIIAEoDjIOLmRsb3MudjEuQm91bmQSDAoEeWVhchgJIAEoDRINCgVtb250aBgKIAEoDRILCgNkYXkYCyABKA0SEQoJYW1iaWd1b3VzGAwgASgIEhQKB3dyaXR0ZW4YDSABKAFIAYgBARIYCgt3cml0dGVuX2VuZBgOIAEoAUgCiAEBEhIKCmZpcnN0X3dvcmQYDyABKA0SEAoIZW5kX3dvcmQYECABKA0SGQoMb3RoZXJfYW1vdW50GBEgASgBSAOIAQESDgoGcGVyaW9kGBIgASgJEg0KBXNjYWxlGBMgASgBQgwKCl9yYW5nZV9lbmRCCgoIX3dyaXR0ZW5CDgoMX3dyaXR0ZW5fZW5kQg8KDV9vdGhlcl9hbW91bnQqtwEKBk9yaWdpbhIWChJPUklHSU5fVU5TUEVDSUZJRUQQABIRCg1PUklHSU5fT1VUUFVUEAESEwoPT1JJR0lOX0VWSURFTkNFEAISDwoLT1JJR0lOX1RPT0wQAxIRCg1PUklHSU5fU1lTVEVNEAQSDwoLT1JJR0lOX1VTRVIQBRIRCg1PUklHSU5fUFJPTVBUEAYSFAoQT1JJR0lOX0FTU0lTVEFOVBAHEg8KC09SSUdJTl9GQUNUEAgqkwEKCUZpZWxkS2luZBIaChZGSUVMRF9LSU5EX1VOU1BFQ0lGSUVEEAASFAoQRklFTERfS0lORF9WQUxVRRABEhMKD0ZJRUxEX0tJTkRfVFJVRRACEhQKEEZJRUxEX0tJTkRfRkFMU0UQAxITCg9GSUVMRF9LSU5EX05VTEwQBBIUChBGSUVMRF9LSU5EX1BST1NFEAUq+gEKCVZhbHVlS2luZBIaChZWQUxVRV9LSU5EX1VOU1BFQ0lGSUVEEAASFQoRVkFMVUVfS0lORF9OVU1CRVIQARIUChBWQUxVRV9LSU5EX01PTkVZEAISFgoSVkFMVUVfS0lORF9QRVJDRU5UEAMSFwoTVkFMVUVfS0lORF9RVUFOVElUWRAEEhMKD1ZBTFVFX0tJTkRfREFURRAFEhMKD1ZBTFVFX0tJTkRfVElNRRAGEhYKElZBTFVFX0tJTkRfV0VFS0RBWRAHEhYKElZBTFVFX0tJTkRfT1JESU5BTBAIEhkKFVZBTFVFX0tJTkRfSURFTlRJRklFUhAJKlEKBUJvdW5kEhUKEUJPVU5EX1VOU1BFQ0lGSUVEEAASDwoLQk9VTkRfQUJPVVQQARIPCgtCT1VORF9BQk9WRRACEg8KC0JPVU5EX0JFTE9XEANCEUINQW5hbHlzaXNQcm90b1ABYgZwcm90bzM", [file_dlos_v1_place]);
 
 /**
  * The request's text, read once by the kernel and sent to every checker.
@@ -82,6 +82,13 @@ export type Analysis = Message<"dlos.v1.Analysis"> & {
    * @generated from field: repeated dlos.v1.Passage questions = 9;
    */
   questions: Passage[];
+
+  /**
+   * The fields of the output's own tool calls. Their source is `tool_calls[0]` and so on.
+   *
+   * @generated from field: repeated dlos.v1.Passage call_fields = 10;
+   */
+  callFields: Passage[];
 };
 
 /**
@@ -138,6 +145,27 @@ export type Sentence = Message<"dlos.v1.Sentence"> & {
    * @generated from field: string language = 6;
    */
   language: string;
+
+  /**
+   * Its values, with their places in `output`.
+   *
+   * @generated from field: repeated dlos.v1.Value values = 7;
+   */
+  values: Value[];
+
+  /**
+   * The stems of its words, as in `Passage.terms`.
+   *
+   * @generated from field: repeated string terms = 8;
+   */
+  terms: string[];
+
+  /**
+   * Its citation marks.
+   *
+   * @generated from field: repeated dlos.v1.Mark marks = 9;
+   */
+  marks: Mark[];
 };
 
 /**
@@ -146,6 +174,48 @@ export type Sentence = Message<"dlos.v1.Sentence"> & {
  */
 export const SentenceSchema: GenMessage<Sentence> = /*@__PURE__*/
   messageDesc(file_dlos_v1_analysis, 1);
+
+/**
+ * A citation mark in the output, such as "[2]".
+ *
+ * @generated from message dlos.v1.Mark
+ */
+export type Mark = Message<"dlos.v1.Mark"> & {
+  /**
+   * Where it starts in `output`.
+   *
+   * @generated from field: uint32 start = 1;
+   */
+  start: number;
+
+  /**
+   * Where it ends in `output`, exclusive.
+   *
+   * @generated from field: uint32 end = 2;
+   */
+  end: number;
+
+  /**
+   * The ids of the evidence that it names.
+   *
+   * @generated from field: repeated string cited = 3;
+   */
+  cited: string[];
+
+  /**
+   * Whether it has a number that no evidence has.
+   *
+   * @generated from field: bool dangling = 4;
+   */
+  dangling: boolean;
+};
+
+/**
+ * Describes the message dlos.v1.Mark.
+ * Use `create(MarkSchema)` to create a new message.
+ */
+export const MarkSchema: GenMessage<Mark> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_analysis, 2);
 
 /**
  * A piece of the output that says one thing.
@@ -187,7 +257,7 @@ export type Clause = Message<"dlos.v1.Clause"> & {
  * Use `create(ClauseSchema)` to create a new message.
  */
 export const ClauseSchema: GenMessage<Clause> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_analysis, 2);
+  messageDesc(file_dlos_v1_analysis, 3);
 
 /**
  * One statement that can be true or false.
@@ -293,7 +363,7 @@ export type Claim = Message<"dlos.v1.Claim"> & {
  * Use `create(ClaimSchema)` to create a new message.
  */
 export const ClaimSchema: GenMessage<Claim> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_analysis, 3);
+  messageDesc(file_dlos_v1_analysis, 4);
 
 /**
  * A word of a claim. In Chinese, each character is one.
@@ -349,7 +419,7 @@ export type Word = Message<"dlos.v1.Word"> & {
  * Use `create(WordSchema)` to create a new message.
  */
 export const WordSchema: GenMessage<Word> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_analysis, 4);
+  messageDesc(file_dlos_v1_analysis, 5);
 
 /**
  * A sentence, table row or JSON field that claims can be checked against.
@@ -468,7 +538,7 @@ export type Passage = Message<"dlos.v1.Passage"> & {
  * Use `create(PassageSchema)` to create a new message.
  */
 export const PassageSchema: GenMessage<Passage> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_analysis, 5);
+  messageDesc(file_dlos_v1_analysis, 6);
 
 /**
  * Where a passage stands in a JSON document.
@@ -524,7 +594,7 @@ export type Field = Message<"dlos.v1.Field"> & {
  * Use `create(FieldSchema)` to create a new message.
  */
 export const FieldSchema: GenMessage<Field> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_analysis, 6);
+  messageDesc(file_dlos_v1_analysis, 7);
 
 /**
  * A number, date or other value, parsed so that two spellings of it compare equal.
@@ -671,7 +741,7 @@ export type Value = Message<"dlos.v1.Value"> & {
  * Use `create(ValueSchema)` to create a new message.
  */
 export const ValueSchema: GenMessage<Value> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_analysis, 7);
+  messageDesc(file_dlos_v1_analysis, 8);
 
 /**
  * Where a piece of text comes from.

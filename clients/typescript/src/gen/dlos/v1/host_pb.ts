@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/host.proto.
  */
 export const file_dlos_v1_host: GenFile = /*@__PURE__*/
-  fileDesc("ChJkbG9zL3YxL2hvc3QucHJvdG8SB2Rsb3MudjEiQQoNRW50YWlsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEhwKBXBhaXJzGAIgAygLMg0uZGxvcy52MS5QYWlyIkwKBFBhaXISDwoHcHJlbWlzZRgBIAEoCRISCgpoeXBvdGhlc2lzGAIgASgJEhAKCGxhbmd1YWdlGAMgASgJEg0KBW1vZGVsGAQgASgJIjYKDkVudGFpbFJlc3BvbnNlEiQKB3Jlc3VsdHMYASADKAsyEy5kbG9zLnYxLkVudGFpbG1lbnQiaQoKRW50YWlsbWVudBISCgplbnRhaWxtZW50GAEgASgBEg8KB25ldXRyYWwYAiABKAESFQoNY29udHJhZGljdGlvbhgDIAEoARINCgVtb2RlbBgEIAEoCRIQCgh1bmp1ZGdlZBgFIAEoCSIxCgxFbWJlZFJlcXVlc3QSEgoKaG9zdF90b2tlbhgBIAEoCRINCgV0ZXh0cxgCIAMoCSIgCg1FbWJlZFJlc3BvbnNlEg8KB3ZlY3RvcnMYASADKAwiRgoNUmVjYWxsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEg0KBXRleHRzGAIgAygJEhIKCnNpbWlsYXJpdHkYAyABKAEiOAoOUmVjYWxsUmVzcG9uc2USJgoKcmVqZWN0aW9ucxgBIAMoCzISLmRsb3MudjEuUmVqZWN0aW9uImYKCVJlamVjdGlvbhISCgpyZXF1ZXN0X2lkGAEgASgJEiIKCnN0YXRlbWVudHMYAiADKAsyDi5kbG9zLnYxLkNsYWltEg8KB2NvbW1lbnQYAyABKAkSEAoIcGFzc2FnZXMYBCADKAciVwoPUmV0cmlldmVSZXF1ZXN0EhIKCmhvc3RfdG9rZW4YASABKAkSHwoHcXVlcmllcxgCIAMoCzIOLmRsb3MudjEuUXVlcnkSDwoHY29udGV4dBgDIAEoCSIlCgVRdWVyeRIMCgR0ZXh0GAEgASgJEg4KBmJlZm9yZRgCIAMoCSJbChBSZXRyaWV2ZVJlc3BvbnNlEiMKB3Jlc3VsdHMYASADKAsyEi5kbG9zLnYxLlJldHJpZXZhbBIiCghwYXNzYWdlcxgCIAMoCzIQLmRsb3MudjEuUGFzc2FnZSKBAQoJUmV0cmlldmFsEhAKCHBhc3NhZ2VzGAEgAygNEg8KB3N1YmplY3QYAiABKAkSHwoHdmVyZGljdBgDIAEoDjIOLmRsb3MudjEuTGFiZWwSHwoEcGF0aBgEIAMoCzIRLmRsb3MudjEuQ2l0YXRpb24SDwoHZmFpbHVyZRgFIAEoCTL8AQoLSG9zdFNlcnZpY2USOQoGRW50YWlsEhYuZGxvcy52MS5FbnRhaWxSZXF1ZXN0GhcuZGxvcy52MS5FbnRhaWxSZXNwb25zZRI2CgVFbWJlZBIVLmRsb3MudjEuRW1iZWRSZXF1ZXN0GhYuZGxvcy52MS5FbWJlZFJlc3BvbnNlEjkKBlJlY2FsbBIWLmRsb3MudjEuUmVjYWxsUmVxdWVzdBoXLmRsb3MudjEuUmVjYWxsUmVzcG9uc2USPwoIUmV0cmlldmUSGC5kbG9zLnYxLlJldHJpZXZlUmVxdWVzdBoZLmRsb3MudjEuUmV0cmlldmVSZXNwb25zZUINQglIb3N0UHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_analysis, file_dlos_v1_validate]);
+  fileDesc("ChJkbG9zL3YxL2hvc3QucHJvdG8SB2Rsb3MudjEiQQoNRW50YWlsUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEhwKBXBhaXJzGAIgAygLMg0uZGxvcy52MS5QYWlyIkwKBFBhaXISDwoHcHJlbWlzZRgBIAEoCRISCgpoeXBvdGhlc2lzGAIgASgJEhAKCGxhbmd1YWdlGAMgASgJEg0KBW1vZGVsGAQgASgJIjYKDkVudGFpbFJlc3BvbnNlEiQKB3Jlc3VsdHMYASADKAsyEy5kbG9zLnYxLkVudGFpbG1lbnQiaQoKRW50YWlsbWVudBISCgplbnRhaWxtZW50GAEgASgBEg8KB25ldXRyYWwYAiABKAESFQoNY29udHJhZGljdGlvbhgDIAEoARINCgVtb2RlbBgEIAEoCRIQCgh1bmp1ZGdlZBgFIAEoCSJjCgtSZWFkUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEh4KBmJsb2NrcxgCIAMoCzIOLmRsb3MudjEuQmxvY2sSIAoHd2luZG93cxgDIAMoCzIPLmRsb3MudjEuV2luZG93IhkKBUJsb2NrEhAKCHBhc3NhZ2VzGAEgAygJIjkKBldpbmRvdxIOCgZibG9ja3MYASADKA0SEAoIcXVlc3Rpb24YAiABKAkSDQoFd29yZHMYAyADKAkiMQoMUmVhZFJlc3BvbnNlEiEKB3Jlc3VsdHMYASADKAsyEC5kbG9zLnYxLlJlYWRpbmciLgoHUmVhZGluZxIjCgV3b3JkcxgBIAMoCzIULmRsb3MudjEuV29yZFJlYWRpbmcisgEKC1dvcmRSZWFkaW5nEhAKCG5vX2NsYWltGAEgASgCEg8KB2dlbmVyYWwYAiABKAISEQoJc3VwcG9ydGVkGAMgASgCEhMKC3Vuc3VwcG9ydGVkGAQgASgCEhQKDGNvbnRyYWRpY3RlZBgFIAEoAhIPCgdjYXV0aW9uGAYgASgCEg0KBWJsb2NrGAcgASgNEg8KB3Bhc3NhZ2UYCCABKA0SEQoJYXR0ZW50aW9uGAkgASgCIjEKDEVtYmVkUmVxdWVzdBISCgpob3N0X3Rva2VuGAEgASgJEg0KBXRleHRzGAIgAygJIiAKDUVtYmVkUmVzcG9uc2USDwoHdmVjdG9ycxgBIAMoDCJGCg1SZWNhbGxSZXF1ZXN0EhIKCmhvc3RfdG9rZW4YASABKAkSDQoFdGV4dHMYAiADKAkSEgoKc2ltaWxhcml0eRgDIAEoASI4Cg5SZWNhbGxSZXNwb25zZRImCgpyZWplY3Rpb25zGAEgAygLMhIuZGxvcy52MS5SZWplY3Rpb24iZgoJUmVqZWN0aW9uEhIKCnJlcXVlc3RfaWQYASABKAkSIgoKc3RhdGVtZW50cxgCIAMoCzIOLmRsb3MudjEuQ2xhaW0SDwoHY29tbWVudBgDIAEoCRIQCghwYXNzYWdlcxgEIAMoByJXCg9SZXRyaWV2ZVJlcXVlc3QSEgoKaG9zdF90b2tlbhgBIAEoCRIfCgdxdWVyaWVzGAIgAygLMg4uZGxvcy52MS5RdWVyeRIPCgdjb250ZXh0GAMgASgJIiUKBVF1ZXJ5EgwKBHRleHQYASABKAkSDgoGYmVmb3JlGAIgAygJIlsKEFJldHJpZXZlUmVzcG9uc2USIwoHcmVzdWx0cxgBIAMoCzISLmRsb3MudjEuUmV0cmlldmFsEiIKCHBhc3NhZ2VzGAIgAygLMhAuZGxvcy52MS5QYXNzYWdlIoEBCglSZXRyaWV2YWwSEAoIcGFzc2FnZXMYASADKA0SDwoHc3ViamVjdBgCIAEoCRIfCgd2ZXJkaWN0GAMgASgOMg4uZGxvcy52MS5MYWJlbBIfCgRwYXRoGAQgAygLMhEuZGxvcy52MS5DaXRhdGlvbhIPCgdmYWlsdXJlGAUgASgJMrECCgtIb3N0U2VydmljZRI5CgZFbnRhaWwSFi5kbG9zLnYxLkVudGFpbFJlcXVlc3QaFy5kbG9zLnYxLkVudGFpbFJlc3BvbnNlEjMKBFJlYWQSFC5kbG9zLnYxLlJlYWRSZXF1ZXN0GhUuZGxvcy52MS5SZWFkUmVzcG9uc2USNgoFRW1iZWQSFS5kbG9zLnYxLkVtYmVkUmVxdWVzdBoWLmRsb3MudjEuRW1iZWRSZXNwb25zZRI5CgZSZWNhbGwSFi5kbG9zLnYxLlJlY2FsbFJlcXVlc3QaFy5kbG9zLnYxLlJlY2FsbFJlc3BvbnNlEj8KCFJldHJpZXZlEhguZGxvcy52MS5SZXRyaWV2ZVJlcXVlc3QaGS5kbG9zLnYxLlJldHJpZXZlUmVzcG9uc2VCDUIJSG9zdFByb3RvUAFiBnByb3RvMw", [file_dlos_v1_analysis, file_dlos_v1_validate]);
 
 /**
  * Pairs for the NLI model.
@@ -159,6 +159,216 @@ export const EntailmentSchema: GenMessage<Entailment> = /*@__PURE__*/
   messageDesc(file_dlos_v1_host, 3);
 
 /**
+ * Work for the reader.
+ *
+ * @generated from message dlos.v1.ReadRequest
+ */
+export type ReadRequest = Message<"dlos.v1.ReadRequest"> & {
+  /**
+   * The `host_token` of the check that asks.
+   *
+   * @generated from field: string host_token = 1;
+   */
+  hostToken: string;
+
+  /**
+   * The evidence of all windows, each block once.
+   *
+   * @generated from field: repeated dlos.v1.Block blocks = 2;
+   */
+  blocks: Block[];
+
+  /**
+   * At most 256.
+   *
+   * @generated from field: repeated dlos.v1.Window windows = 3;
+   */
+  windows: Window[];
+};
+
+/**
+ * Describes the message dlos.v1.ReadRequest.
+ * Use `create(ReadRequestSchema)` to create a new message.
+ */
+export const ReadRequestSchema: GenMessage<ReadRequest> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 4);
+
+/**
+ * Passages that belong together, best about a hundred words. A block is read with the answer, but apart from others.
+ *
+ * @generated from message dlos.v1.Block
+ */
+export type Block = Message<"dlos.v1.Block"> & {
+  /**
+   * Their texts, in order.
+   *
+   * @generated from field: repeated string passages = 1;
+   */
+  passages: string[];
+};
+
+/**
+ * Describes the message dlos.v1.Block.
+ * Use `create(BlockSchema)` to create a new message.
+ */
+export const BlockSchema: GenMessage<Block> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 5);
+
+/**
+ * A stretch of an answer, with all that it is read against: at most 128 blocks, 2,000 words and 100,000 characters.
+ *
+ * @generated from message dlos.v1.Window
+ */
+export type Window = Message<"dlos.v1.Window"> & {
+  /**
+   * Indexes into `ReadRequest.blocks`. Their order does not matter.
+   *
+   * @generated from field: repeated uint32 blocks = 1;
+   */
+  blocks: number[];
+
+  /**
+   * What the answer replies to: the last turns and the question.
+   *
+   * @generated from field: string question = 2;
+   */
+  question: string;
+
+  /**
+   * The answer's words, best no more than 200.
+   *
+   * @generated from field: repeated string words = 3;
+   */
+  words: string[];
+};
+
+/**
+ * Describes the message dlos.v1.Window.
+ * Use `create(WindowSchema)` to create a new message.
+ */
+export const WindowSchema: GenMessage<Window> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 6);
+
+/**
+ * The reader's answers.
+ *
+ * @generated from message dlos.v1.ReadResponse
+ */
+export type ReadResponse = Message<"dlos.v1.ReadResponse"> & {
+  /**
+   * One for each window, in order.
+   *
+   * @generated from field: repeated dlos.v1.Reading results = 1;
+   */
+  results: Reading[];
+};
+
+/**
+ * Describes the message dlos.v1.ReadResponse.
+ * Use `create(ReadResponseSchema)` to create a new message.
+ */
+export const ReadResponseSchema: GenMessage<ReadResponse> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 7);
+
+/**
+ * What the reader made of a window.
+ *
+ * @generated from message dlos.v1.Reading
+ */
+export type Reading = Message<"dlos.v1.Reading"> & {
+  /**
+   * One for each of its words, in order.
+   *
+   * @generated from field: repeated dlos.v1.WordReading words = 1;
+   */
+  words: WordReading[];
+};
+
+/**
+ * Describes the message dlos.v1.Reading.
+ * Use `create(ReadingSchema)` to create a new message.
+ */
+export const ReadingSchema: GenMessage<Reading> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 8);
+
+/**
+ * What a word is part of. The first five probabilities add up to 1.
+ *
+ * @generated from message dlos.v1.WordReading
+ */
+export type WordReading = Message<"dlos.v1.WordReading"> & {
+  /**
+   * Courtesy, a question, a refusal or other talk.
+   *
+   * @generated from field: float no_claim = 1;
+   */
+  noClaim: number;
+
+  /**
+   * General advice or common knowledge, which the evidence does not give.
+   *
+   * @generated from field: float general = 2;
+   */
+  general: number;
+
+  /**
+   * A claim that the evidence or the conversation bears out.
+   *
+   * @generated from field: float supported = 3;
+   */
+  supported: number;
+
+  /**
+   * A claim that nothing bears out.
+   *
+   * @generated from field: float unsupported = 4;
+   */
+  unsupported: number;
+
+  /**
+   * A claim that the evidence goes against.
+   *
+   * @generated from field: float contradicted = 5;
+   */
+  contradicted: number;
+
+  /**
+   * How likely it is part of a condition, an exception, a warning or urgent advice. Average the logits of a sentence.
+   *
+   * @generated from field: float caution = 6;
+   */
+  caution: number;
+
+  /**
+   * The block with the passage that bears most on it, as an index into `Window.blocks`.
+   *
+   * @generated from field: uint32 block = 7;
+   */
+  block: number;
+
+  /**
+   * That passage's index in its block.
+   *
+   * @generated from field: uint32 passage = 8;
+   */
+  passage: number;
+
+  /**
+   * The share of the reader's attention that went to that passage. 0 if the window has no blocks.
+   *
+   * @generated from field: float attention = 9;
+   */
+  attention: number;
+};
+
+/**
+ * Describes the message dlos.v1.WordReading.
+ * Use `create(WordReadingSchema)` to create a new message.
+ */
+export const WordReadingSchema: GenMessage<WordReading> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_host, 9);
+
+/**
  * Texts for the embedding model.
  *
  * @generated from message dlos.v1.EmbedRequest
@@ -184,7 +394,7 @@ export type EmbedRequest = Message<"dlos.v1.EmbedRequest"> & {
  * Use `create(EmbedRequestSchema)` to create a new message.
  */
 export const EmbedRequestSchema: GenMessage<EmbedRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 4);
+  messageDesc(file_dlos_v1_host, 10);
 
 /**
  * The model's vectors.
@@ -205,7 +415,7 @@ export type EmbedResponse = Message<"dlos.v1.EmbedResponse"> & {
  * Use `create(EmbedResponseSchema)` to create a new message.
  */
 export const EmbedResponseSchema: GenMessage<EmbedResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 5);
+  messageDesc(file_dlos_v1_host, 11);
 
 /**
  * Texts to find rejections by.
@@ -240,7 +450,7 @@ export type RecallRequest = Message<"dlos.v1.RecallRequest"> & {
  * Use `create(RecallRequestSchema)` to create a new message.
  */
 export const RecallRequestSchema: GenMessage<RecallRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 6);
+  messageDesc(file_dlos_v1_host, 12);
 
 /**
  * The rejections found.
@@ -261,7 +471,7 @@ export type RecallResponse = Message<"dlos.v1.RecallResponse"> & {
  * Use `create(RecallResponseSchema)` to create a new message.
  */
 export const RecallResponseSchema: GenMessage<RecallResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 7);
+  messageDesc(file_dlos_v1_host, 13);
 
 /**
  * What was rejected of an output.
@@ -304,7 +514,7 @@ export type Rejection = Message<"dlos.v1.Rejection"> & {
  * Use `create(RejectionSchema)` to create a new message.
  */
 export const RejectionSchema: GenMessage<Rejection> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 8);
+  messageDesc(file_dlos_v1_host, 14);
 
 /**
  * Claims to look up.
@@ -340,7 +550,7 @@ export type RetrieveRequest = Message<"dlos.v1.RetrieveRequest"> & {
  * Use `create(RetrieveRequestSchema)` to create a new message.
  */
 export const RetrieveRequestSchema: GenMessage<RetrieveRequest> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 9);
+  messageDesc(file_dlos_v1_host, 15);
 
 /**
  * One claim to look up.
@@ -368,7 +578,7 @@ export type Query = Message<"dlos.v1.Query"> & {
  * Use `create(QuerySchema)` to create a new message.
  */
 export const QuerySchema: GenMessage<Query> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 10);
+  messageDesc(file_dlos_v1_host, 16);
 
 /**
  * What was found.
@@ -396,7 +606,7 @@ export type RetrieveResponse = Message<"dlos.v1.RetrieveResponse"> & {
  * Use `create(RetrieveResponseSchema)` to create a new message.
  */
 export const RetrieveResponseSchema: GenMessage<RetrieveResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 11);
+  messageDesc(file_dlos_v1_host, 17);
 
 /**
  * What was found for one claim.
@@ -445,7 +655,7 @@ export type Retrieval = Message<"dlos.v1.Retrieval"> & {
  * Use `create(RetrievalSchema)` to create a new message.
  */
 export const RetrievalSchema: GenMessage<Retrieval> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_host, 12);
+  messageDesc(file_dlos_v1_host, 18);
 
 /**
  * What the kernel offers to plugins: one copy of each model, behind one queue and one cache.
@@ -465,6 +675,17 @@ export const HostService: GenService<{
     methodKind: "unary";
     input: typeof EntailRequestSchema;
     output: typeof EntailResponseSchema;
+  },
+  /**
+   * Reads English answers against evidence, and labels each word. A result depends on its own window alone.
+   * Fails as Entail does.
+   *
+   * @generated from rpc dlos.v1.HostService.Read
+   */
+  read: {
+    methodKind: "unary";
+    input: typeof ReadRequestSchema;
+    output: typeof ReadResponseSchema;
   },
   /**
    * Gives each text a vector that lies near those of texts with a like meaning, in any language.

@@ -167,7 +167,7 @@ export type RunResponse = Message<"dlos.v1.RunResponse"> & {
 
   /**
    * PASS if `final_output` passed, perhaps after rewrites. BLOCK if it is the fallback.
-   * REWRITE only in shadow mode, or where the request asked for no rewrite.
+   * REWRITE only in shadow mode, under `on_doubt = "deliver"`, or where the request asked for no rewrite.
    *
    * @generated from field: dlos.v1.Decision decision = 2;
    */

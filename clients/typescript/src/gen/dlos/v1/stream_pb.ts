@@ -106,8 +106,8 @@ export type ValidateStreamResponse = Message<"dlos.v1.ValidateStreamResponse"> &
   text: string;
 
   /**
-   * The strictest decision so far. REWRITE says that something was repaired or dropped.
-   * BLOCK ends the stream.
+   * The strictest decision so far. REWRITE says that something was repaired or dropped, or under
+   * `on_doubt = "deliver"` is in doubt. BLOCK ends the stream.
    *
    * @generated from field: dlos.v1.Decision decision = 2;
    */
