@@ -73,9 +73,7 @@ def main() -> None:
     shares = fit.predict_proba(states)[:, 1]
     for least in (0.03, 0.05, 0.1, 0.2, 0.3):
         found, others = (shares[labels] >= least).mean(), (shares[~labels] >= least).mean()
-        print(
-            f"from {least}: {found:.0%} of {labels.sum()} cautions, and {others:.0%} of {(~labels).sum()} other sentences"
-        )
+        print(f"from {least}: {found:.0%} of {labels.sum()} cautions, and {others:.0%} of the other sentences")
 
 
 if __name__ == "__main__":
