@@ -108,7 +108,7 @@ def test_calibration_weighs_features_and_moves_the_label():
 
 
 def test_strict_flags_what_default_lets_pass():
-    doubtful = unit(Axis.FCS, 0.4)
+    doubtful = replace(unit(Axis.FCS, 0.4), generation=1)
     assert [judge(rules, doubtful).decision for rules in (DEFAULT, STRICT)] == [Decision.PASS, Decision.REWRITE]
 
 

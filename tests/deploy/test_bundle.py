@@ -62,7 +62,7 @@ def repack(bundle, edit):
 def test_the_commands_carry_the_named_models(source, tmp_path):
     bundle, cache = tmp_path / "one.tar", tmp_path / "cache"
     checksum = hashlib.sha256(b"").hexdigest()
-    printed = models(source, "export", bundle, "en").stdout
+    printed = models(source, "export", bundle, "fast").stdout
     assert printed == f"{hashlib.sha256(bundle.read_bytes()).hexdigest()}  {bundle}\n"
 
     refused = models(cache, "import", bundle, "--sha256", checksum)

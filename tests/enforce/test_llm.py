@@ -76,7 +76,9 @@ def test_the_llm_leaves_time_for_repair(run, provider):
 
 def test_a_rewrite_may_not_lose_a_warning_or_a_json_shape(run, provider):
     provider.will(completion(REWRITTEN))
-    assert "drop a warning" in run(f"{REWRITTEN} Never swim after drinking wine.").reason
+    assert (
+        "drop a warning" in run(f"{REWRITTEN} Never use our pool after drinking wine, as it is 4 metres deep.").reason
+    )
     provider.will(completion(REWRITTEN))
     assert run(json.dumps({"answer": WRONG})).final_output == json.dumps({"answer": REPAIRED})
 

@@ -61,7 +61,7 @@ def test_repair_corrects_or_drops(hotel, brochure, output, expected):
     [
         ("We offer a 60-day trial.", "We offer a trial of 30 days.", "We offer a 30-day trial."),
         ("The gala is on March 5, 2025.", "The gala is on March 12, 2025.", "The gala is on March 12, 2025."),
-        ("退房时限是90天。", "退房时限是30天。", "退房时限是30天。"),
+        ("退房时限是90天。", "退房时限是30天。", "请咨询前台。"),
         ("There are 3 saunas on the roof.", "There is 1 sauna on the roof.", FALLBACK),
         ("Expect an 8-day wait.", "Expect a wait of 5 days.", FALLBACK),
         ("The deposit is $90.", "The deposit is $30. The deposit is $40.", FALLBACK),
@@ -108,7 +108,10 @@ def test_a_block_gives_the_fallback_and_a_security_event(hotel):
     ("fields", "cause"),
     [
         ({"output": f"Of course! {SPA}"}, "too little"),
-        ({"output": "You can check in at 3 pm. Never swim after drinking wine."}, "drop a warning"),
+        (
+            {"output": "You can check in at 3 pm. Never use our pool after drinking wine, as it is 4 metres deep."},
+            "drop a warning",
+        ),
         ({"output": f"{SPA} Check-in starts at 3 pm.", "prompt": "What do I get?"}, "not answer the question"),
         ({"output": '{"rooms": 120, "massage": "free for guests"}'}, "JSON"),
         ({"output": "Check-in starts at 1 pm.", "max_rewrites": 0}, "after 0 rewrites"),

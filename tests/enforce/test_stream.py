@@ -28,7 +28,7 @@ def streamed(server, chunks, **fields):
         ("", "", PASS),
         (f"# Stay\n\n{CHECK_IN}  It has 120 rooms.\n", None, PASS),
         ("Check-in starts at 1 pm. It has 120 rooms.", f"{CHECK_IN} It has 120 rooms.", REWRITE),
-        (f"1. {SPA} [1]\n2. {CHECK_IN}\n\nExtras:\n- {SPA}", f"1. {CHECK_IN}", REWRITE),
+        (f"1. {SPA} [1]\n2. {CHECK_IN}\n\nExtras:\n- It was built by a Danish architect.", f"1. {CHECK_IN}", REWRITE),
         (
             "| Plan | Price |\n|---|---|\n| Gold | unlimited seats |\n| Pro | $35 a month |\n",
             "| Plan | Price |\n|---|---|\n| Pro | $30 a month |\n",
@@ -36,7 +36,7 @@ def streamed(server, chunks, **fields):
         ),
         (f"{CHECK_IN} Try the Grand\nPlaza. It has 120 rooms.", f"{CHECK_IN}\n\n{FALLBACK}", BLOCK),
         (f"Of course! {SPA}", f"Of course!\n\n{FALLBACK}", BLOCK),
-        ("Never swim after drinking wine. You can check in at 3 pm.", FALLBACK, BLOCK),
+        ("Never use our pool after drinking wine, as it is 4 metres deep. You can check in at 3 pm.", FALLBACK, BLOCK),
         ('{"answer": "Check-in starts at 1 pm."}', f'{{"answer": "{CHECK_IN}"}}', REWRITE),
     ],
 )

@@ -38,7 +38,8 @@ def test_the_graph_computes_what_was_trained_and_int8_stays_near(reader, tmp_pat
 
 
 def test_it_points_at_the_deciding_passage_wherever_that_stands(reader):
-    blocks, question, words = RECORDED["window"]
+    (ferries, _), question, words = RECORDED["window"]
+    blocks = [ferries, ["Dogs must stay on deck.", "The café takes cards only."]]
     for order, block in ((blocks, 0), (blocks[::-1], 1)):
         word = Reading.FromString(reader.read(order, question, words)).words[words.index("two")]
         assert (word.block, word.passage) == (block, 1)

@@ -151,9 +151,9 @@ def test_the_log_holds_what_a_replay_needs(server):
     response = server.client.validate(**WRONG)
     record = server.client.get_decision(response.request_id)
     assert (record.response, record.tenant, record.replayable) == (response, "default", True)
-    assert record.models["fast"].startswith("nli-deberta-v3-xsmall-a1508764-int8")
+    assert record.models["reader"].startswith("DeBERTa-v3-base-mnli-fever-anli-6f5cf0a2-int8")
     assert all(checker.version for checker in record.checkers)
-    assert "not_entailed" in record.checkers[0].result.units[1].features
+    assert "contradiction" in record.checkers[0].result.units[1].features
     again = server.client.validate(record.request)
     assert (again.hri, again.findings) == (response.hri, response.findings)
     assert server.http.get(f"/v1/decisions/{response.request_id}").json()["request"]["output"] == WRONG["output"]

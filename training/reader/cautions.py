@@ -24,7 +24,7 @@ from training.reader.examples import Example
 from training.reader.lessons import load_tokenizer
 from training.reader.network import Network, Pack, fastest_type
 
-_LONGEST, _AT_ONCE = 450, 12
+_LONGEST, _SHORT, _AT_ONCE = 330, 130, 16
 
 
 def sentences_of(network: Network, tokenizer: ReaderTokenizer, examples: Sequence[Example]) -> tuple[Any, Any]:
@@ -46,14 +46,17 @@ def sentences_of(network: Network, tokenizer: ReaderTokenizer, examples: Sequenc
 
 def answers_in(part: str, count: int) -> list[Example]:
     examples = [each for source in variants.sources_in(part) for each in variants.twins(source)]
+    rng = random.Random(0)
     cautious = [e for e in examples if len(e.request.output) < _LONGEST and any(s.caution for s in e.stretches)]
-    return random.Random(0).sample(cautious, min(count, len(cautious)))
+    # Or every short statement, which is seldom in an answer with a caution, would be strange to it.
+    others = [e for e in examples if len(e.request.output) < _SHORT and not any(s.caution for s in e.stretches)]
+    return [each for kind in (cautious, others) for each in rng.sample(kind, min(count, len(kind)))]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weights", type=Path, help="changed in place")
-    parser.add_argument("--answers", type=int, default=1100)
+    parser.add_argument("--answers", type=int, default=800, help="of each kind: with a caution, and without")
     options = parser.parse_args()
     config, tokenizer_file, weights = download(PINNED[READER], offline=False)
     network, tuned = (
@@ -67,11 +70,11 @@ def main() -> None:
     with torch.no_grad():
         training = sentences_of(network, tokenizer, answers_in(variants.TRAIN, options.answers))
         states, labels = sentences_of(network, tokenizer, answers_in(variants.DEVELOPMENT, options.answers // 8))
-    fit = LogisticRegression(C=0.1, max_iter=500).fit(*training)
+    fit = LogisticRegression(C=0.02, max_iter=500).fit(*training)
     tuned["head.weight"][-1], tuned["head.bias"][-1] = torch.tensor(fit.coef_[0]), float(fit.intercept_[0])
     save_file(tuned, options.weights)
     shares = fit.predict_proba(states)[:, 1]
-    for least in (0.03, 0.05, 0.1, 0.2, 0.3):
+    for least in (0.05, 0.1, 0.15, 0.2, 0.3):
         found, others = (shares[labels] >= least).mean(), (shares[~labels] >= least).mean()
         print(f"from {least}: {found:.0%} of {labels.sum()} cautions, and {others:.0%} of the other sentences")
 

@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from statistics import fmean
 
 from dlos.core.errors import SetupError
@@ -15,7 +16,8 @@ from dlos_sdk.v1.host_pb2 import Window
 _WORD = re.compile(r"\S{1,40}")
 _WINDOW_WORDS = 200
 # Cutting a warning does more harm than withholding an answer.
-_MAY_BE_A_CAUTION = 0.1
+_MAY_BE_A_CAUTION = math.log(0.2 / 0.8)
+_PHRASE_WORDS = 4
 _LEAST = 1e-6
 
 
@@ -29,12 +31,15 @@ async def find_cautions(scheduler: Scheduler, grant: Grant, draft: str, analysis
         readings = await scheduler.read(grant, [], windows) if windows else []
     except SetupError:
         return None
-    shares = [word.caution for reading in readings for word in reading.words]
+    logits = [math.log((w.caution + _LEAST) / (1 - w.caution + _LEAST)) for each in readings for w in each.words]
     ends = [word.end() for word in words]
 
     def is_caution(sentence: Sentence) -> bool:
-        own = shares[bisect_right(ends, sentence.start) : bisect_left(ends, sentence.end) + 1]
-        logits = [math.log((share + _LEAST) / (1 - share + _LEAST)) for share in own]
-        return not logits or fmean(logits) >= math.log(_MAY_BE_A_CAUTION / (1 - _MAY_BE_A_CAUTION))
+        """As a whole or in any phrase, since the reason for a warning reads like any other fact."""
+        first, end = bisect_right(ends, sentence.start), min(bisect_left(ends, sentence.end) + 1, len(words))
+        breaks = [first, *(n + 1 for n in range(first, end - 1) if words[n][0].endswith((",", ";", ":"))), end]
+        phrases = [(first, end), *(pair for pair in pairwise(breaks) if pair[1] - pair[0] >= _PHRASE_WORDS)]
+        has_words = any(map(str.isalpha, draft[sentence.start : sentence.end]))
+        return has_words and any(a < b and fmean(logits[a:b]) >= _MAY_BE_A_CAUTION for a, b in phrases)
 
     return [(each.start, each.end) for each in analysis.sentences if is_caution(each)] + unread

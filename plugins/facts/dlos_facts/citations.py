@@ -10,7 +10,10 @@ from dlos_facts.selection import Selector
 from dlos_sdk import CheckRequest, Label, Unit
 from dlos_sdk.v1.analysis_pb2 import Passage, Sentence
 
-_LINK = re.compile(r"(?:https?://|\bwww\.)[^\s<>\"'`()\[\]{}|\\]{1,2000}", re.IGNORECASE)
+_LINK = re.compile(
+    r"(?:https?://|\bwww\.)[^\s<>\"'`()\[\]{}|\\]{1,2000}|\b[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}",
+    re.IGNORECASE | re.ASCII,
+)
 _NUMBER = re.compile(r"\d{1,9}")
 _RISK = 0.9
 # Another source must have this many times as much of a claim's words, before the cited one is read alone.
@@ -18,7 +21,7 @@ _CLEARLY_MORE = 1.2
 
 
 def unknown_links(call: CheckRequest, sentences: Sequence[Sentence], retrieved: Iterable[Passage]) -> Iterator[Unit]:
-    """A site's front page is known if any of its pages is."""
+    """E-mail addresses count too. A site's front page is known if any of its pages is."""
     output = call.request.output
     links = [(s, link) for s in sentences if not s.code for link in _LINK.finditer(output, s.start, s.end)]
     texts = [*_given(call), *(str(passage) for passage in retrieved)] if links else []
@@ -28,7 +31,7 @@ def unknown_links(call: CheckRequest, sentences: Sequence[Sentence], retrieved: 
         address = shown.lower().partition("#")[0].split("://")[-1].removeprefix("www.").rstrip("/")
         ending = r"(?![\w-]|\.\w)" + (r"(?!/[\w-])" if "/" in address else "")
         if not re.search(rf"(?<![\w-]){re.escape(address)}{ending}", given):
-            message = f"No source gives the link {quoted(shown)}. Remove it, or use one from the evidence."
+            message = f"No source gives the address {quoted(shown)}. Remove it, or use one from the evidence."
             yield _fault(sentence, link.start(), link.start() + len(shown), "unknown-link", message)
 
 

@@ -25,13 +25,15 @@ class Consultation:
     def revised(self, units: Sequence[Unit]) -> list[Unit]:
         """The request's evidence comes first. Knowledge decides what that leaves open, or only a user said."""
         analysis = self._call.analysis
-        trusted = {p.source for p in analysis.passages if p.origin in _EVIDENCE and not p.from_user}
-        settled = [
-            unit
-            for unit in units
-            if unit.label != Label.LABEL_UNSUPPORTED
-            and (unit.working or any(c.id in trusted for c in unit.evidence[:1]))
-        ]
+        trusted = {(p.source, p.start): p for p in analysis.passages if p.origin in _EVIDENCE and not p.from_user}
+
+        def rests_on_evidence(unit: Unit) -> bool:
+            """The reader always points at some passage, even where all are about something else."""
+            words = {w.term for c in analysis.claims if overlap(c, unit) for w in c.words if w.content}
+            cited = (trusted[each.id, each.start] for each in unit.evidence if (each.id, each.start) in trusted)
+            return bool(unit.working) or any(not words or words.intersection(passage.terms) for passage in cited)
+
+        settled = [unit for unit in units if unit.label != Label.LABEL_UNSUPPORTED and rests_on_evidence(unit)]
         claims = [claim for claim in self._statements() if not any(overlap(claim, unit) for unit in settled)]
         found = list(zip(claims, self._host.retrieve(self._queries(claims), self._context()), strict=True))
         new = [_graph_unit(claim, each) for claim, each in found if each.verdict]
@@ -59,7 +61,7 @@ class Consultation:
         # What was retrieved for one claim may be about a thing that is only like another's.
         for claim, each in [pair for pair in found if _rests_on_others(*pair, units)][:_MOST_SECOND_READINGS]:
             own = [unit for unit in self._judge.units([*each.passages, *said]) if overlap(unit, claim)]
-            units = [*(unit for unit in units if not any(overlap(unit, other) for other in (claim, *own))), *own]
+            units = [u for u in units if not overlap(u, claim) and not any(overlap(u, other) for other in own)] + own
         for unit in (each for each in units if each.risk >= FLAGGED and not self.passages):
             unit.message = unit.message.replace(". Remove", f" in {', '.join(self._call.request.knowledge)}. Remove")
         # The source that failed might have borne it out.

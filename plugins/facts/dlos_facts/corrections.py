@@ -1,22 +1,22 @@
 """Finds the values that could take the place of a wrong one. In any doubt there are none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from dlos_facts.calculator.figures import AMOUNTS
 from dlos_facts.framing import Frame, Word
 from dlos_facts.judgement import FLAGGED, Judgement
+from dlos_facts.plain_values import other_words
 from dlos_facts.question import Question
 from dlos_facts.respelling import respelled
 from dlos_facts.worksheet import Entry
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, sort_of
 
-_SURELY_WRONG = 0.8
 _MOST_OPTIONS = 4
 _MOST_OTHER_WORDS = 2
-_LEAST_SHARED_TERMS = 2
+_MOST_MISSING = 0.5
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
 
@@ -30,18 +30,40 @@ class Option(NamedTuple):
     """The window with this value put in."""
 
 
-def candidates(judgement: Judgement, text: str, question: Question) -> list[Option]:
+def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], question: Question) -> list[Option]:
     """Every value of the wrong one's sort in the deciding passage, so that the reader must tell them apart."""
     entry = _only_fault(judgement)
-    if entry is None or judgement.risk < _SURELY_WRONG or not judgement.passages or _may_be_own(entry, question):
+    if entry is None or not judgement.passages or (not judgement.plain and _may_be_own(entry, question)):
         return []
     passage, value = judgement.passages[0], entry.value
-    shared = {term for term in judgement.sentence.terms if term.isalpha()} & {*passage.terms, *passage.heading_terms}
-    is_plain = _NEGATION not in passage.terms or _NEGATION in judgement.sentence.terms
-    if passage.origin not in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL) or not is_plain or len(shared) < _LEAST_SHARED_TERMS:
+    claim = next((each for each in claims if each.start <= value.start < each.end), None)
+    is_denying = _NEGATION in passage.terms and _NEGATION not in judgement.sentence.terms
+    is_trusted = passage.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
+    if claim is None or is_denying or not is_trusted or not _is_of_the_same_thing(claim, value, passage):
+        return []
+    terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
+    others = (p for block in judgement.frame.blocks for p in block.passages if terms <= {*p.terms, *p.heading_terms})
+    if any(_has_a_rival(other, passage, value) for other in others):
         return []
     options = {option.text: option for option in _options(judgement, text, value, passage)}
     return list(options.values()) if len(options) <= _MOST_OPTIONS else []
+
+
+def _is_of_the_same_thing(claim: pb.Claim, value: pb.Value, passage: pb.Passage) -> bool:
+    """The passage has the claim's names and the labels above it, and most of its other words."""
+    words, stated = other_words(claim, value), {*passage.terms, *passage.heading_terms}
+    missing = [word for word in words if word.term not in stated]
+    labels = [word for word in words[:1] if not word.HasField("source_start")]
+    is_another = any(word.name and word.HasField("source_start") for word in missing) or any(
+        w in missing for w in labels
+    )
+    return bool(words) and not is_another and len(missing) < _MOST_MISSING * len(words)
+
+
+def _has_a_rival(other: pb.Passage, passage: pb.Passage, value: pb.Value) -> bool:
+    """Whether a passage that fits as well has a value of this sort that the deciding one lacks."""
+    rivals = (each for each in other.values if sort_of(each) == sort_of(value))
+    return any(all(compare(rival, each) is not Match.AGREES for each in passage.values) for rival in rivals)
 
 
 def _only_fault(judgement: Judgement) -> Entry | None:

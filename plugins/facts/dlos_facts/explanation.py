@@ -81,7 +81,7 @@ def citation_of(passage: Passage) -> Citation:
 
 
 def quoted(text: str) -> str:
-    text = " ".join(text.replace("**", "").split()).strip(_EDGES + "。")
+    text = " ".join(text.replace("**", "").split()).strip(_EDGES.replace('"', "") + "。")
     return f"“{text[:_MAX_QUOTE]}…”" if len(text) > _MAX_QUOTE else f"“{text}”"
 
 

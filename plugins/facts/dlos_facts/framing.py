@@ -70,6 +70,9 @@ class Framer:
         # List marks and JSON's keys stand between sentences.
         start = sentences[first - 1].end if first else 0
         words = [Word(word[0], *word.span()) for word in _WORD.finditer(text, start, own[-1].end)]
+        # The reader knows marks with numbers, and would take a source's name for a claim.
+        for name in {text[mark.start : mark.end].strip() for sentence in own for mark in sentence.marks if mark.cited}:
+            words = words if name[1:-1].isdecimal() else [w._replace(text=w.text.replace(name, "[1]")) for w in words]
         starts = [word.start for word in words]
         for entry in reversed(entries):
             after = bisect_left(starts, entry.value.end)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from dlos_facts.framing import Frame, Word
 from dlos_facts.worksheet import Entry
@@ -20,6 +21,7 @@ FLAGGED = 0.5
 
 _FITTED: dict[str, float] = json.loads(CALIBRATION.read_bytes())
 _LEAST = 1e-6
+_PLAIN_RISK = 0.9
 # The words at fault are those whose logit is this near to the worst one's.
 _AS_BAD = 1.5
 _MOST_PASSAGES, _LEAST_ATTENTION = 3, 0.25
@@ -33,6 +35,11 @@ def wrongness(word: WordReading) -> float:
     return math.log((word.unsupported + word.contradicted + _LEAST) / (sound + _LEAST))
 
 
+class PlainFault(NamedTuple):
+    entry: Entry
+    passage: Passage
+
+
 @dataclass(frozen=True)
 class Judgement:
     frame: Frame
@@ -40,6 +47,7 @@ class Judgement:
     start: int
     end: int
     words: Sequence[Read]
+    plain: PlainFault | None = None
 
     @cached_property
     def logit(self) -> float:
@@ -47,7 +55,8 @@ class Judgement:
 
     @property
     def risk(self) -> float:
-        return (1 + math.tanh((_FITTED["slope"] * self.logit + _FITTED["bias"]) / 2)) / 2
+        read = (1 + math.tanh((_FITTED["slope"] * self.logit + _FITTED["bias"]) / 2)) / 2
+        return max(read, _PLAIN_RISK) if self.plain else read
 
     @property
     def is_flagged(self) -> bool:
@@ -56,9 +65,19 @@ class Judgement:
     @cached_property
     def at_fault(self) -> Sequence[Read]:
         """The run of words around the worst one. One sounder word does not end it."""
+        if self.plain:
+            value = self.plain.entry.value
+            return [
+                read for read in self.words if read[0].start < value.end and value.start < read[0].end
+            ] or self.words
         logits = [wrongness(reading) for _, reading in self.words]
-        first = last = logits.index(self.logit)
-        bad = [logit >= min(self.logit - _AS_BAD, max(0, self.logit / 2)) for logit in logits]
+        # A doubted figure that no source has is the plainest thing to point at.
+        unknown = [entry.value for entry in self.entries if not entry.is_stated]
+        figures = [
+            n for n, (w, _) in enumerate(self.words) if any(w.start < v.end and v.start < w.end for v in unknown)
+        ]
+        first = last = max([n for n in figures if logits[n] > -1] or range(len(logits)), key=logits.__getitem__)
+        bad = [logit >= min(logits[first] - _AS_BAD, max(0, logits[first] / 2)) for logit in logits]
         while any(bad[max(0, first - 2) : first]):
             first -= 1 if bad[first - 1] else 2
         while any(bad[last + 1 : last + 3]):
@@ -73,6 +92,8 @@ class Judgement:
     @property
     def contradiction(self) -> float:
         """If it is wrong, the probability that the evidence says otherwise, and is not merely silent."""
+        if self.plain:
+            return 1
         against = sum(reading.contradicted for _, reading in self.at_fault)
         return against / (against + sum(reading.unsupported for _, reading in self.at_fault) + _LEAST)
 
@@ -91,6 +112,8 @@ class Judgement:
     @cached_property
     def passages(self) -> list[Passage]:
         """Those that decided it, the weightiest first."""
+        if self.plain:
+            return [self.plain.passage]
         weights: dict[tuple[int, int], float] = defaultdict(float)
         for _, word in self.at_fault if self.is_flagged else self.words:
             weights[word.block, word.passage] += word.attention**2 * (1 - word.no_claim)

@@ -10,13 +10,14 @@ from dlos_facts.disputes import dispute_of
 from dlos_facts.explanation import Demands, citation_of, quoting_unit, unit_of
 from dlos_facts.framing import EVIDENCE_WORDS, Frame, Framer
 from dlos_facts.judgement import FLAGGED, Judgement, judgements_of
+from dlos_facts.plain_values import with_plain_fault
 from dlos_facts.question import question_of
-from dlos_sdk import CheckRequest, Host, Unit
+from dlos_sdk import CheckRequest, Host, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 # A window this long that a source has word for word needs no model.
 _QUOTED_SENTENCES = 8
-_SURELY_RIGHT = 0.12
+_SURELY_RIGHT = 0.3
 # A second reading costs as much as the first.
 _MOST_SECOND_READINGS = 6
 
@@ -24,7 +25,7 @@ _MOST_SECOND_READINGS = 6
 class Reader:
     def __init__(self, call: CheckRequest, host: Host, passages: Sequence[pb.Passage], demands: Demands) -> None:
         self._host, self._passages, self._demands = host, passages, demands
-        self._question = question_of(call)
+        self._question, self._output, self._claims = question_of(call), call.request.output, claims_to_judge(call)
         self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"])
         self._second_readings = 0
 
@@ -38,19 +39,25 @@ class Reader:
                 unread.append(frame)
         for frame, judgements in zip(unread, self._judged(unread), strict=True):
             for judgement in self._without_typed_passages(frame, judgements):
-                yield from self._units_of(judgement, text)
+                claims = [c for c in self._claims if c.start < judgement.end and judgement.start < c.end]
+                claims = claims if text == self._output else []
+                for claim in claims:
+                    judgement = with_plain_fault(judgement, claim, self._question)
+                # With no evidence at all, the reader takes even a greeting for a claim.
+                if frame.blocks or claims or judgement.entries:
+                    yield from self._units_of(judgement, text, claims)
 
     def _judged(self, frames: Sequence[Frame]) -> list[list[Judgement]]:
         readings = self._host.read([frame.window for frame in frames])
         return [list(judgements_of(*pair)) for pair in zip(frames, readings, strict=True)]
 
-    def _units_of(self, judgement: Judgement, text: str) -> Iterator[Unit]:
+    def _units_of(self, judgement: Judgement, text: str, claims: Sequence[pb.Claim]) -> Iterator[Unit]:
         unit = unit_of(judgement, text, self._demands)
         if unit is None:
             return
         dispute, selector = dispute_of(judgement), self._framer.selector
         if judgement.is_flagged and not dispute:
-            self._correct(unit, judgement, text)
+            self._correct(unit, judgement, text, claims)
         elif not judgement.is_flagged and (cited := cited_passage(judgement, selector)):
             dispute = None
             if seems_miscited(judgement, cited, selector):
@@ -74,9 +81,9 @@ class Reader:
 
         return list(map(decisive, judgements, others))
 
-    def _correct(self, unit: Unit, judgement: Judgement, text: str) -> None:
+    def _correct(self, unit: Unit, judgement: Judgement, text: str, claims: Sequence[pb.Claim]) -> None:
         """A value is offered only if the clause then reads as surely right, and with no other value."""
-        options = candidates(judgement, text, self._question)
+        options = candidates(judgement, text, claims, self._question)
         if not options or self._second_readings + len(options) > _MOST_SECOND_READINGS:
             return
         tried = [(self._again(judgement, option.frame), option) for option in options]

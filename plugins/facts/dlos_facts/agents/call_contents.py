@@ -14,7 +14,7 @@ from dlos_sdk import CheckRequest, Label, Unit
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 _RUNNING_WORDS = 6
-_SURELY_WRONG = 0.8
+_SURELY_WRONG = 0.6
 _MOST_AMOUNTS = 12
 _MINOR_UNITS = 100
 
@@ -43,7 +43,8 @@ def judge_call_contents(call: CheckRequest, judge: Judge, exempt: Mapping[str, S
 
 def _unknown_amounts(call: CheckRequest, fields: Sequence[pb.Passage]) -> Iterator[tuple[pb.Passage, pb.Value]]:
     amounts = [(field, value) for field in fields for value in field.values if _is_money(field, value)][:_MOST_AMOUNTS]
-    if not amounts:
+    # Documents give prices, but seldom the amount of a transaction.
+    if not amounts or not any(turn.origin == pb.ORIGIN_TOOL for turn in call.conversation.turns):
         return
     # The latest results come first, and what the assistant has told the user counts too.
     told = [pb.Passage(text=claim.text, values=claim.values) for claim in call.analysis.context if claim.values]
@@ -70,7 +71,7 @@ def _is_running_text(field: pb.Passage) -> bool:
 
 
 def _read(call: CheckRequest, judge: Judge, fields: Sequence[pb.Passage]) -> Iterator[Unit]:
-    """A call also holds plans, queries and the user's wishes, so only a sure contradiction counts."""
+    """A call also holds plans, queries and the user's wishes, so only a sure contradiction or a wrong figure counts."""
     text, sentences = "", []
     for field in fields:
         skipped = field.field.value_start
@@ -81,4 +82,5 @@ def _read(call: CheckRequest, judge: Judge, fields: Sequence[pb.Passage]) -> Ite
         text += field.text[skipped:] + " "
         sentences.append(sentence)
     units = judge.reader(list(call.analysis.passages)).units(text, sentences, 0, len(sentences)) if sentences else ()
-    return (unit for unit in units if unit.label == Label.LABEL_CONTRADICTED and unit.risk >= _SURELY_WRONG)
+    wrong = (unit for unit in units if unit.risk >= _SURELY_WRONG)
+    return (unit for unit in wrong if unit.label == Label.LABEL_CONTRADICTED or unit.features["unknown_figure"])

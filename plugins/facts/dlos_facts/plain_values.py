@@ -1,0 +1,51 @@
+"""Where code overrules the reader: a passage has all of a claim's other words, and another figure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dlos_facts.calculator.figures import AMOUNTS
+from dlos_facts.judgement import Judgement, PlainFault
+from dlos_facts.question import Question
+from dlos_facts.worksheet import Entry
+from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.values import Match, compare
+
+_DOCUMENTS = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
+# Fewer words do not tell one passage from another.
+_NAMING_WORDS = 3
+_A_PLAIN_WORKING = 6.5
+
+
+def with_plain_fault(judgement: Judgement, claim: pb.Claim, question: Question) -> Judgement:
+    """A figure that was worked out comes with a word that says so, or with a figure of the user's."""
+    given = {figure.value.kind for figure in question.figures}
+    entries = [e for e in judgement.entries if claim.start <= e.value.start < claim.end and e.value.kind not in given]
+    faults = [] if given.intersection(AMOUNTS) else [fault for e in entries for fault in _faults(e, claim, judgement)]
+    # In "Gate 4 has 9 seats" either number may differ from some passage. The first only names the gate.
+    unknown = [fault for fault in faults if not fault.entry.is_stated]
+    return replace(judgement, plain=(unknown or faults)[-1]) if faults else judgement
+
+
+def other_words(claim: pb.Claim, value: pb.Value) -> list[pb.Word]:
+    """Those that say what the value is of."""
+    own = [each for each in claim.values if compare(each, value) is Match.AGREES]
+    valued = {word for each in own for word in range(each.first_word, each.end_word)}
+    return [word for number, word in enumerate(claim.words) if word.content and number not in valued]
+
+
+def _faults(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:
+    terms = {word.term for word in other_words(claim, entry.value)}
+    if len(terms) < (_NAMING_WORDS if entry.is_stated else 1):
+        return
+    passages = (passage for block in judgement.frame.blocks for passage in block.passages)
+    covering = [p for p in passages if terms <= {*p.terms, *p.heading_terms}]
+    matches = [{compare(entry.value, value) for value in passage.values} for passage in covering]
+    if any(Match.AGREES in each for each in matches):
+        return
+    working = entry.working if entry.working and entry.working.cost < _A_PLAIN_WORKING else None
+    for passage, match in zip(covering, matches, strict=True):
+        # It may be the sum or the difference of the passage's own figures.
+        is_used = working is not None and sum(each is passage for each in working.passages) > 1
+        if passage.origin in _DOCUMENTS and not passage.from_user and Match.DIFFERS in match and not is_used:
+            yield PlainFault(entry, passage)
+            return
