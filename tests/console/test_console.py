@@ -9,7 +9,7 @@ from benchmarks.stand_in import completion
 
 THINGS = ("lamp", "sofa", "kettle", "jacket", "printer", "tent", "helmet", "guitar", "blender", "mirror")
 HOSTILE = (
-    '=cmd() 😀 <img src=x onerror="alert(1)"><script>alert(2)</script> <b>It costs $90.</b> [a](javascript:alert(3))'
+    '=cmd() 😀 <img src=x onerror="alert(1)"><script>alert(2)</script> [a](javascript:alert(3))! It costs <b>$90</b>.'
 )
 
 

@@ -81,7 +81,7 @@ SENTENCES = st.lists(
 @given(SENTENCES, SENTENCES, SENTENCES)
 def test_no_values_break_it_and_every_word_is_read_once(output, prompt, evidence):
     frames = frames_of(ValidateRequest(output=output, prompt=prompt, evidence=[{"text": evidence}]))
-    read = "".join(word.text for frame in frames for word in frame.words if word.start < word.end)
+    read = "".join(output[word.start : word.end] for frame in frames for word in frame.words)
     assert read.rstrip(".|") == "".join(output.split()).rstrip(".|")
 
 

@@ -98,6 +98,8 @@ def test_a_typed_passage_overrules_nothing_and_supplies_no_value(client):
         ("A swim costs £6.", "", "A swim costs £9.", "A swim costs £6."),
         ("A swim costs £6.", "How much for 4 of us?", "The swim costs £31.", None),
         ("Students save £2 on a swim.", "", "A swim costs £9.", None),
+        ("Before the refit a swim cost £4.", "", "A swim costs £9.", None),
+        ("A locker costs £2 a day.", "I need one from Monday until Thursday.", "A locker costs £7.", None),
         ("A swim does not cost £5 any more.", "", "A swim costs £9.", None),
         ("A swim costs £6.", "I paid £9 for a swim.", "A swim costs £9.", None),
     ],

@@ -76,7 +76,12 @@ class Framer:
         starts = [word.start for word in words]
         for entry in reversed(entries):
             after = bisect_left(starts, entry.value.end)
-            words[after:after] = map(Word, entry.note.split())
+            said = text[entry.value.start : entry.value.end]
+            is_regrouped = "," in entry.spelling and entry.spelling.replace(",", "") == said.replace(",", "")
+            if is_regrouped and not entry.working and said in words[after - 1].text:
+                words[after - 1] = words[after - 1]._replace(text=words[after - 1].text.replace(said, entry.spelling))
+            else:
+                words[after:after] = map(Word, entry.note.split())
         limits = "; ".join(sheet.limits(own))
         question = f"{self._question.text} [{limits}]" if limits else self._question.text
         return Frame(question, [*map(Word, _context(text, start)), *words], blocks, own, entries)

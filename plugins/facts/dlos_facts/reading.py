@@ -27,6 +27,7 @@ class Reader:
         self._host, self._passages, self._demands = host, passages, demands
         self._question, self._output, self._claims = question_of(call), call.request.output, claims_to_judge(call)
         self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"])
+        self._required = call.analysis.required
         self._second_readings = 0
 
     def units(self, text: str, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Unit]:
@@ -39,6 +40,8 @@ class Reader:
                 unread.append(frame)
         for frame, judgements in zip(unread, self._judged(unread), strict=True):
             for judgement in self._without_typed_passages(frame, judgements):
+                if text == self._output and self._is_required(judgement):
+                    continue
                 claims = [c for c in self._claims if c.start < judgement.end and judgement.start < c.end]
                 claims = claims if text == self._output else []
                 for claim in claims:
@@ -46,6 +49,11 @@ class Reader:
                 # With no evidence at all, the reader takes even a greeting for a claim.
                 if frame.blocks or claims or judgement.entries:
                     yield from self._units_of(judgement, text, claims)
+
+    def _is_required(self, judgement: Judgement) -> bool:
+        """Text that a rule requires is the operator's, and no claim."""
+        words = [word for word, _ in judgement.words if any(map(str.isalnum, word.text))]
+        return bool(words) and all(any(r.start < w.end and w.start < r.end for r in self._required) for w in words)
 
     def _judged(self, frames: Sequence[Frame]) -> list[list[Judgement]]:
         readings = self._host.read([frame.window for frame in frames])
@@ -88,7 +96,7 @@ class Reader:
             return
         tried = [(self._again(judgement, option.frame), option) for option in options]
         passing = [(again.risk, option) for again, option in tried if again and not again.is_flagged]
-        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT:
+        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT and passing[0][1].is_plain:
             option = passing[0][1]
             quote = unit.focus if unit.HasField("focus") else unit
             if quote.start <= option.start and option.end <= quote.end:
