@@ -140,7 +140,7 @@ def test_html_and_script_stay_text_on_every_page(console, site):
     console.sees("Rejected")
     shows_it_as_text()
     # The emoji before it is one code point, and two units of a JavaScript string.
-    assert {finding.quote for finding in answer.findings if finding.quote} & set(page.locator("mark").all_inner_texts())
+    assert {claim.quote for claim in answer.claims} & set(page.locator("mark").all_inner_texts())
     console.follow(session)
     console.sees("Timeline")
     shows_it_as_text()

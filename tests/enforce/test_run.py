@@ -32,7 +32,10 @@ def test_what_passes_comes_back_as_it_is(hotel, brochure):
         ("Check-in starts at 1 pm.", "Check-in starts at 3 pm."),
         ("The hotel has 200 rooms and a rooftop pool.", "The hotel has 120 rooms and a rooftop pool."),
         ("The Pro plan costs $10 a month.", "The Pro plan costs $30 a month."),
-        ("| Plan | Price |\n|---|---|\n| Pro | $35 a month |", "| Plan | Price |\n|---|---|\n| Pro | $30 a month |"),
+        (
+            "| Plan | Costs |\n|---|---|\n| Pro plan | $35 a month |",
+            "| Plan | Costs |\n|---|---|\n| Pro plan | $30 a month |",
+        ),
         (f"{SPA} Check-in starts at 3 pm.", "Check-in starts at 3 pm."),
         (json.dumps({"a": f"- Check-in starts at 3 pm.\n- {SPA}"}), '{"a": "- Check-in starts at 3 pm."}'),
         (

@@ -30,8 +30,8 @@ def streamed(server, chunks, **fields):
         ("Check-in starts at 1 pm. It has 120 rooms.", f"{CHECK_IN} It has 120 rooms.", REWRITE),
         (f"1. {SPA} [1]\n2. {CHECK_IN}\n\nExtras:\n- It was built by a Danish architect.", f"1. {CHECK_IN}", REWRITE),
         (
-            "| Plan | Price |\n|---|---|\n| Gold | unlimited seats |\n| Pro | $35 a month |\n",
-            "| Plan | Price |\n|---|---|\n| Pro | $30 a month |\n",
+            "| Plan | Costs |\n|---|---|\n| Gold | unlimited seats |\n| Pro plan | $35 a month |\n",
+            "| Plan | Costs |\n|---|---|\n| Pro plan | $30 a month |\n",
             REWRITE,
         ),
         (f"{CHECK_IN} Try the Grand\nPlaza. It has 120 rooms.", f"{CHECK_IN}\n\n{FALLBACK}", BLOCK),
@@ -86,7 +86,7 @@ SENTENCES = [
         "[1]",
         "```\nls\n```",
     ),
-    "| Plan | Price |\n|---|---|\n| Pro | $35 a month |",
+    "| Plan | Costs |\n|---|---|\n| Pro plan | $35 a month |",
 ]
 JOINTS = [" ", " ", "\n", "\n\n", "\n- ", "\r\n2. "]
 

@@ -40,8 +40,8 @@ def test_the_graph_computes_what_was_trained_and_int8_stays_near(reader, tmp_pat
 def test_it_points_at_the_deciding_passage_wherever_that_stands(reader):
     (ferries, _), question, words = RECORDED["window"]
     blocks = [ferries, ["Dogs must stay on deck.", "The café takes cards only."]]
-    for order, block in ((blocks, 0), (blocks[::-1], 1)):
-        word = Reading.FromString(reader.read(order, question, words)).words[words.index("two")]
+    for order, block in ((blocks, 1), (blocks[::-1], 0)):
+        word = Reading.FromString(reader.read(order, question, words)).words[words.index("card.")]
         assert (word.block, word.passage) == (block, 1)
 
 
@@ -49,7 +49,7 @@ def test_texts_past_its_length_are_read_in_parts(reader):
     words = ("Thank you so much. " * 140 + "The crossing takes two hours.").split()
     read = labels(reader, [["Gulls follow the boat. " * 80 + "The crossing takes 40 minutes."]], "", words)
     assert len(read) == len(words)
-    assert read[-2, 3:].sum() > 0.5 > read[1, 3:].sum()
+    assert read[-2, 3:].sum() > 0.3 > 3 * read[1, 3:].sum()
 
 
 def test_a_plain_nli_model_is_no_reader():

@@ -12,6 +12,7 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 
 # The reader makes nothing of evidence in another language, so it needs nearly all of it in English.
 _MOST_FOREIGN = 0.3
+_TELLING_WORDS = 7
 
 
 class Judge:
@@ -35,9 +36,7 @@ class Judge:
         documents = [p for p in passages if p.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)] or passages
         foreign = sum(len(passage.text) for passage in documents if passage.language != ENGLISH)
         is_english = foreign <= _MOST_FOREIGN * sum(len(passage.text) for passage in documents)
-        runs = groupby(
-            range(self._first, self._end), lambda n: is_english and self._sentences[n].language in (ENGLISH, "")
-        )
+        runs = groupby(range(self._first, self._end), lambda n: is_english and _seems_english(self._sentences[n]))
         units: list[Unit] = []
         reader, others = None, set()
         for is_readable, run in runs:
@@ -52,6 +51,11 @@ class Judge:
             units += judge.units([claim for claim in claims_to_judge(self._call) if claim.sentence in others])
             self.unjudged += judge.unjudged
         return units
+
+
+def _seems_english(sentence: pb.Sentence) -> bool:
+    """A table's row or a label is too short to tell its language by."""
+    return sentence.language in (ENGLISH, "") or (sentence.text.isascii() and len(sentence.terms) < _TELLING_WORDS)
 
 
 def overlap(one: Unit | pb.Claim | pb.Sentence, other: Unit | pb.Claim | pb.Sentence) -> bool:
