@@ -59,7 +59,7 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
 
 
 def _is_unqualified(stated: pb.Value, value: pb.Value, passage: pb.Passage, said: set[str]) -> bool:
-    """Whether the passage says no more of its value than the claim would: not whose it is, when, or that it is "off"."""
+    """Whether the passage says no more of its value than the claim would: not whose it is, or when."""
     if passage.HasField("field"):
         return True
     first = max((each.end_word for each in passage.values if each.end_word <= stated.first_word), default=0)
