@@ -9,7 +9,7 @@ from dlos.memory import memory_bytes
 from dlos.pipeline.workers.pool import worker_count
 
 # The kernel, the built-in checkers and the two models for English, as measured by benchmarks.speed.
-_LEAST_MEGABYTES = 1000
+_LEAST_MEGABYTES = 1170
 _LEAST_CORES = 2
 
 
