@@ -330,7 +330,7 @@ def test_tls_files(config, tmp_path, life, files, wanted):
 def test_a_container_that_is_too_small(config, tmp_path, monkeypatch):
     monkeypatch.setattr("dlos.memory.MEMORY_LIMITS", [limit := tmp_path / "memory.max"])
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
-    for text, wanted in (("max", []), (10**9, ["warning | 1000 MB"]), (5 * 10**8, ["error | 500 MB"])):
+    for text, wanted in (("max", []), (15 * 10**8, ["warning | 1500 MB"]), (5 * 10**8, ["error | 500 MB"])):
         limit.write_text(f"{text}\n")
         expect(machine.examine_machine(config(), {"fast", "embedding"}), *wanted)
     limit.unlink()
