@@ -59,6 +59,52 @@ def test_a_page_gives_only_its_content():
     assert (headings, text) == (("Café", "Fish & chips"), "# Fish & chips\nThey cost £9.")
 
 
+@pytest.mark.parametrize(
+    ("opening", "encoding", "text"),
+    [
+        ('<meta charset="Shift_JIS">', "cp932", "① It costs 850円."),
+        ('<meta charset="iso-8859-1">', "cp1252", "It costs €9."),
+        ('<meta http-equiv="Content-Type" content="text/html; charset=gb2312">', "gbk", "朱镕基的书售价为45元。"),
+        (f'<style>{"p {}" * 5000}</style><meta charset="windows-1250">', "cp1250", "It costs 45 zł."),
+        ('<meta charset="windows-1252">', "utf-8-sig", "Crème costs £7."),
+        ("", "utf-16", "Crème costs £7."),
+        ("", "utf-8", "Crème costs £7."),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_page_is_decoded_as_a_browser_does_it(opening, encoding, text):
+    assert places("a.html", f"{opening}<p>{text}".encode(encoding))[0][2] == text
+
+
+def test_a_bad_byte_spoils_only_itself():
+    assert (
+        places("a.html", b"<meta charset=utf-8><p>Caf\xc3\xa9 \xff costs \xc2\xa37.")[0][2] == "Café \ufffd costs £7."
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("$30<sup>1</sup> each", "$30 each"),
+        ("$30<sup>1,2</sup> each", "$30 each"),
+        ('$30<a href="#n12"><sup>12</sup></a> each', "$30 each"),
+        ("$30<sup>12</sup> each<p><sup>12</sup> With tax.", "$30 each\nWith tax."),
+        ("30<sup>14</sup> days", "30 days"),
+        ("$29.99<sup>12</sup>", "$29.99"),
+        ("<b>$29</b><sup>99</sup>", "$29.99"),
+        ("<sup>$</sup>1,299<sup>00</sup>", "$1,299.00"),
+        ("$29.<sup>99</sup>", "$29.99"),
+        ("29<sup>99</sup> €", "29.99 €"),
+        ('$29<span class="price-cents">99</span>', "$29.99"),
+        ('$30<span style="vertical-align: super">3</span>', "$30"),
+        ("40 m<sup>2</sup> on the 3<sup>rd</sup>", "40 m² on the 3rd"),
+        ("5 × 10<sup>6</sup> cells", "5 × 10⁶ cells"),
+    ],
+)
+def test_raised_text_joins_no_number(written, read):
+    assert places("a.html", f"<p>It is {written}")[0][2] == f"It is {read}"
+
+
 def test_markdown_headings_nest():
     text = "---\ntitle: Shop\n---\nKettles\n=======\n## X200\nIt is red.\n```\n# no heading\n```\n# Fans\nThey turn."
     assert [headings for headings, _, _ in places("a.md", text)] == [("Shop", "Kettles", "X200"), ("Shop", "Fans")]
@@ -93,7 +139,11 @@ def test_a_sheet_reads_the_same_however_it_was_saved(content):
         ("a.pdf", pdf(""), "no text; a scan needs OCR"),
         ("a.pdf", b"Hello", "damaged, or no PDF"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "old .doc"),
-        ("a.xlsx", b"PK", ".xlsx is no format"),
+        ("a.xlsx", b"PK", "damaged, or no XLSX"),
+        ("a.xls", b"", "save it as .xlsx"),
+        ("a.odt", b"PK", ".odt is no format"),
+        ("a.html", bytes(range(256)) * 9, "not text"),
+        ("a.html", b"<table>" + b"<tr><td colspan=1000 rowspan=0>a" * 5000, "merged cells"),
         ("a.txt", bytes(range(256)), "not text"),
         ("a.md", b" \n", "no text"),
         ("a.json", b'{\n"a": }', "line 2 is not JSON"),

@@ -11,7 +11,7 @@ from typing import Self
 from dlos.knowledge.chunk import Content
 from dlos.knowledge.reading.errors import UnreadableError
 
-_SECONDS, _BYTES_PER_SECOND = 60, 100_000
+_SECONDS, _BYTES_PER_SECOND = 120, 20_000
 _MEMORY_BYTES = 8 * 2**30
 _LENGTH_BYTES = 8
 

@@ -23,6 +23,9 @@ _TITLE = re.compile(r"""^title: *["']?(.+?)["']? *$""", re.MULTILINE)
 _LABEL = re.compile(r"(?:\d+(?:\.\d+)*\.? )?[^\W\d_][^:：|.。!！?？,，;；$€£¥]{0,59}")
 _SENTENCE_END = (".", "!", "?", "。", "！", "？")
 _LABEL_WORDS = 6
+_MARKED = re.compile(r"(#{1,6}) +(.+)")
+# Under every marked heading.
+_TITLE_LEVEL = 7
 
 
 def size_of(text: str) -> int:
@@ -36,7 +39,7 @@ class Cutter:
         self._headings = [(0, title[:MAX_HEADING])] if title else []
         self._lead = ""
 
-    def markdown(self, text: str) -> Iterator[Chunk]:
+    def markdown(self, text: str, page: int = 0) -> Iterator[Chunk]:
         if front := _FRONT_MATTER.match(text):
             self._headings += [(0, title[:MAX_HEADING]) for title in _TITLE.findall(front[1])[:1]]
             text = _TITLE.sub("", front[1]) + "\n" + text[front.end() :]
@@ -45,21 +48,24 @@ class Cutter:
             for opening, inline in pairwise(_PARSER.parse(text))
             if opening.type == "heading_open" and opening.map
         ]
-        return self._sections(text.split("\n"), headings, 0)
+        return self._sections(text.split("\n"), headings, page)
 
     def plain(self, text: str, page: int = 0) -> Iterator[Chunk]:
-        """A few words on a line of their own, above running text, are a heading."""
+        """A few words on a line of their own, above running text, are a heading, and so is a line marked with #."""
         lines = text.split("\n")
         filled = [(number, line.strip()) for number, line in enumerate(lines) if line.strip()]
         headings: list[tuple[int, int, int, str]] = []
-        for position, ((number, line), (_, following)) in enumerate(pairwise(filled)):
+        for position, ((number, line), (_, following)) in enumerate(pairwise([*filled, (0, "end")])):
             opens = not position and page < 2
             apart = not position or not lines[number - 1].strip() or filled[position - 1][1].endswith(_SENTENCE_END)
-            if _is_label(line) and (apart or headings[-1:] == [(number - 1, number, 1, filled[position - 1][1])]):
-                if not _is_label(following) and not following[0].islower():
-                    headings.append((number, number + 1, 2, line))
-                elif opens and not following[0].islower():
-                    headings.append((number, number + 1, 1, line))
+            under_title = headings[-1:] == [(number - 1, number, _TITLE_LEVEL, filled[position - 1][1])]
+            if marked := _MARKED.fullmatch(line):
+                headings.append((number, number + 1, len(marked[1]), marked[2]))
+            elif _is_label(line) and (apart or under_title) and not following[0].islower():
+                if not _is_label(following):
+                    headings.append((number, number + 1, _TITLE_LEVEL + 1, line))
+                elif opens:
+                    headings.append((number, number + 1, _TITLE_LEVEL, line))
         return self._sections(lines, headings, page)
 
     def _sections(self, lines: list[str], headings: list[tuple[int, int, int, str]], page: int) -> Iterator[Chunk]:
@@ -70,7 +76,7 @@ class Cutter:
             words, body = plain_text(words), "\n".join(lines[start:end])
             self._headings = [each for each in self._headings if each[0] < level] + [(level, words[:MAX_HEADING])]
             self._lead = ""
-            if body.strip() or next_level <= level:
+            if body.strip() or (words and next_level <= level):
                 yield from self._cut(f"# {words}\n{body}", page)
 
     def _cut(self, text: str, page: int) -> Iterator[Chunk]:

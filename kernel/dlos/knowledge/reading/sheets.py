@@ -1,86 +1,84 @@
-"""Reads CSV as spreadsheets save it: as records, or as triples if its columns are those of a graph."""
+"""Reads a sheet's rows as records, or as triples if its columns are those of a graph."""
 
-import csv
-import io
-import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from dlos.knowledge.chunk import Content
+from dlos.knowledge.chunk import Chunk, Content
 from dlos.knowledge.graph.triples import from_rows
-from dlos.knowledge.reading.errors import UnreadableError
-from dlos.knowledge.reading.prose import MAX_HEADING
+from dlos.knowledge.reading.decimals import EITHER_MARK
+from dlos.knowledge.reading.headers import SAMPLED_ROWS, Cells, starts_table
+from dlos.knowledge.reading.prose import MAX_HEADING, Cutter
 from dlos.knowledge.reading.records import name_of, record_chunks
+from dlos.knowledge.reading.tables import Table, squared, table_of
 from dlos.text.values import DECIMAL_COMMA_FIELD, has_decimal_commas
 
-_SEPARATORS = "\t;,|"
-_SAMPLED_ROWS = 200
-_MAX_CELL = 2**20
-_SEPARATOR_LINE = re.compile(r"\Asep=.\r?\n")
-_EITHER_MARK = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}(?![.,]?[0-9])")
 _TRIPLE_HEADINGS = (
     ("subject", "head", "s", "主语"),
     ("predicate", "relation", "property", "p", "谓语", "关系"),
     ("object", "tail", "o", "宾语"),
 )
 
-Row = tuple[int, list[str]]
+
+def tables_in(rows: Sequence[tuple[int, Cells]]) -> Iterator[tuple[Table, list[int]]]:
+    """From numbered rows, empty ones too. Each table comes with the numbers of its rows."""
+    filled = [n for n, (_, cells) in enumerate(rows) if any(cells)]
+    grid = squared([rows[n][1] for n in filled])
+    apart = [n for n in range(1, len(filled)) if filled[n] - filled[n - 1] > 1]
+    starts, has_rows, titled = [0], False, None
+    for start, end in pairwise([0, *apart, len(grid)]):
+        block = grid[start : min(end, start + SAMPLED_ROWS)]
+        if not any(any(cell != cells[0] for cell in cells[1:] if cell) for cells in block):
+            titled = start if titled is None else titled
+            continue
+        if has_rows and len(block) > 1 and starts_table(squared(block)):
+            starts.append(start if titled is None else titled)
+        has_rows, titled = has_rows or len(block) > 1, None
+    for start, end in pairwise([*starts, len(grid)] if grid else []):
+        gaps = {n for n in range(1, min(end - start, SAMPLED_ROWS)) if filled[start + n] - filled[start + n - 1] > 1}
+        own = squared(grid[start:end]) if len(starts) > 1 else grid
+        yield table_of(own, apart=gaps), [rows[n][0] for n in filled[start:end]]
 
 
-def read_sheet(text: str) -> Content:
-    csv.field_size_limit(_MAX_CELL)
-    text = _SEPARATOR_LINE.sub("\n", text)
-    separator = max(_SEPARATORS, key=lambda each: _regularity(text, each))
-    rows = list(_rows(text, separator, strict=True))
-    if len(rows) < 2:
-        raise UnreadableError("it needs a header and at least one row")
-    # A title above the header fills fewer cells than the rows do.
-    width = Counter(_filled(cells) for _, cells in rows[:_SAMPLED_ROWS]).most_common(1)[0][0]
-    first = next(position for position, (_, cells) in enumerate(rows) if _filled(cells) >= width)
-    header = rows[first][1]
-    body = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows[first + 1 :] if cells != header]
-    if long := next((line for line, cells in body if any(cells[len(header) :])), None):
-        raise UnreadableError(f"line {long} has more cells than the header; quote those that hold a {separator!r}")
-    if columns := _triple_columns(header):
-        return Content(triples=from_rows((line, [cells[column] for column in columns]) for line, cells in body))
-    titles = tuple(" ".join(filter(None, cells))[:MAX_HEADING] for _, cells in rows[: min(first, 1)])
-    keys = _keys(header)
-    content = Content()
-    # Joined as the file has them, except that a comma between cells would look like a decimal mark.
-    commas = has_decimal_commas("\n".join((";" if separator == ";" else "\t").join(cells) for _, cells in body))
-    for _, cells in body:
-        if record := {key: cell for key, cell in zip(keys, cells, strict=False) if cell}:
-            name = name_of(record) or next(iter(record.values()))[:MAX_HEADING]
-            # A record is read alone, far from the rows that show what its "1,250" may mean.
-            if commas and any(map(_EITHER_MARK.search, cells)):
-                record |= DECIMAL_COMMA_FIELD
-            content.chunks += record_chunks(record, headings=titles if name_of(record) else (*titles, name))
+def read_table(table: Table, numbers: Sequence[int], sheet: str = "", joint: str = "\t") -> Content:
+    """`joint` is what parts the cells in the file. A semicolon hints at decimal commas."""
+    if columns := _triple_columns(table.names):
+        return Content(triples=from_rows((numbers[r.position], [r.cells[n] for n in columns]) for r in table.rows))
+    titles = tuple(title[:MAX_HEADING] for title in filter(None, (sheet, *table.titles[:1])))
+    # Notes above a header, and a sheet of nothing but notes, are text.
+    notes = [*table.titles[1:], *(title for title in table.titles[:1] if len(title) > MAX_HEADING)]
+    notes += [] if table.rows else [*table.titles[:1], ", ".join(filter(None, table.names))]
+    content = Content([*Cutter(", ".join(titles)).markdown("\n\n".join(notes)), *_records(table, titles, joint)])
+    if table.header.in_doubt:
+        taken, other = numbers[table.header.start], numbers[table.header.end]
+        content.omission = f"row {taken} was read as the header; if row {other} is the header, delete those above it"
     return content
 
 
-def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many rows it cuts into the same number of cells, and that number."""
-    sample = islice(_rows(text, separator, strict=False), _SAMPLED_ROWS)
-    widths = Counter(len(cells) for _, cells in sample if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+def joined(parts: Sequence[Content]) -> Content:
+    return Content(
+        [chunk for part in parts for chunk in part.chunks],
+        b"".join(part.triples for part in parts),
+        "; ".join([part.omission for part in parts if part.omission][:5]),
+    )
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for row in reader:
-            if any(cells := [" ".join(cell.split()) for cell in row]):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise UnreadableError(f"line {line} is not CSV: {error}; check its quotes") from None
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
+def _records(table: Table, titles: tuple[str, ...], joint: str) -> Iterator[Chunk]:
+    keys, is_pairs = _keys(table.names), table.names == ["", ""]
+    commas = has_decimal_commas("\n".join(joint.join(row.cells) for row in table.rows))
+    for row in table.rows:
+        above = (*titles, row.section) if row.section else titles
+        if is_pairs and all(row.cells):
+            record = {row.cells[0].rstrip(":： "): row.cells[1]}
+        else:
+            record = {key: cell for key, cell in zip(keys, row.cells, strict=True) if cell}
+            # A row's number, in a first column with no name, is not what the row is about.
+            cells = (cell for n, cell in enumerate(row.cells) if cell and (n or table.names[0] or not cell.isdecimal()))
+            above += () if name_of(record) else (next(cells, "")[:MAX_HEADING],)
+        # Nothing proved what "1,250" means here, so it supports either reading.
+        if commas and any(EITHER_MARK.search(row.cells[n]) for n in table.unsettled):
+            record |= DECIMAL_COMMA_FIELD
+        yield from record_chunks(record, headings=tuple(filter(None, above)))
 
 
 def _triple_columns(header: list[str]) -> list[int]:
