@@ -20,7 +20,7 @@ from benchmarks.ports import free_port
 PROGRAMS_VARIABLE = "DLOS_TEST_POSTGRES"
 MISSING = f"there is no PostgreSQL with pgvector; put its programs on PATH, or their folder into {PROGRAMS_VARIABLE}"
 _NOBODY = 65534
-_AS_NOBODY = ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
+AS_NOBODY = ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
 
 
 def programs() -> Path | None:
@@ -40,7 +40,7 @@ class Postgres:
         self._settings = [f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
         self._numbers = itertools.count()
         # PostgreSQL refuses to run as root. Popen's own `user` would need a fork, which upsets gRPC's threads.
-        self._account = [] if os.geteuid() else _AS_NOBODY
+        self._account = [] if os.geteuid() else AS_NOBODY
         if self._account:
             os.chown(self.folder, _NOBODY, _NOBODY)
         making = [str(found / "initdb"), "-D", ".", "-U", "dlos", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]

@@ -21,9 +21,9 @@ ENV PATH=/opt/dlos/venv/bin:$PATH \
     DLOS_DATA=/var/lib/dlos \
     DLOS_MODELS__CACHE=/opt/dlos/models \
     DLOS_OFFLINE=true \
-    DLOS_GRPC=0.0.0.0:50051 \
-    DLOS_HTTP=0.0.0.0:8080 \
-    DLOS_MONITOR=0.0.0.0:9090 \
+    DLOS_GRPC=[::]:50051 \
+    DLOS_HTTP=[::]:8080 \
+    DLOS_MONITOR=[::]:9090 \
     DLOS_ACCESS__KEYS=required
 # By number, so that Kubernetes can tell that it is not root. It writes only to /var/lib/dlos and /tmp.
 USER 10001:10001

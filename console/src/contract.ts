@@ -131,7 +131,14 @@ export type Flow = { initial: string; states: FlowState[] };
 export type Rule = { id: string; message: string; pattern: string; means: string[]; when: string; action: string };
 export type Export = { version: string; toml: string; scale: Scale; rules: { policy: Rule[]; flow?: Flow } };
 
-export type Collection = { name: string; documents: number; passages: number; triples: number; fault: string };
+export type Collection = {
+  name: string;
+  documents: number;
+  passages: number;
+  triples: number;
+  outdated_documents: number;
+  fault: string;
+};
 export type Passage = { place: Place; text: string };
 export type Collections = {
   collections: Collection[];

@@ -220,6 +220,7 @@ export const zh = {
   Prompt: "提问",
   Proposal: "提案",
   Proposals: "提案",
+  "Read by an older reader: {n}. Upload them again.": "有 {n} 个文档由旧版读取器读取，请重新上传。",
   "Reading the files. Long ones take minutes; keep this page open.": "正在读取文件。长文档需要几分钟，请勿关闭此页。",
   Ready: "就绪",
   "Reason, for the history": "原因（记入历史）",
@@ -236,6 +237,7 @@ export const zh = {
   "Remove {name}?": "要删除 {name} 吗？",
   "Removed:": "删除：",
   "Repaired by DLOS": "由 DLOS 修复",
+  "Replace documents of the same name": "替换同名文档",
   Resume: "继续",
   "Return to this version?": "恢复到此版本？",
   Review: "复核",
@@ -280,8 +282,8 @@ export const zh = {
   "System prompt": "系统提示词",
   "Take back": "撤回",
   "Tenant: {name}": "租户：{name}",
-  "Text, Markdown, HTML, PDF, Word, CSV, JSON or Turtle. A file replaces one of the same name.":
-    "支持文本、Markdown、HTML、PDF、Word、CSV、JSON 和 Turtle。同名文件会被替换。",
+  "Text, Markdown, HTML, PDF, Word, Excel, PowerPoint, CSV, JSON or Turtle.":
+    "支持文本、Markdown、HTML、PDF、Word、Excel、PowerPoint、CSV、JSON 和 Turtle。",
   "That key was refused. Check it, or ask for a new one.": "该密钥被拒绝。请核对，或申请新的密钥。",
   "The documents that claims are checked against.": "用来核对陈述的文档。",
   "The draft": "初稿",

@@ -159,6 +159,11 @@ class ProxySettings(Table):
     timeout_seconds: Seconds = 600
 
 
+_WIKIMEDIA = re.compile(
+    r"(?:^|\.)(?:wiki(?:pedia|media|data|books|news|quote|source|versity|voyage|functions)|wiktionary|mediawiki)\.org\.?$"
+)
+
+
 class OutsideSource(Table):
     kind: Literal["mediawiki", "serpapi", "http"]
     url: WebAddress | None = None
@@ -184,7 +189,8 @@ class OutsideSource(Table):
         own = {key for key in self.model_fields_set if key.endswith(("_path", "_header", "_prefix"))}
         if self.kind != "http" and (odd := own | (self.model_fields_set & {"method", "request"})):
             raise ValueError(f'{min(odd)} is only for kind = "http"')
-        needs = {"http": "url", "serpapi": "api_key_env", "mediawiki": "kind" if self.url else "contact"}[self.kind]
+        is_own = self.url and not _WIKIMEDIA.search(urlsplit(self.url).hostname or "")
+        needs = {"http": "url", "serpapi": "api_key_env", "mediawiki": "kind" if is_own else "contact"}[self.kind]
         if not getattr(self, needs):
             raise ValueError(f"{needs} is required" + "; Wikipedia asks for an address or URL" * (needs == "contact"))
         if not any(f'"{slot}"' in json.dumps(self.request) for slot in (QUERY_SLOT, "{keywords}")):

@@ -2,9 +2,12 @@
 
 import hashlib
 import re
+from typing import Any
 
 from dlos.core.errors import UnavailableError
 
+# psycopg would prepare a statement that it repeats, on a server connection that a pooler then gives to another client.
+UNPREPARED: dict[str, Any] = {"prepare_threshold": None}
 # As libpq and psycopg name the server.
 _ADDRESS = re.compile(r"""connection to server (?:at|on socket) ".*?failed: |(?<=resolve host) '.*?'""")
 

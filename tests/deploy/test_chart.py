@@ -129,6 +129,12 @@ def test_the_autoscalers_latency_is_recorded_and_adapted(render):
     assert [alerts] == yaml.safe_load((DEPLOY / "helm/dlos/files/alerts.yaml").read_text())["groups"]
 
 
+def test_long_release_names_stay_apart(render):
+    one, other = (render("a" * 52 + last) for last in "bc")
+    assert one.keys().isdisjoint(other)
+    assert max(len(name) for kind, name in one if kind == "Deployment") <= 45
+
+
 def test_the_files_name_this_release():
     chart = yaml.safe_load((DEPLOY / "helm/dlos/Chart.yaml").read_text())
     tags = re.findall(r"dlos:(\d+\.[\d.]+)", (DEPLOY / "compose/compose.yaml").read_text())

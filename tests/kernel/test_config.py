@@ -59,7 +59,9 @@ def test_a_wrong_variable_is_named(loaded, name, value, cause):
     assert "hunter2" not in str(raised.value)
 
 
-@pytest.mark.parametrize("url", ["postgresql://u:hun@ter2@h/d", "postgresql://u:hunter2@h:port/d"])
+@pytest.mark.parametrize(
+    "url", ["postgresql://u:hun@ter2@h/d", "postgresql://u:hunter2@h:port/d", "postgresql://u:hunter2@a:1,b:port/d"]
+)
 def test_a_wrong_url_never_shows_its_password(url):
     with pytest.raises(SetupError, match="%40") as raised:
         postgres_url(url)

@@ -103,6 +103,14 @@ def test_the_commands_work_through_a_server(shop, tmp_path):
     assert not shop.client.search_collection("trips", "ferry").hits
 
 
+@sqlite_only
+def test_two_files_of_one_name_both_stay_through_a_server(shop, tmp_path):
+    write(tmp_path, kitchen__prices_md="The scale costs $22.", garden__prices_md="The hose costs $47.")
+    for folder in ("kitchen", "garden"):
+        assert "1 added" in knowledge("add", "home", tmp_path / folder / "prices.md", "--server", shop.grpc).stdout
+    assert names(shop, "home") == ["garden/prices.md", "prices.md"]
+
+
 def test_a_command_works_on_one_tenants_collections(shop):
     shop.client.add_documents("ours", {"a.txt": b"The gate is blue."})
     assert "There is no collection." in knowledge("list", "--tenant", "acme", *shop.flags).stdout

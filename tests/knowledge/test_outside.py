@@ -2,21 +2,29 @@
 
 import asyncio
 import time
+from functools import partial
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from benchmarks.stand_in import stall, whole
-from dlos.config import OutsideSource
+from dlos.config import KnowledgeSettings, OutsideSource
 from dlos.core.errors import SetupError
 from dlos.core.schema import parse_table
+from dlos.inference.scheduler import Grant
 from dlos.knowledge.outside.asking import open_service, question_of
 from dlos.knowledge.outside.service import SourceError
+from dlos.pipeline.retrieval import Knowledge
 from dlos_sdk import CheckStatus, Decision, Label
+from dlos_sdk.v1.host_pb2 import RetrieveRequest
 
 KEY = "key-for-tests"
 CLAIM = "The Harbour Bridge is 500 metres long."
-EXTRACT = "The Harbour Bridge is a steel arch.\n\n\n== Size ==\nIt is 1,149 metres long."
+ARTICLE = """<table class="infobox"><tr><th colspan="2">Harbour Bridge
+<tr><th>Length<td>1,149 m<sup class="reference">[2]</sup><tr><th>Opened<td>1932</table><p>It is a steel arch.
+<h2>Tolls</h2><table><tr><th>Vehicle<th>Toll<tr><td>Car<td>$4</table>
+<div class="navbox">Other bridges</div>"""
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +36,8 @@ def hits(*numbers, **more):
     return whole({"query": {"search": [{"ns": 0, "title": f"Page {n}", "pageid": n} for n in numbers]}} | more)
 
 
-def page(**fields):
-    return whole({"query": {"pages": [{"pageid": 1, "fullurl": "https://wiki.example/Bridge"} | fields]}})
+def page(html):
+    return whole({"parse": {"title": "Page 1", "pageid": 1, "text": html}})
 
 
 def found(*snippets, **more):
@@ -66,12 +74,17 @@ def ask(outside, monkeypatch):
 
 def test_a_wiki_is_searched_page_by_page_and_cached(ask, outside):
     outside.will(
-        hits(1, **{"continue": {"sroffset": 1, "continue": "-||"}}), hits(2), page(extract=EXTRACT), page(missing=True)
+        hits(1, **{"continue": {"sroffset": 1, "continue": "-||"}}),
+        hits(2),
+        page(ARTICLE),
+        whole({"error": {"code": "nosuchpageid"}}),
     )
     (only,), again = ask("mediawiki", CLAIM, CLAIM, contact="ops@example.org")
-    assert (only.name, only.chunks[1].headings, again) == ("https://wiki.example/Bridge", ("Page 1", "Size"), [only])
+    assert (only.name, again) == (outside.url.replace("v1", "index.php?title=Page_1"), [only])
+    assert "Harbour Bridge, Length: 1,149 m.\nHarbour Bridge, Opened: 1932." in only.chunks[0].text
+    assert (only.chunks[1].headings, only.chunks[1].text) == (("Page 1", "Tolls"), "# Tolls\nVehicle: Car, Toll: $4.")
     first, second, third, _ = queries(outside)
-    assert (first["srsearch"], second["sroffset"], second["continue"], third["pageids"]) == (
+    assert (first["srsearch"], second["sroffset"], second["continue"], third["pageid"]) == (
         "harbour bridge long",
         "1",
         "-||",
@@ -80,10 +93,14 @@ def test_a_wiki_is_searched_page_by_page_and_cached(ask, outside):
     assert outside.calls[0].headers["user-agent"].endswith("(ops@example.org)")
 
 
-def test_a_wiki_is_searched_by_name_if_no_page_has_all_words_and_needs_no_extension(ask, outside):
-    outside.will(hits(), hits(1), page(), whole({"parse": {"text": "<h2>Size</h2><p>It is long.</p>"}}))
+def test_a_wiki_is_searched_by_name_if_no_page_has_all_words(ask, outside):
+    outside.will(hits(), hits(1), page("<h2>Size</h2><p>It is long.</p>"))
     ((only,),) = ask("mediawiki")
     assert (queries(outside)[1]["srsearch"], only.chunks[0].headings) == ("harbour bridge", ("Page 1", "Size"))
+
+
+def test_keywords_keep_their_vowel_signs():
+    assert question_of("tenant", "दिल्ली भारत की राजधानी है।", 0).keywords == "दिल्ली भारत की राजधानी है"
 
 
 def test_serpapi_is_paged_and_no_result_is_no_error(ask, outside):
@@ -157,6 +174,7 @@ def test_a_source_is_left_alone_for_as_long_as_it_asks(ask, outside):
     ("table", "cause"),
     [
         ({"kind": "mediawiki"}, "contact is required"),
+        ({"kind": "mediawiki", "url": "https://de.wikipedia.org/w/api.php"}, "contact is required"),
         ({"kind": "serpapi"}, "api_key_env is required"),
         ({"kind": "serpapi", "api_key_env": "K", "text_path": "a"}, "text_path is only for"),
         ({"kind": "http", "url": "http://search.example", "request": {"q": "text:{query}"}}, "as a whole value"),
@@ -186,6 +204,36 @@ def test_a_source_that_fails_makes_the_check_partial(shop, outside, step, cause)
     assert (facts(response).status, response.decision) == (CheckStatus.CHECK_STATUS_PARTIAL, Decision.DECISION_BLOCK)
     assert cause in facts(response).reason
     assert [claim.label for claim in response.claims] == [Label.LABEL_CONTRADICTED]
+
+
+def test_a_failure_does_not_count_for_a_claim_that_another_source_supports(shop, outside):
+    outside.will(whole({}, 403))
+    response = shop.client.validate("The Aero X200 costs $30.", knowledge=["own", "docs"])
+    assert (len(outside.calls), response.decision) == (1, Decision.DECISION_PASS)
+
+
+def test_each_claim_has_its_own_time(outside):
+    def slowly(handler):
+        time.sleep(0.3)
+        hits()(handler)
+
+    async def embed(_grant, texts):
+        return [b"\0\0\x80?"] * len(texts)
+
+    async def retrieve():
+        wiki = OutsideSource(kind="mediawiki", url=outside.url, timeout_seconds=1, requests_per_second=1000.0)
+        knowledge = Knowledge(None, SimpleNamespace(embed=embed), KnowledgeSettings(sources={"wiki": wiki}))
+        order = RetrieveRequest(
+            queries=[{"text": f"some {thing} are long"} for thing in ["ab", "cd", "ef", "gh", "ij", "kl"]]
+        )
+        grant = Grant("tenant", "fast", time.monotonic() + 60)
+        try:
+            return await knowledge.retrieve(["wiki"], partial(asyncio.sleep, 0), grant, order)
+        finally:
+            await knowledge.close()
+
+    outside.will(stall, *[slowly] * 5)
+    assert [bool(result.failure) for result in asyncio.run(retrieve()).results] == [True] + [False] * 5
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from dlos.core.errors import (
 )
 from dlos.knowledge import collection
 from dlos.knowledge.adding import Adding
-from dlos.knowledge.chunk import Chunk, Content
+from dlos.knowledge.chunk import Chunk, Content, index_terms
 from dlos.knowledge.collection import Known, quantised
 from dlos.knowledge.copying import copy_collections
 from dlos.knowledge.library import Library
@@ -119,7 +119,7 @@ def test_a_changer_that_is_killed_leaves_nothing(open_library, postgres):
     with subprocess.Popen([sys.executable, "-c", program, url], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdout.readline()
         child.kill()
-    assert (list(library.collections("acme")), tables_in(url)) == ([before.as_collection("docs")], 1)
+    assert (list(library.collections("acme")), tables_in(url)) == ([before.as_collection("docs", 0)], 1)
     assert add(library, {"b": ["Later."]}).documents == 2
 
 
@@ -155,6 +155,17 @@ def test_any_text_and_name_is_kept(library):
     with library.open("acme", "docs", "model") as opened:
         assert [document.name for document in opened.snapshot.documents("B", 3)] == names[1:4]
         assert opened.graph.settle("Lyon borders Bron.").holds
+
+
+@pytest.mark.parametrize(
+    ("query", "text"), [("दिल्ली", "दिल्ली भारत की राजधानी है।"), ("เมืองหลวง", "กรุงเทพเป็นเมืองหลวงของไทย")]
+)
+def test_words_with_vowel_signs_or_without_spaces_are_found(library, query, text):
+    add(library, {"a.txt": [text, "दाल लाल है।", "ฉันชอบกินข้าว"]})
+    with library.open("acme", "docs", "model") as opened:
+        hits = Search(opened.snapshot, opened.indexes).hits(query, embedding(query))
+        assert [opened.excerpt(hit.id).chunk.text for hit in hits if hit.shares] == [text]
+        assert hits[0].shares.keys() == set(index_terms(query))
 
 
 def test_the_limits_count_what_is_stored(library, monkeypatch):
@@ -199,7 +210,7 @@ def test_both_engines_and_a_copy_give_the_same_version_and_hits(open_library, po
     for library in libraries[:2]:
         add(library, first, triples=TRIPLE)
         state = add(library, second)
-    assert list(copy_collections(tmp_path, postgres_url(copied_url))) == [("acme", state.as_collection("docs"))]
+    assert list(copy_collections(tmp_path, postgres_url(copied_url))) == [("acme", state.as_collection("docs", 0))]
     assert len({replace(library.state("acme", "docs"), edition="") for library in libraries}) == 1
     queries, found = [text() for _ in range(20)], []
     for library in libraries:

@@ -90,6 +90,11 @@ def test_beside_a_sound_server_it_finds_nothing_wrong(server):
     assert all(["ok", area] in rows for area in ("config", "rules", "data", "database", "plugins", "models"))
 
 
+def test_an_sqlite_whose_checkpoints_race_is_named(config, monkeypatch):
+    monkeypatch.setattr("dlos.sqlite.sqlite3.sqlite_version_info", (3, 40, 1))
+    expect(examine_database(config()), "warning | corrupt | 3.51.3")
+
+
 def test_it_names_several_things_at_once_and_makes_nothing(command, tmp_path):
     (tmp_path / "bare.toml").write_text("extends = []\n[checkers.fcats]")
     (tmp_path / "config.toml").write_text('default_rule_set = "bare"\nrules = ["bare.toml"]\nmodels.cache = "cache"')

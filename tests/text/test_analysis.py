@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dlos.text.analysis import analyse, conversation_of
 from dlos.text.grammar import Grammar
-from dlos.text.language import language_of
+from dlos.text.language import HAS_CLD2, language_of
 from dlos_sdk import ValidateRequest
 from dlos_sdk.v1.analysis_pb2 import FieldKind
 
@@ -113,7 +113,9 @@ def test_text_without_punctuation_is_windowed_whole():
         ("博物館は月曜日に休みです。", "ja"),
     ],
 )
-def test_language(text, language):
+@pytest.mark.parametrize("by_cld2", sorted({HAS_CLD2, False}))
+def test_language(text, language, by_cld2, monkeypatch):
+    monkeypatch.setattr("dlos.text.language.HAS_CLD2", by_cld2)
     assert language_of(text) == language
 
 

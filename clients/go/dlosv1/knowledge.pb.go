@@ -27,7 +27,9 @@ type AddDocumentsRequest struct {
 	// Its name: 1 to 64 letters, digits, dots, dashes or underscores.
 	Collection string `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
 	// At most 10,000, and 32 MiB together.
-	Documents     []*DocumentFile `protobuf:"bytes,2,rep,name=documents,proto3" json:"documents,omitempty"`
+	Documents []*DocumentFile `protobuf:"bytes,2,rep,name=documents,proto3" json:"documents,omitempty"`
+	// Leave out, as a fault, a file whose name a different document has.
+	KeepExisting  bool `protobuf:"varint,3,opt,name=keep_existing,json=keepExisting,proto3" json:"keep_existing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,13 +78,22 @@ func (x *AddDocumentsRequest) GetDocuments() []*DocumentFile {
 	return nil
 }
 
+func (x *AddDocumentsRequest) GetKeepExisting() bool {
+	if x != nil {
+		return x.KeepExisting
+	}
+	return false
+}
+
 // A file.
 type DocumentFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name by which findings cite it. Its extension gives its format.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its bytes. In JSON, as base64.
-	Content       []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	Content []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// Optional: its path on the sender's machine, by which the command line knows it again. It is never opened.
+	Origin        string `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +140,13 @@ func (x *DocumentFile) GetContent() []byte {
 		return x.Content
 	}
 	return nil
+}
+
+func (x *DocumentFile) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
 }
 
 // What became of the files.
@@ -291,9 +309,11 @@ type Collection struct {
 	// How many statements its graph has.
 	Triples uint32 `protobuf:"varint,5,opt,name=triples,proto3" json:"triples,omitempty"`
 	// In a list: why it cannot be read. Then it has only a name.
-	Fault         string `protobuf:"bytes,6,opt,name=fault,proto3" json:"fault,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Fault string `protobuf:"bytes,6,opt,name=fault,proto3" json:"fault,omitempty"`
+	// How many documents an older release read. It may have misread them: add their files again.
+	OutdatedDocuments uint32 `protobuf:"varint,7,opt,name=outdated_documents,json=outdatedDocuments,proto3" json:"outdated_documents,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Collection) Reset() {
@@ -366,6 +386,13 @@ func (x *Collection) GetFault() string {
 		return x.Fault
 	}
 	return ""
+}
+
+func (x *Collection) GetOutdatedDocuments() uint32 {
+	if x != nil {
+		return x.OutdatedDocuments
+	}
+	return 0
 }
 
 // Asks for collections.
@@ -488,7 +515,11 @@ type StoredDocument struct {
 	// How many passages it was cut into.
 	Passages uint32 `protobuf:"varint,3,opt,name=passages,proto3" json:"passages,omitempty"`
 	// How many statements it gives the graph.
-	Triples       uint32 `protobuf:"varint,4,opt,name=triples,proto3" json:"triples,omitempty"`
+	Triples uint32 `protobuf:"varint,4,opt,name=triples,proto3" json:"triples,omitempty"`
+	// The path that it came from, if that is known. Only an administrator gets it.
+	Origin string `protobuf:"bytes,5,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Whether an older release read it.
+	Outdated      bool `protobuf:"varint,6,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -549,6 +580,20 @@ func (x *StoredDocument) GetTriples() uint32 {
 		return x.Triples
 	}
 	return 0
+}
+
+func (x *StoredDocument) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *StoredDocument) GetOutdated() bool {
+	if x != nil {
+		return x.Outdated
+	}
+	return false
 }
 
 // A text to search for.
@@ -858,15 +903,17 @@ var File_dlos_v1_knowledge_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_knowledge_proto_rawDesc = "" +
 	"\n" +
-	"\x17dlos/v1/knowledge.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\"j\n" +
+	"\x17dlos/v1/knowledge.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\"\x8f\x01\n" +
 	"\x13AddDocumentsRequest\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
 	"collection\x123\n" +
-	"\tdocuments\x18\x02 \x03(\v2\x15.dlos.v1.DocumentFileR\tdocuments\"<\n" +
+	"\tdocuments\x18\x02 \x03(\v2\x15.dlos.v1.DocumentFileR\tdocuments\x12#\n" +
+	"\rkeep_existing\x18\x03 \x01(\bR\fkeepExisting\"T\n" +
 	"\fDocumentFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acontent\x18\x02 \x01(\fR\acontent\"\xe3\x01\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\x12\x16\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin\"\xe3\x01\n" +
 	"\x14AddDocumentsResponse\x123\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\v2\x13.dlos.v1.CollectionR\n" +
@@ -878,7 +925,7 @@ const file_dlos_v1_knowledge_proto_rawDesc = "" +
 	"\aremoved\x18\x06 \x03(\tR\aremoved\"9\n" +
 	"\rDocumentFault\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05cause\x18\x02 \x01(\tR\x05cause\"\xa4\x01\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\"\xd3\x01\n" +
 	"\n" +
 	"Collection\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -886,7 +933,8 @@ const file_dlos_v1_knowledge_proto_rawDesc = "" +
 	"\tdocuments\x18\x03 \x01(\rR\tdocuments\x12\x1a\n" +
 	"\bpassages\x18\x04 \x01(\rR\bpassages\x12\x18\n" +
 	"\atriples\x18\x05 \x01(\rR\atriples\x12\x14\n" +
-	"\x05fault\x18\x06 \x01(\tR\x05fault\"N\n" +
+	"\x05fault\x18\x06 \x01(\tR\x05fault\x12-\n" +
+	"\x12outdated_documents\x18\a \x01(\rR\x11outdatedDocuments\"N\n" +
 	"\x16ListCollectionsRequest\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
@@ -894,12 +942,14 @@ const file_dlos_v1_knowledge_proto_rawDesc = "" +
 	"\x05after\x18\x02 \x01(\tR\x05after\"\x87\x01\n" +
 	"\x17ListCollectionsResponse\x125\n" +
 	"\vcollections\x18\x01 \x03(\v2\x13.dlos.v1.CollectionR\vcollections\x125\n" +
-	"\tdocuments\x18\x02 \x03(\v2\x17.dlos.v1.StoredDocumentR\tdocuments\"r\n" +
+	"\tdocuments\x18\x02 \x03(\v2\x17.dlos.v1.StoredDocumentR\tdocuments\"\xa6\x01\n" +
 	"\x0eStoredDocument\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x1a\n" +
 	"\bpassages\x18\x03 \x01(\rR\bpassages\x12\x18\n" +
-	"\atriples\x18\x04 \x01(\rR\atriples\"e\n" +
+	"\atriples\x18\x04 \x01(\rR\atriples\x12\x16\n" +
+	"\x06origin\x18\x05 \x01(\tR\x06origin\x12\x1a\n" +
+	"\boutdated\x18\x06 \x01(\bR\boutdated\"e\n" +
 	"\x17SearchCollectionRequest\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +

@@ -16,7 +16,7 @@ type Found = { hits: { passage: Passage; score: number }[]; retrieved: Passage[]
 // A request holds 32 MiB, and base64 takes a third more.
 const MOST_MEGABYTES = 23;
 const DOCUMENTS_PER_PAGE = 1000;
-const FORMATS = ".txt,.md,.markdown,.html,.htm,.pdf,.docx,.csv,.tsv,.json,.jsonl,.ttl,.nt";
+const FORMATS = ".txt,.md,.markdown,.html,.htm,.pdf,.docx,.xlsx,.xlsm,.pptx,.csv,.tsv,.json,.jsonl,.ttl,.nt";
 
 export function KnowledgePage({ query }: Route) {
   const caller = useCaller();
@@ -42,6 +42,11 @@ export function KnowledgePage({ query }: Route) {
                       <li key={each.name} aria-current={each.name === name}>
                         <a href={link("knowledge", { collection: each.name })}>{each.name}</a>
                         <small>{each.fault || t("Documents: {documents}. Passages: {passages}.", { ...each })}</small>
+                        {each.outdated_documents > 0 && (
+                          <small>
+                            {t("Read by an older reader: {n}. Upload them again.", { n: each.outdated_documents })}
+                          </small>
+                        )}
                       </li>
                     ))}
                   </ul>
@@ -85,7 +90,8 @@ function Upload({ collection, onAdded }: { collection: string; onAdded: () => vo
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
-    const files = new FormData(form).getAll("files") as File[];
+    const fields = new FormData(form);
+    const files = fields.getAll("files") as File[];
     action.run(async () => {
       setReport(undefined);
       if (files.reduce((sum, file) => sum + file.size, 0) > MOST_MEGABYTES * 2 ** 20) {
@@ -98,7 +104,9 @@ function Upload({ collection, onAdded }: { collection: string; onAdded: () => vo
       const documents = await Promise.all(
         files.map(async (file) => ({ name: file.name, content: await base64Of(file) })),
       );
-      const added = await post<Added>("knowledge/add", { collection: name.trim(), documents });
+      // A browser does not say which folder a file is from, so two of one name may be different documents.
+      const order = { collection: name.trim(), documents, keep_existing: !fields.has("replace") };
+      const added = await post<Added>("knowledge/add", order);
       setReport(added);
       if (added.added + added.updated + added.unchanged === 0) return;
       (form.elements.namedItem("files") as HTMLInputElement).value = "";
@@ -118,7 +126,10 @@ function Upload({ collection, onAdded }: { collection: string; onAdded: () => vo
         {t("Files")}
         <input name="files" type="file" accept={FORMATS} multiple required />
       </label>
-      <small>{t("Text, Markdown, HTML, PDF, Word, CSV, JSON or Turtle. A file replaces one of the same name.")}</small>
+      <small>{t("Text, Markdown, HTML, PDF, Word, Excel, PowerPoint, CSV, JSON or Turtle.")}</small>
+      <label class="check">
+        <input name="replace" type="checkbox" /> {t("Replace documents of the same name")}
+      </label>
       <button type="submit" class="primary" aria-disabled={action.busy}>
         {t("Upload")}
       </button>

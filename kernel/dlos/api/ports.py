@@ -89,11 +89,18 @@ def host_and_port(address: str, flag: str) -> tuple[str, int]:
     return host or "127.0.0.1", int(port)
 
 
+def bound_address(host: str) -> tuple[socket.AddressFamily, str]:
+    """As for gRPC, [::] is every address of both families, or of IPv4 on a machine that has no other."""
+    address = host.strip("[]")
+    if address == "::" and not socket.has_dualstack_ipv6():
+        return socket.AF_INET, "0.0.0.0"
+    return socket.AF_INET6 if ":" in address else socket.AF_INET, address
+
+
 def _listen(host: str, port: int, setting: str) -> socket.socket:
     try:
-        listener = socket.create_server(
-            (host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        family, address = bound_address(host)
+        listener = socket.create_server((address, port), family=family, dualstack_ipv6=address == "::")
     except OSError as error:
         raise SetupError(
             f"cannot listen for HTTP on {host}:{port}: {error.strerror}. Choose another with {setting}"

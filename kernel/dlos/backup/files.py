@@ -1,12 +1,12 @@
 """Makes a backup beside a running server, and puts one back."""
 
 import shutil
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from dlos.backup.folder import databases, filling, verify, write_checksums
 from dlos.core.errors import SetupError
+from dlos.sqlite import sqlite3
 from dlos.store.database import FILE_NAME
 from dlos.store.inspection import damage, read_only, schema_age
 

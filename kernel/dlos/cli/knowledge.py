@@ -14,6 +14,7 @@ from dlos.core.errors import SetupError
 from dlos.inference.models import Models, patiently
 from dlos.inference.scheduler import Scheduler
 from dlos.knowledge.chunk import spelled
+from dlos.knowledge.collection import Known
 from dlos.knowledge.folders import find_files
 from dlos.knowledge.library import Library
 from dlos.knowledge.reading.errors import UnreadableError
@@ -89,22 +90,39 @@ async def _add(options: Namespace, config: Config) -> pb.AddDocumentsResponse:
 
 async def _upload(options: Namespace, config: Config) -> pb.AddDocumentsResponse:
     order, size = pb.AddDocumentsRequest(collection=options.name), 0
-    faults: list[pb.DocumentFault] = []
-    for file in find_files(options.paths, {}, faults):
-        try:
-            size += order.documents.add(name=file.name, content=file.read()).ByteSize() + 8
-        except UnreadableError as error:
-            faults.append(pb.DocumentFault(name=file.name, cause=str(error)))
-        if size > MAX_MESSAGE_BYTES - 1024:
-            raise SetupError("a server takes 32 MiB at a time; add fewer files, or use its --data or --config instead")
     report = pb.AddDocumentsResponse(collection=pb.Collection(name=options.name))
-    if order.documents:
-        async with _connection(options, config) as connection:
+    faults: list[pb.DocumentFault] = []
+    async with _connection(options, config) as connection:
+        for file in find_files(options.paths, await _known(options.name, connection), faults):
+            try:
+                size += order.documents.add(name=file.name, content=file.read(), origin=file.origin).ByteSize() + 8
+            except UnreadableError as error:
+                faults.append(pb.DocumentFault(name=file.name, cause=str(error)))
+            if size > MAX_MESSAGE_BYTES - 1024:
+                remedy = "add fewer files, or use its --data or --config instead"
+                raise SetupError(f"a server takes 32 MiB at a time; {remedy}")
+        if order.documents:
             with progress_bar() as bar:
                 bar.add_task("Adding", total=None)
                 report = await connection.call(order)
     report.faults.extend(faults)
     return report
+
+
+async def _known(name: str, connection: Connection) -> dict[str, Known]:
+    """So that a file gets the name that it would get in the data folder."""
+    names = {collection.name for collection in (await _listed("", connection)).collections}
+    documents = (await _listed(name, connection)).documents if name in names else ()
+    return {document.name: Known(document.origin, document.sha256, "") for document in documents}
+
+
+async def _listed(name: str, connection: Connection) -> pb.ListCollectionsResponse:
+    listed: pb.ListCollectionsResponse = await connection.call(pb.ListCollectionsRequest(collection=name))
+    page = listed
+    while len(page.documents) == DOCUMENTS_PER_PAGE:
+        page = await connection.call(pb.ListCollectionsRequest(collection=name, after=page.documents[-1].name))
+        listed.documents.extend(page.documents)
+    return listed
 
 
 def _added(report: pb.AddDocumentsResponse) -> str:
@@ -115,24 +133,30 @@ def _added(report: pb.AddDocumentsResponse) -> str:
 
 def _described(collection: pb.Collection) -> list[str]:
     sizes = f"documents {collection.documents:,}, passages {collection.passages:,}, triples {collection.triples:,}"
-    return [f"{collection.name} is at version {collection.version}: {sizes}."] if collection.version else []
+    lines = [f"{collection.name} is at version {collection.version}: {sizes}."] if collection.version else []
+    return lines + _outdated(collection)
+
+
+def _outdated(collection: pb.Collection) -> list[str]:
+    share = f"{collection.outdated_documents:,} of the {collection.documents:,} documents in {collection.name}"
+    warning = f"An older reader read {share}, and may have misread tables and figures. Add their files again."
+    return [warning] if collection.outdated_documents else []
 
 
 async def _list(options: Namespace, connection: Connection) -> None:
-    listed = page = await connection.call(pb.ListCollectionsRequest(collection=options.name))
-    while len(page.documents) == DOCUMENTS_PER_PAGE:
-        page = await connection.call(pb.ListCollectionsRequest(collection=options.name, after=page.documents[-1].name))
-        listed.documents.extend(page.documents)
+    listed = await _listed(options.name, connection)
     if options.json:
         for item in listed.documents if options.name else listed.collections:
             print(to_json(item))
     elif options.name:
-        print_table(("document", "passages", "triples"), ((d.name, d.passages, d.triples) for d in listed.documents))
-        print(*_described(listed.collections[0]))
+        sizes = ((d.name + " (older reader)" * d.outdated, d.passages, d.triples) for d in listed.documents)
+        print_table(("document", "passages", "triples"), sizes)
+        print(*_described(listed.collections[0]), sep="\n")
     elif listed.collections:
         rows = ((c.name, c.version, c.documents, c.passages, c.triples) for c in listed.collections)
         print_table(("collection", "version", "documents", "passages", "triples"), rows)
         print(*(f"\n{c.fault}\n" for c in listed.collections if c.fault), end="")
+        print(*(f"\n{line}\n" for c in listed.collections for line in _outdated(c)), sep="", end="")
     else:
         print("There is no collection. Make one with `dlos knowledge add NAME PATH`.")
 

@@ -9,7 +9,8 @@ from dlos.config import Config
 from dlos.core.errors import SetupError, UnavailableError
 from dlos.doctor.trouble import Troubles, error, warning
 from dlos.knowledge.postgres.extension import pgvector_fault
-from dlos.postgres import cause_of
+from dlos.postgres import UNPREPARED, cause_of
+from dlos.sqlite import has_checkpoint_race, sqlite3
 from dlos.store.database import FILE_NAME
 from dlos.store.engines import postgres_url
 from dlos.store.inspection import damage, read_only, schema_age
@@ -24,6 +25,11 @@ _FACTS = """SELECT current_setting('transaction_read_only') = 'on' AS read_only,
 
 
 def examine_database(config: Config) -> Troubles:
+    if not config.database and has_checkpoint_race(sqlite3.sqlite_version_info):
+        cause = f"SQLite {sqlite3.sqlite_version} can, rarely, corrupt a file that two processes write to"
+        yield warning(
+            cause, "use a Python with SQLite 3.51.3 or later, or PostgreSQL; until then, give commands --server"
+        )
     if not config.database and (damaged := list(_damaged_files(config))):
         yield from damaged
         return
@@ -58,7 +64,7 @@ def count_keys(config: Config) -> tuple[int, int] | None:
 
 def _engine(config: Config) -> sa.Engine | None:
     if config.database:
-        return sa.create_engine(postgres_url(config.database), poolclass=sa.NullPool)
+        return sa.create_engine(postgres_url(config.database), poolclass=sa.NullPool, connect_args=UNPREPARED)
     return read_only(config.data / FILE_NAME) if (config.data / FILE_NAME).exists() else None
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from dlos.api.origins import is_loopback
-from dlos.api.ports import host_and_port
+from dlos.api.ports import bound_address, host_and_port
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.doctor.database import count_keys
@@ -84,10 +84,11 @@ def _is_exposed(address: str) -> bool:
 
 def _binding(setting: str, address: str, host: str, port: int) -> Trouble | None:
     """Binds without listening, so that no caller gets through."""
+    family, bound = bound_address(host)
     try:
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+        with socket.socket(family) as trial:
             trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            trial.bind((host.strip("[]"), port))
+            trial.bind((bound, port))
     except OSError as cause:
         if cause.errno != errno.EADDRINUSE:
             remedy = "name an address of this machine, and a port above 1023"

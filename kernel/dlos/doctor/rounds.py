@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.doctor.certificates import examine_certificates
+from dlos.doctor.collections import examine_collections
 from dlos.doctor.database import examine_database
 from dlos.doctor.folders import examine_data, examine_temporary
 from dlos.doctor.machine import examine_machine
@@ -42,6 +43,7 @@ async def examine(load: Callable[[], Config]) -> AsyncIterator[tuple[str, list[T
         "temporary": examine_temporary,
         "data": lambda: examine_data(config),
         "database": lambda: examine_database(config),
+        "knowledge": lambda: examine_collections(config),
         "ports": lambda: examine_ports(config),
         "access": lambda: examine_access(config),
         "tls": lambda: examine_certificates(config),

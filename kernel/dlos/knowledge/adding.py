@@ -25,10 +25,8 @@ Embed = Callable[[Sequence[str]], Awaitable[list[bytes]]]
 class File:
     name: str
     content: bytes | Path
-
-    @property
-    def origin(self) -> str:
-        return str(self.content) if isinstance(self.content, Path) else ""
+    origin: str = ""
+    """The path that it comes from, on the machine that names it."""
 
     def read(self) -> bytes:
         if isinstance(self.content, bytes):
@@ -59,6 +57,7 @@ class Adding:
     model: str
     advance: Callable[[float], None] = lambda _: None
     """Told of each share of a file that is done."""
+    keeps_existing: bool = False
     report: AddDocumentsResponse = field(default_factory=AddDocumentsResponse)
 
     async def add(self, files: Sequence[File]) -> None:
@@ -87,7 +86,11 @@ class Adding:
             try:
                 content = await asyncio.to_thread(file.read)
                 sha256, known = hashlib.sha256(content).hexdigest(), self.change.known.get(file.name)
-                return sha256, None if known and known.sha256 == sha256 else await reader.read(file.name, content)
+                if known and known.sha256 == sha256 and not known.is_outdated:
+                    return sha256, None
+                if known and known.sha256 != sha256 and self.keeps_existing:
+                    raise UnreadableError("another document has this name; rename the file, or ask to replace that one")
+                return sha256, await reader.read(file.name, content)
             except UnreadableError as error:
                 return error
 

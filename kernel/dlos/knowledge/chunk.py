@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 
 from dlos.text.json_fields import json_passages
 from dlos.text.language import HAN
-from dlos.text.words import GRAMMAR, NEGATION, terms_of
+from dlos.text.words import GRAMMAR, MARKS, NEGATION, terms_of
 from dlos_sdk.v1.place_pb2 import Place
 
-_HAN_RUN = re.compile(f"([{HAN}]+)")
+# Thai, Lao, Burmese, Khmer and Japanese are written without spaces too.
+_UNSPACED = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3\u3041-\u3096\u30a1-\u30fa\u30fc"
+_UNSPACED_RUN = re.compile(f"([{HAN}]+|[{_UNSPACED}]+)")
+_SIGN = re.compile(f".[{MARKS}]*")
 _CODE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z]{1,12})-?(\d[A-Za-z0-9]{0,11})")
 
 
@@ -46,10 +49,11 @@ class Content:
 
 
 def index_terms(text: str) -> Iterator[str]:
-    """Stems, codes such as `x200` whole, and Chinese as overlapping pairs, since most of its words have two signs."""
-    for position, part in enumerate(_HAN_RUN.split(text)):
+    """Stems, codes such as `x200` whole, and text without spaces as overlapping pairs of signs."""
+    for position, part in enumerate(_UNSPACED_RUN.split(text)):
         if position % 2:
-            yield from (part[start : start + 2] for start in range(max(1, len(part) - 1)))
+            signs = _SIGN.findall(part)
+            yield from ("".join(signs[start : start + 2]) for start in range(max(1, len(signs) - 1)))
         else:
             yield from (term for term in terms_of(part) if term not in GRAMMAR and term != NEGATION)
             yield from ((letters + rest).lower() for letters, rest in _CODE.findall(part))

@@ -18,8 +18,10 @@ from dlos.knowledge.graph.triples import count
 from dlos_sdk.v1.knowledge_pb2 import Collection, StoredDocument
 
 T = TypeVar("T")
-# Raise it, with a migration, when either engine's tables or `index_terms` change.
-FORMAT = 1
+# Raise it, with a migration, when either engine's tables change.
+FORMAT = 2
+# Raise it when a file gives other passages or terms than it did. Format 1 has no such number, and counts as 0.
+READER = 1
 MAX_PASSAGES = MAX_TRIPLES = 1_000_000
 WAIT_SECONDS = 2
 """How long a change waits for the one before it."""
@@ -35,9 +37,14 @@ class State:
     edition: str = ""
     """New with each change. Two editions of one version may number their passages differently."""
 
-    def as_collection(self, name: str) -> Collection:
+    def as_collection(self, name: str, outdated: int) -> Collection:
         return Collection(
-            name=name, version=self.version, documents=self.documents, passages=self.passages, triples=self.triples
+            name=name,
+            version=self.version,
+            documents=self.documents,
+            passages=self.passages,
+            triples=self.triples,
+            outdated_documents=outdated,
         )
 
 
@@ -49,6 +56,15 @@ class Known:
     """The path that it was read from, if it was."""
     sha256: str
     omission: str
+    reader: int = READER
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.reader < READER
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.sha256}/{self.reader}" if self.reader else self.sha256
 
 
 class Size(NamedTuple):
@@ -87,6 +103,22 @@ def quantised(vector: bytes) -> bytes:
     return bytes(np.round(values * (127 / np.abs(values).max())).astype(np.int8).tobytes())
 
 
+def stored_document(name: str, known: Known, size: Size) -> StoredDocument:
+    return StoredDocument(
+        name=name,
+        sha256=known.sha256,
+        passages=size.passages,
+        triples=size.triples,
+        origin=known.origin,
+        outdated=known.is_outdated,
+    )
+
+
+def reader_column(stored_format: int) -> str:
+    """What stands for a document's reader in a query."""
+    return "reader" if stored_format > 1 else "0"
+
+
 def being_changed(name: str) -> ConflictError:
     return ConflictError(f"the collection {name} is being changed; try again when that has ended")
 
@@ -104,6 +136,10 @@ class Snapshot(ABC):
     @abstractmethod
     def documents(self, after: str, limit: int) -> list[StoredDocument]:
         """In the order of their names' code points."""
+
+    @abstractmethod
+    def outdated(self) -> int:
+        """How many documents an older reader read."""
 
     @abstractmethod
     def graphs(self) -> Iterable[tuple[str, bytes]]: ...
@@ -147,6 +183,9 @@ class Change(ABC):
             self.known[name], self._sizes[name] = known, size
         self._passages, self._triples = (state.passages, state.triples) if state else (0, 0)
 
+    def outdated(self) -> int:
+        return sum(known.is_outdated for known in self.known.values())
+
     def check_room(self, name: str, content: Content) -> None:
         old = self._sizes.get(name, Size())
         if self._passages - old.passages + len(content.chunks) > MAX_PASSAGES:
@@ -179,7 +218,7 @@ class Change(ABC):
 
     def prepare(self, model: str) -> State:
         """Brings the indexes and the version up to date. It may take long, and still changes nothing."""
-        listing = json.dumps([FORMAT, model, sorted((name, known.sha256) for name, known in self.known.items())])
+        listing = json.dumps([1, model, sorted((name, known.fingerprint) for name, known in self.known.items())])
         version = hashlib.sha256(listing.encode()).hexdigest()[:16]
         if self.state and self.state.version == version and not self._was_put:
             return self.state

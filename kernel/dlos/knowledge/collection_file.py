@@ -2,11 +2,11 @@
 
 import asyncio
 import json
-import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -15,7 +15,7 @@ import numpy as np
 from dlos.core.errors import DlosError, UnavailableError
 from dlos.knowledge.chunk import Chunk, Content
 from dlos.knowledge.collection import (
-    FORMAT,
+    READER,
     WAIT_SECONDS,
     Change,
     Indexed,
@@ -27,7 +27,10 @@ from dlos.knowledge.collection import (
     Wanted,
     being_changed,
     check_format,
+    reader_column,
+    stored_document,
 )
+from dlos.sqlite import sqlite3
 from dlos_sdk.v1.knowledge_pb2 import Collection, StoredDocument
 
 if TYPE_CHECKING:
@@ -51,8 +54,9 @@ _TABLES = (
     """CREATE VIRTUAL TABLE words USING fts5 (terms, content=passages, content_rowid=id,
     tokenize="ascii tokenchars '.'")""",
     "CREATE VIRTUAL TABLE word_counts USING fts5vocab (words, row)",
-    f"PRAGMA user_version = {FORMAT}",
 )
+# From each format to the next. They run in a change, so a collection that is only read stays as it is.
+_STEPS = (_TABLES, ("ALTER TABLE documents ADD reader INTEGER NOT NULL DEFAULT 0", "PRAGMA user_version = 2"))
 
 
 class FileShelf:
@@ -67,8 +71,9 @@ class FileShelf:
             paths = sorted((self._data / FOLDER / tenant).glob("*.db"))
         for path in paths:
             try:
-                if state := self.state(tenant, path.stem):
-                    yield state.as_collection(path.stem)
+                with self.reading(tenant, path.stem) as snapshot:
+                    found = [snapshot.state.as_collection(path.stem, snapshot.outdated())] if snapshot else []
+                yield from found
             except DlosError as error:
                 yield Collection(name=path.stem, fault=str(error))
 
@@ -99,7 +104,10 @@ class FileShelf:
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA secure_delete = ON")
             db.execute("BEGIN IMMEDIATE")
-            yield _Change(db)
+            state = _state(db)
+            for statement in chain(*_STEPS[_format(db) :]):
+                db.execute(statement)
+            yield _Change(db, state)
 
     @contextmanager
     def copying(self, tenant: str, name: str) -> Iterator[Change | None]:
@@ -107,7 +115,7 @@ class FileShelf:
         with _connected(self._path(tenant, name), "rw") as db:
             db.execute("PRAGMA query_only = ON")
             db.execute("BEGIN")
-            yield _Change(db) if _state(db) else None
+            yield _Change(db, state) if (state := _state(db)) else None
 
     async def read(self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)
@@ -132,7 +140,7 @@ def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     try:
         uri = f"{path.absolute().as_uri()}?mode={mode}"
         with closing(sqlite3.connect(uri, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)) as db:
-            check_format(path.stem, db.execute("PRAGMA user_version").fetchone()[0])
+            check_format(path.stem, _format(db))
             yield db
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
@@ -142,9 +150,17 @@ def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
         raise UnavailableError(f"the collection {path.stem} failed: {error}{advice}") from None
 
 
+def _format(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
 def _state(db: sqlite3.Connection) -> State | None:
-    made = db.execute("PRAGMA user_version").fetchone()[0]
-    return State(*db.execute("SELECT * FROM state").fetchone()) if made else None
+    return State(*db.execute("SELECT * FROM state").fetchone()) if _format(db) else None
+
+
+def _documents(db: sqlite3.Connection, which: str = "", *values: object) -> Iterator[tuple[str, Known, Size]]:
+    query = f"SELECT name, origin, sha256, omission, {reader_column(_format(db))}, passages, triples FROM documents"
+    return ((row[0], Known(*row[1:5]), Size(*row[5:])) for row in db.execute(f"{query} {which}", values))
 
 
 def _index_type() -> "type[Index]":
@@ -169,9 +185,12 @@ class _Snapshot(Snapshot):
         self.state = state
 
     def documents(self, after: str, limit: int) -> list[StoredDocument]:
-        query = "SELECT name, sha256, passages, triples FROM documents WHERE name > ? ORDER BY name LIMIT ?"
-        rows = self._db.execute(query, (after, limit))
-        return [StoredDocument(name=name, sha256=sha256, passages=p, triples=t) for name, sha256, p, t in rows]
+        found = _documents(self._db, "WHERE name > ? ORDER BY name LIMIT ?", after, limit)
+        return [stored_document(*document) for document in found]
+
+    def outdated(self) -> int:
+        query = f"SELECT count(*) FROM documents WHERE {reader_column(_format(self._db))} < ?"
+        return int(self._db.execute(query, (READER,)).fetchone()[0])
 
     def graphs(self) -> Iterable[tuple[str, bytes]]:
         return self._db.execute("SELECT name, graph FROM documents WHERE triples ORDER BY name")
@@ -222,15 +241,11 @@ class _Snapshot(Snapshot):
 
 
 class _Change(Change):
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, state: State | None) -> None:
         self._db = db
-        state = _state(db)
-        for statement in () if state else _TABLES:
-            db.execute(statement)
         self._last_old_id = db.execute("SELECT coalesce(max(id), 0) FROM passages").fetchone()[0]
         self._removed: list[int] = []
-        rows = db.execute("SELECT name, origin, sha256, omission, passages, triples FROM documents")
-        super().__init__(state, ((row[0], Known(*row[1:4]), Size(*row[4:])) for row in rows))
+        super().__init__(state, _documents(db))
 
     def renew(self) -> None:
         self._db.execute("DELETE FROM vector_index")
@@ -255,8 +270,8 @@ class _Change(Change):
         self._db.execute("VACUUM")
 
     def _insert(self, name: str, known: Known, size: Size, graph: bytes, passages: Iterator[Indexed]) -> None:
-        fields = (name, known.origin, known.sha256, known.omission, *size, graph)
-        number = self._db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
+        fields = (name, known.origin, known.sha256, known.omission, *size, graph, known.reader)
+        number = self._db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
         for chunk, terms, vector in passages:
             row = (number, chunk.text, json.dumps(chunk.headings), chunk.page, chunk.lead, terms, vector)
             made = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid

@@ -39,4 +39,4 @@ def _copy(files: FileShelf, library: Library, tenant: str, name: str) -> Collect
                 target.put(document, known, *source.content(document))
             target.prepare(source.state.model)
             target.commit()
-        return source.state.as_collection(name)
+        return source.state.as_collection(name, source.outdated())

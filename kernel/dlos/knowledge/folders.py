@@ -25,7 +25,7 @@ def find_files(paths: Sequence[Path], known: Mapping[str, Known], faults: list[D
             choices = [path.relative_to(top).as_posix() for top in root.parents or [root]] + [str(path)]
             free = (name for name in choices if name not in files and (name not in known or _is_gone(known[name])))
             name = names.get(path) or next(free, str(path))
-            files[name] = File(name, path)
+            files[name] = File(name, path, str(path))
     return list(files.values())
 
 

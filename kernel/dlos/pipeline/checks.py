@@ -131,7 +131,8 @@ class Checkers:
     ) -> tuple[list[CheckRun], Analysis]:
         caller, active, conversation = setting.caller, setting.active, setting.conversation
         rule_set, revision, pools = active.rule_set, setting.feedback_revision, self.supervisor.pools
-        usual_timeout = default_timeout(request, conversation)
+        sources = list(dict.fromkeys([*rule_set.knowledge, *request.knowledge]))
+        usual_timeout = default_timeout(request, conversation) + self.knowledge.seconds_for(sources, request.output)
         deadline = _deadline(caller, rule_set, usual_timeout)
 
         def prepare() -> tuple[CheckRequest, Analysis]:
@@ -160,7 +161,6 @@ class Checkers:
         except TimeoutError:
             return [failed_run(pools[name], _LATE) for name in rules], Analysis()
         call.request.require_evidence |= rule_set.require_evidence
-        sources = list(dict.fromkeys([*rule_set.knowledge, *request.knowledge]))
         call.request.knowledge[:] = sources
         for index, constraint in enumerate(call.request.constraints):
             constraint.id = constraint_id(index, constraint)

@@ -25,11 +25,12 @@ from dlos.knowledge.subjects import Subject
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.limits import MAX_ITEMS, at_most
 from dlos_sdk.v1 import knowledge_pb2 as pb
+from dlos_sdk.v1.access_pb2 import SCOPE_ADMIN
 from dlos_sdk.v1.place_pb2 import KnowledgePassage
 
 DOCUMENTS_PER_PAGE = 1000
 _USUAL_HITS, _MOST_HITS = 10, 100
-_MAX_QUERY, _MAX_DOCUMENT_NAME = 2000, 512
+_MAX_QUERY, _MAX_DOCUMENT_NAME, _MAX_ORIGIN = 2000, 512, 4096
 
 
 class Progress(Protocol):
@@ -54,8 +55,14 @@ class Collections:
             at_most(field, len(document.name), _MAX_DOCUMENT_NAME, "characters")
             if not document.name or document.name in files:
                 raise BadRequestError(field, "is given twice" if document.name else "is required")
-            files[document.name] = File(document.name, document.content)
-        return await self._add(caller, order.collection, lambda _: list(files.values()), lambda done, files: None)
+            at_most(f"documents[{index}].origin", len(document.origin), _MAX_ORIGIN, "characters")
+            files[document.name] = File(document.name, document.content, document.origin)
+
+        def given(adding: Adding) -> list[File]:
+            adding.keeps_existing = order.keep_existing
+            return list(files.values())
+
+        return await self._add(caller, order.collection, given, lambda done, files: None)
 
     async def add_paths(
         self, caller: Caller, name: str, paths: Sequence[Path], progress: Progress
@@ -78,10 +85,11 @@ class Collections:
             if not order.collection:
                 return pb.ListCollectionsResponse(collections=list(self.library.collections(caller.tenant)))
             with self.library.snapshot(caller.tenant, order.collection) as snapshot:
-                return pb.ListCollectionsResponse(
-                    collections=[snapshot.state.as_collection(order.collection)],
-                    documents=snapshot.documents(order.after, DOCUMENTS_PER_PAGE),
-                )
+                collection = snapshot.state.as_collection(order.collection, snapshot.outdated())
+                documents = snapshot.documents(order.after, DOCUMENTS_PER_PAGE)
+            for document in documents if caller.key and SCOPE_ADMIN not in caller.key.scopes else ():
+                document.ClearField("origin")
+            return pb.ListCollectionsResponse(collections=[collection], documents=documents)
 
         return await self.library.read(read)
 
@@ -122,7 +130,7 @@ class Collections:
                     change.remove(name)
                 state = change.prepare(change.state.model)
                 change.commit()
-            collection = state.as_collection(order.collection)
+            collection = state.as_collection(order.collection, change.outdated())
             return pb.RemoveDocumentsResponse(collection=collection, removed=before - state.documents)
 
         await self.library.read(partial(self._require, caller, order.collection))
@@ -143,7 +151,8 @@ class Collections:
             await adding.add(files)
             adding.report.collection.name = name
             if change.state or change.known:
-                adding.report.collection.CopyFrom((await to_its_end(change.prepare, model)).as_collection(name))
+                state = await to_its_end(change.prepare, model)
+                adding.report.collection.CopyFrom(state.as_collection(name, change.outdated()))
                 await to_its_end(change.commit)
         return adding.report
 

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 _MAX_QUERY, _MAX_CONTEXT, _MAX_BEFORE = 1000, 4000, 16
 # The rest of a check's time is for judging what was found.
 _OUTSIDE_SHARE = 0.6
+_CLAIM_CHARACTERS, _MOST_OUTSIDE_SECONDS = 100, 120
+# After so many claims in a row, a source that does not answer is not waited for again.
+_MOST_SILENCES = 2
 _FAILURES = Counter("dlos_knowledge_failures", "Claims that a collection or source could not be asked about", ["name"])
 
 Screen = Callable[[Sequence[str]], Awaitable[list[str]]]
@@ -97,6 +100,11 @@ class Knowledge:
         found = dict(zip(names, await asyncio.gather(*asked), strict=True))
         return await asyncio.to_thread(_response, grant, claims, found)
 
+    def seconds_for(self, names: Sequence[str], output: str) -> float:
+        """How much longer a check may take, because it asks outside sources."""
+        each = max((self._services[n].settings.timeout_seconds for n in names if n in self._services), default=0)
+        return min(each * (1 + len(output) // _CLAIM_CHARACTERS), _MOST_OUTSIDE_SECONDS)
+
     async def close(self) -> None:
         for service in self._services.values():
             await service.close()
@@ -139,19 +147,28 @@ class Knowledge:
             texts = await screen([claim.searched for claim in claims])
         except CheckFailedError as error:
             return [_Found(failure=f"nothing was sent to the source {name}, because {error}")] * len(claims)
-        seconds = min(service.settings.timeout_seconds, _OUTSIDE_SHARE * (grant.deadline - time.monotonic()))
-        deadline = time.monotonic() + seconds
-        embed = partial(self._scheduler.embed, grant)
+        end = time.monotonic() + _OUTSIDE_SHARE * (grant.deadline - time.monotonic())
+        embed, turns = partial(self._scheduler.embed, grant), asyncio.Semaphore(service.AT_ONCE)
+        silences: list[_Found] = []
 
         async def ask(claim: _Claim, screened: str, vector: bytes) -> _Found:
-            question = question_of(grant.tenant, screened, deadline)
-            try:
-                async with asyncio.timeout(deadline - time.monotonic()):
-                    pages = await service.search(question) if question.keywords else []
-            except TimeoutError:
-                return _Found(failure=f"the source {name} gave no answer within {1000 * seconds:.0f} ms")
-            except SourceError as error:
-                return _Found(failure=f"the source {name} failed: {error}")
+            # A claim's time starts with its turn.
+            async with turns:
+                if len(silences) >= _MOST_SILENCES:
+                    return silences[-1]
+                seconds = min(service.settings.timeout_seconds, end - time.monotonic())
+                question = question_of(grant.tenant, screened, time.monotonic() + seconds)
+                try:
+                    async with asyncio.timeout(seconds):
+                        pages = await service.search(question) if question.keywords else []
+                except TimeoutError:
+                    is_late = seconds < service.settings.timeout_seconds
+                    within = "the check's time; raise its timeout_ms" if is_late else f"{1000 * seconds:.0f} ms"
+                    silences.append(_Found(failure=f"the source {name} gave no answer within {within}"))
+                    return silences[-1]
+                except SourceError as error:
+                    return _Found(failure=f"the source {name} failed: {error}")
+                silences.clear()
             return _Found(await choose_among(name, pages, claim.subject, claim.searched, vector, embed))
 
         return await asyncio.gather(*map(ask, claims, texts, vectors))

@@ -90,7 +90,8 @@ class Database:
         """SQLite's write-ahead log keeps old copies of pages, and the space that they took."""
         with contextlib.suppress(UnavailableError):
             for _ in range(_CHECKPOINT_TRIES):
-                if self.is_shared or await self.read(_checkpoint):
+                # On the writer's thread: in older SQLites, a checkpoint beside a commit can corrupt the file.
+                if self.is_shared or await _run(self.reader, self._threads, _checkpoint, _READING_SECONDS):
                     return
                 await asyncio.sleep(_CHECKPOINT_MS / 1000)
 

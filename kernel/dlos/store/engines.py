@@ -1,5 +1,6 @@
 """What differs between SQLite and PostgreSQL."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from dlos.core.errors import SetupError
-from dlos.postgres import lock_number
+from dlos.postgres import UNPREPARED, lock_number
+from dlos.sqlite import sqlite3
 
 POSTGRESQL = "postgresql"
 # So that a server that vanished without a word is noticed in seconds. A URL's own parameters win.
@@ -19,11 +21,12 @@ _CONNECTION = {
     "tcp_user_timeout": "10000",
 }
 _MOST_CONNECTIONS = 16
+_SEVERAL_HOSTS = re.compile(r"\w+://(?:[^/@]*@)?[^/@?,]*,[^/@?]*(?:[/?][^@]*)?\Z")
 
 
 def postgres_url(text: str) -> sa.URL:
     try:
-        url = sa.make_url(text)
+        url = _with_several_hosts(text) if _SEVERAL_HOSTS.match(text) else sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         raise SetupError("database: is no URL; in a password, write @ as %40, / as %2F and : as %3A") from None
     if "@" in (url.host or ""):
@@ -31,13 +34,37 @@ def postgres_url(text: str) -> sa.URL:
     return url.set(drivername="postgresql+psycopg", query=_CONNECTION | dict(url.query))
 
 
+def _with_several_hosts(text: str) -> sa.URL:
+    """libpq takes h1:5432,h2:5433 in the place of the host. SQLAlchemy takes such lists only as parameters."""
+    # Imported here because the driver is slow to import.
+    import psycopg
+
+    try:
+        parts = {key: str(value) for key, value in psycopg.conninfo.conninfo_to_dict(text).items()}
+    except psycopg.ProgrammingError:
+        raise ValueError from None
+    hosts, ports = parts.pop("host", "").split(","), parts.pop("port", "").split(",")
+    if not all(hosts) or not all(port.isdecimal() for port in ports if port):
+        raise ValueError
+    if any(ports):
+        parts["port"] = ",".join(port or "5432" for port in ports * (len(hosts) // len(ports)))
+    user, password, database = (parts.pop(key, None) for key in ("user", "password", "dbname"))
+    return sa.URL.create(POSTGRESQL, user, password, database=database, query=parts | {"host": ",".join(hosts)})
+
+
 def open_engine(url: sa.URL) -> sa.Engine:
     # Hidden, because a failed statement's parameters are the users' text.
     if url.get_backend_name() == POSTGRESQL:
         return sa.create_engine(
-            url, hide_parameters=True, pool_pre_ping=True, pool_size=_MOST_CONNECTIONS, max_overflow=0, pool_timeout=10
+            url,
+            hide_parameters=True,
+            pool_pre_ping=True,
+            pool_size=_MOST_CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=10,
+            connect_args=UNPREPARED,
         )
-    engine = sa.create_engine(url, hide_parameters=True)
+    engine = sa.create_engine(url, hide_parameters=True, module=sqlite3)
     sa.event.listen(engine, "connect", _configure_sqlite)
     return engine
 

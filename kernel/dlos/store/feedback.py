@@ -109,7 +109,9 @@ class FeedbackLog:
         def write(connection: sa.Connection) -> int:
             lock_feedback(connection)
             kept = row if connection.scalar(excerpt) is not None else row | textless(entry.feedback)
-            return int(connection.scalar(feedback.insert().returning(feedback.c.revision), kept))
+            key = connection.execute(feedback.insert(), kept).inserted_primary_key
+            assert key, "one row was inserted"
+            return int(key.revision)
 
         return await self._database.transact(write)
 

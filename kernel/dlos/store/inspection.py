@@ -1,6 +1,5 @@
 """Looks at a database without migrating it."""
 
-import sqlite3
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +7,8 @@ import sqlalchemy as sa
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+
+from dlos.sqlite import sqlite3
 
 
 def schema_age(connection: sa.Connection) -> Literal["none", "older", "current", "newer"]:
@@ -24,7 +25,11 @@ def read_only(path: Path) -> sa.Engine:
     has_log = path.with_name(f"{path.name}-wal").exists()
     uri = f"{path.absolute().as_uri()}?{'mode=ro' if has_log else 'mode=ro&immutable=1'}"
     return sa.create_engine(
-        "sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=sa.NullPool, hide_parameters=True
+        "sqlite://",
+        module=sqlite3,
+        creator=lambda: sqlite3.connect(uri, uri=True),
+        poolclass=sa.NullPool,
+        hide_parameters=True,
     )
 
 

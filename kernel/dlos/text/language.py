@@ -1,8 +1,9 @@
 """Tells English from other languages, which need the multilingual model."""
 
 import re
-
-import pycld2
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
 
 ENGLISH = "en"
 CHINESE = "zh"
@@ -13,6 +14,7 @@ _HAN_LETTER = re.compile(f"[{HAN}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _LETTER = re.compile(r"[^\W\d_]")
 _LATIN_WORD = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff\uff21-\uff3a\uff41-\uff5a]+")
+# CLD2 raises on control characters and on code points that are no characters.
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U00010000-\U0010ffff]+")
 _ENGLISH_GRAMMAR = re.compile(r"\b(?:the|and|that|with|this|from|are|were|has|have|which|you|your|not|its?)\b", re.I)
 _SURELY_ENGLISH = re.compile(r" (?:the|and|with|which|(?:is|are|was) an?) (?=[a-z])")
@@ -22,6 +24,8 @@ _SAMPLE_CHARACTERS = 2000
 _HAN_WEIGHT = 3
 # Fewer are symbols, as in "α = 0.05".
 _MIN_FOREIGN_LETTERS = 3
+HAS_CLD2 = bool(find_spec("pycld2"))
+_LEAST_PROBABILITY, _NO_LANGUAGE = 0.55, "zxx"
 
 
 def language_of(text: str) -> str:
@@ -47,9 +51,27 @@ def has_han(text: str) -> bool:
 
 
 def _detect(text: str, *, guess: bool = False) -> str | None:
-    # CLD2 raises on control characters and on code points that are no characters.
-    code: str = pycld2.detect(_NOT_TEXT.sub(" ", text), isPlainText=True, bestEffort=guess)[2][0][1]
+    """By CLD2 where it has a wheel. py3langid is as right and runs anywhere, but takes 110 MB more."""
+    return (_by_cld2 if HAS_CLD2 else _by_langid)(_NOT_TEXT.sub(" ", text), guess)
+
+
+def _by_cld2(text: str, guess: bool) -> str | None:
+    import pycld2
+
+    code: str = pycld2.detect(text, isPlainText=True, bestEffort=guess)[2][0][1]
     return None if code == "un" else code.partition("-")[0]
+
+
+def _by_langid(text: str, guess: bool) -> str | None:
+    code, probability = _langid().classify(text)
+    return str(code) if code != _NO_LANGUAGE and (guess or probability > _LEAST_PROBABILITY) else None
+
+
+@cache
+def _langid() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def _mostly_names(text: str) -> bool:

@@ -20,9 +20,14 @@ _NEGATIONS = word_list("negations")
 _BASE_FORMS = irregular_forms("irregular_verbs") | irregular_forms("irregular_nouns")
 _CONTRACTED = {"ca": "can", "wo": "will", "sha": "shall"}
 _DIGITS = irregular_forms("small_numbers")
+# Vowel signs and accents, which `\w` leaves out.
+MARKS = "".join(sign for sign in map(chr, range(0x300, 0x1E00)) if unicodedata.category(sign) in ("Mn", "Mc"))
 _LETTER = rf"[^\W\d_{HAN}]"
+# In the scripts from India to Cambodia, a mark is a sound of the word.
+_SOUNDED = range(0x900, 0x1800)
 _WORD = re.compile(
-    rf"\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|[{HAN}]|n['’]t\b|[Cc]an(?=not\b)|{_LETTER}{{1,12}}?(?=n['’]t\b)|{_LETTER}{{1,60}}"
+    rf"\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|[{HAN}]|n['’]t\b|[Cc]an(?=not\b)|{_LETTER}{{1,12}}?(?=n['’]t\b)"
+    rf"|{_LETTER}{{1,60}}+(?:[{MARKS}]{{1,4}}+{_LETTER}{{0,60}}+){{0,30}}"
 )
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
@@ -53,7 +58,8 @@ def place_values(text: str, values: Sequence[Value]) -> None:
 def unaccented(word: str) -> str:
     if word.isascii():
         return word
-    return "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c)) or word
+    signs = unicodedata.normalize("NFKD", word)
+    return "".join(sign for sign in signs if not unicodedata.combining(sign) or ord(sign) in _SOUNDED) or word
 
 
 @lru_cache(maxsize=50_000)

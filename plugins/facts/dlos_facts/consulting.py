@@ -55,8 +55,6 @@ class Consultation:
         self.passages = sorted(distinct, key=lambda passage: sources[passage.source])
         # What the system and the user said still counts, as it does beside evidence.
         said = [passage for passage in self._call.analysis.passages if passage.origin not in _EVIDENCE]
-        self._judge.unjudged += [each.failure for _, each in found if each.failure]
-        failed = [claim for claim, each in found if each.failure]
         units = self._judge.units([*self.passages, *said])
         # What was retrieved for one claim may be about a thing that is only like another's.
         for claim, each in [pair for pair in found if _rests_on_others(*pair, units)][:_MOST_SECOND_READINGS]:
@@ -64,8 +62,10 @@ class Consultation:
             units = [u for u in units if not overlap(u, claim) and not any(overlap(u, other) for other in own)] + own
         for unit in (each for each in units if each.risk >= FLAGGED and not self.passages):
             unit.message = unit.message.replace(". Remove", f" in {', '.join(self._call.request.knowledge)}. Remove")
+        failed = [(claim, each.failure) for claim, each in found if each.failure and not _is_borne_out(claim, units)]
+        self._judge.unjudged += [failure for _, failure in failed]
         # The source that failed might have borne it out.
-        return [u for u in units if u.label != Label.LABEL_UNSUPPORTED or not any(overlap(u, c) for c in failed)]
+        return [u for u in units if u.label != Label.LABEL_UNSUPPORTED or not any(overlap(u, c) for c, _ in failed)]
 
     def _queries(self, claims: Sequence[pb.Claim]) -> list[Query]:
         said, asked = self._call.analysis.claims, self._asked()
@@ -86,6 +86,13 @@ class Consultation:
     def _context(self) -> str:
         said = " ".join(claim.text for claim in self._call.analysis.claims)
         return " ".join([*self._asked()[:1], said[:_CONTEXT_CHARACTERS]])
+
+
+def _is_borne_out(claim: pb.Claim, units: Sequence[Unit]) -> bool:
+    """By a source that did answer."""
+    own = [unit for unit in units if overlap(unit, claim)]
+    is_cited = any(each.HasField("place") for unit in own for each in unit.evidence)
+    return is_cited and all(unit.label == Label.LABEL_SUPPORTED for unit in own)
 
 
 def _rests_on_others(claim: pb.Claim, found: Retrieved, units: Sequence[Unit]) -> bool:

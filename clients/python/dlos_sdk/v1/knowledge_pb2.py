@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from dlos_sdk.v1 import place_pb2 as dlos_dot_v1_dot_place__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x64los/v1/knowledge.proto\x12\x07\x64los.v1\x1a\x13\x64los/v1/place.proto\"S\n\x13\x41\x64\x64\x44ocumentsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12(\n\tdocuments\x18\x02 \x03(\x0b\x32\x15.dlos.v1.DocumentFile\"-\n\x0c\x44ocumentFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\xab\x01\n\x14\x41\x64\x64\x44ocumentsResponse\x12\'\n\ncollection\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Collection\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\r\x12\x0f\n\x07updated\x18\x03 \x01(\r\x12\x11\n\tunchanged\x18\x04 \x01(\r\x12&\n\x06\x66\x61ults\x18\x05 \x03(\x0b\x32\x16.dlos.v1.DocumentFault\x12\x0f\n\x07removed\x18\x06 \x03(\t\",\n\rDocumentFault\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\"p\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x11\n\tdocuments\x18\x03 \x01(\r\x12\x10\n\x08passages\x18\x04 \x01(\r\x12\x0f\n\x07triples\x18\x05 \x01(\r\x12\r\n\x05\x66\x61ult\x18\x06 \x01(\t\";\n\x16ListCollectionsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\t\"o\n\x17ListCollectionsResponse\x12(\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Collection\x12*\n\tdocuments\x18\x02 \x03(\x0b\x32\x17.dlos.v1.StoredDocument\"Q\n\x0eStoredDocument\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x10\n\x08passages\x18\x03 \x01(\r\x12\x0f\n\x07triples\x18\x04 \x01(\r\"K\n\x17SearchCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\"{\n\x18SearchCollectionResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12 \n\x04hits\x18\x02 \x03(\x0b\x32\x12.dlos.v1.SearchHit\x12,\n\tretrieved\x18\x03 \x03(\x0b\x32\x19.dlos.v1.KnowledgePassage\"F\n\tSearchHit\x12*\n\x07passage\x18\x01 \x01(\x0b\x32\x19.dlos.v1.KnowledgePassage\x12\r\n\x05score\x18\x02 \x01(\x01\"L\n\x16RemoveDocumentsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tdocuments\x18\x02 \x03(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\"S\n\x17RemoveDocumentsResponse\x12\'\n\ncollection\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Collection\x12\x0f\n\x07removed\x18\x02 \x01(\r2\xe4\x02\n\x10KnowledgeService\x12K\n\x0c\x41\x64\x64\x44ocuments\x12\x1c.dlos.v1.AddDocumentsRequest\x1a\x1d.dlos.v1.AddDocumentsResponse\x12T\n\x0fListCollections\x12\x1f.dlos.v1.ListCollectionsRequest\x1a .dlos.v1.ListCollectionsResponse\x12W\n\x10SearchCollection\x12 .dlos.v1.SearchCollectionRequest\x1a!.dlos.v1.SearchCollectionResponse\x12T\n\x0fRemoveDocuments\x12\x1f.dlos.v1.RemoveDocumentsRequest\x1a .dlos.v1.RemoveDocumentsResponseB\x12\x42\x0eKnowledgeProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x64los/v1/knowledge.proto\x12\x07\x64los.v1\x1a\x13\x64los/v1/place.proto\"j\n\x13\x41\x64\x64\x44ocumentsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12(\n\tdocuments\x18\x02 \x03(\x0b\x32\x15.dlos.v1.DocumentFile\x12\x15\n\rkeep_existing\x18\x03 \x01(\x08\"=\n\x0c\x44ocumentFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0e\n\x06origin\x18\x03 \x01(\t\"\xab\x01\n\x14\x41\x64\x64\x44ocumentsResponse\x12\'\n\ncollection\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Collection\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\r\x12\x0f\n\x07updated\x18\x03 \x01(\r\x12\x11\n\tunchanged\x18\x04 \x01(\r\x12&\n\x06\x66\x61ults\x18\x05 \x03(\x0b\x32\x16.dlos.v1.DocumentFault\x12\x0f\n\x07removed\x18\x06 \x03(\t\",\n\rDocumentFault\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\"\x8c\x01\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x11\n\tdocuments\x18\x03 \x01(\r\x12\x10\n\x08passages\x18\x04 \x01(\r\x12\x0f\n\x07triples\x18\x05 \x01(\r\x12\r\n\x05\x66\x61ult\x18\x06 \x01(\t\x12\x1a\n\x12outdated_documents\x18\x07 \x01(\r\";\n\x16ListCollectionsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\t\"o\n\x17ListCollectionsResponse\x12(\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Collection\x12*\n\tdocuments\x18\x02 \x03(\x0b\x32\x17.dlos.v1.StoredDocument\"s\n\x0eStoredDocument\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x10\n\x08passages\x18\x03 \x01(\r\x12\x0f\n\x07triples\x18\x04 \x01(\r\x12\x0e\n\x06origin\x18\x05 \x01(\t\x12\x10\n\x08outdated\x18\x06 \x01(\x08\"K\n\x17SearchCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\"{\n\x18SearchCollectionResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12 \n\x04hits\x18\x02 \x03(\x0b\x32\x12.dlos.v1.SearchHit\x12,\n\tretrieved\x18\x03 \x03(\x0b\x32\x19.dlos.v1.KnowledgePassage\"F\n\tSearchHit\x12*\n\x07passage\x18\x01 \x01(\x0b\x32\x19.dlos.v1.KnowledgePassage\x12\r\n\x05score\x18\x02 \x01(\x01\"L\n\x16RemoveDocumentsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tdocuments\x18\x02 \x03(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\"S\n\x17RemoveDocumentsResponse\x12\'\n\ncollection\x18\x01 \x01(\x0b\x32\x13.dlos.v1.Collection\x12\x0f\n\x07removed\x18\x02 \x01(\r2\xe4\x02\n\x10KnowledgeService\x12K\n\x0c\x41\x64\x64\x44ocuments\x12\x1c.dlos.v1.AddDocumentsRequest\x1a\x1d.dlos.v1.AddDocumentsResponse\x12T\n\x0fListCollections\x12\x1f.dlos.v1.ListCollectionsRequest\x1a .dlos.v1.ListCollectionsResponse\x12W\n\x10SearchCollection\x12 .dlos.v1.SearchCollectionRequest\x1a!.dlos.v1.SearchCollectionResponse\x12T\n\x0fRemoveDocuments\x12\x1f.dlos.v1.RemoveDocumentsRequest\x1a .dlos.v1.RemoveDocumentsResponseB\x12\x42\x0eKnowledgeProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,31 +34,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'B\016KnowledgeProtoP\001'
   _globals['_ADDDOCUMENTSREQUEST']._serialized_start=57
-  _globals['_ADDDOCUMENTSREQUEST']._serialized_end=140
-  _globals['_DOCUMENTFILE']._serialized_start=142
-  _globals['_DOCUMENTFILE']._serialized_end=187
-  _globals['_ADDDOCUMENTSRESPONSE']._serialized_start=190
-  _globals['_ADDDOCUMENTSRESPONSE']._serialized_end=361
-  _globals['_DOCUMENTFAULT']._serialized_start=363
-  _globals['_DOCUMENTFAULT']._serialized_end=407
-  _globals['_COLLECTION']._serialized_start=409
-  _globals['_COLLECTION']._serialized_end=521
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=523
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=582
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=584
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=695
-  _globals['_STOREDDOCUMENT']._serialized_start=697
-  _globals['_STOREDDOCUMENT']._serialized_end=778
-  _globals['_SEARCHCOLLECTIONREQUEST']._serialized_start=780
-  _globals['_SEARCHCOLLECTIONREQUEST']._serialized_end=855
-  _globals['_SEARCHCOLLECTIONRESPONSE']._serialized_start=857
-  _globals['_SEARCHCOLLECTIONRESPONSE']._serialized_end=980
-  _globals['_SEARCHHIT']._serialized_start=982
-  _globals['_SEARCHHIT']._serialized_end=1052
-  _globals['_REMOVEDOCUMENTSREQUEST']._serialized_start=1054
-  _globals['_REMOVEDOCUMENTSREQUEST']._serialized_end=1130
-  _globals['_REMOVEDOCUMENTSRESPONSE']._serialized_start=1132
-  _globals['_REMOVEDOCUMENTSRESPONSE']._serialized_end=1215
-  _globals['_KNOWLEDGESERVICE']._serialized_start=1218
-  _globals['_KNOWLEDGESERVICE']._serialized_end=1574
+  _globals['_ADDDOCUMENTSREQUEST']._serialized_end=163
+  _globals['_DOCUMENTFILE']._serialized_start=165
+  _globals['_DOCUMENTFILE']._serialized_end=226
+  _globals['_ADDDOCUMENTSRESPONSE']._serialized_start=229
+  _globals['_ADDDOCUMENTSRESPONSE']._serialized_end=400
+  _globals['_DOCUMENTFAULT']._serialized_start=402
+  _globals['_DOCUMENTFAULT']._serialized_end=446
+  _globals['_COLLECTION']._serialized_start=449
+  _globals['_COLLECTION']._serialized_end=589
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=591
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=650
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=652
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=763
+  _globals['_STOREDDOCUMENT']._serialized_start=765
+  _globals['_STOREDDOCUMENT']._serialized_end=880
+  _globals['_SEARCHCOLLECTIONREQUEST']._serialized_start=882
+  _globals['_SEARCHCOLLECTIONREQUEST']._serialized_end=957
+  _globals['_SEARCHCOLLECTIONRESPONSE']._serialized_start=959
+  _globals['_SEARCHCOLLECTIONRESPONSE']._serialized_end=1082
+  _globals['_SEARCHHIT']._serialized_start=1084
+  _globals['_SEARCHHIT']._serialized_end=1154
+  _globals['_REMOVEDOCUMENTSREQUEST']._serialized_start=1156
+  _globals['_REMOVEDOCUMENTSREQUEST']._serialized_end=1232
+  _globals['_REMOVEDOCUMENTSRESPONSE']._serialized_start=1234
+  _globals['_REMOVEDOCUMENTSRESPONSE']._serialized_end=1317
+  _globals['_KNOWLEDGESERVICE']._serialized_start=1320
+  _globals['_KNOWLEDGESERVICE']._serialized_end=1676
 # @@protoc_insertion_point(module_scope)

@@ -27,8 +27,11 @@ class AddDocumentsRequest(_message.Message):
 
     COLLECTION_FIELD_NUMBER: _builtins.int
     DOCUMENTS_FIELD_NUMBER: _builtins.int
+    KEEP_EXISTING_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Its name: 1 to 64 letters, digits, dots, dashes or underscores."""
+    keep_existing: _builtins.bool
+    """Leave out, as a fault, a file whose name a different document has."""
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___DocumentFile]:
         """At most 10,000, and 32 MiB together."""
@@ -38,10 +41,11 @@ class AddDocumentsRequest(_message.Message):
         *,
         collection: _builtins.str = ...,
         documents: _abc.Iterable[Global___DocumentFile] | None = ...,
+        keep_existing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "keep_existing", b"keep_existing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -55,19 +59,23 @@ class DocumentFile(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name by which findings cite it. Its extension gives its format."""
     content: _builtins.bytes
     """Its bytes. In JSON, as base64."""
+    origin: _builtins.str
+    """Optional: its path on the sender's machine, by which the command line knows it again. It is never opened."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         content: _builtins.bytes = ...,
+        origin: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "name", b"name", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -159,6 +167,7 @@ class Collection(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     TRIPLES_FIELD_NUMBER: _builtins.int
     FAULT_FIELD_NUMBER: _builtins.int
+    OUTDATED_DOCUMENTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name by which requests and rule sets ask for it."""
     version: _builtins.str
@@ -171,6 +180,8 @@ class Collection(_message.Message):
     """How many statements its graph has."""
     fault: _builtins.str
     """In a list: why it cannot be read. Then it has only a name."""
+    outdated_documents: _builtins.int
+    """How many documents an older release read. It may have misread them: add their files again."""
     def __init__(
         self,
         *,
@@ -180,10 +191,11 @@ class Collection(_message.Message):
         passages: _builtins.int = ...,
         triples: _builtins.int = ...,
         fault: _builtins.str = ...,
+        outdated_documents: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "fault", b"fault", "name", b"name", "passages", b"passages", "triples", b"triples", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "fault", b"fault", "name", b"name", "outdated_documents", b"outdated_documents", "passages", b"passages", "triples", b"triples", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -255,6 +267,8 @@ class StoredDocument(_message.Message):
     SHA256_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
     TRIPLES_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     sha256: _builtins.str
@@ -263,6 +277,10 @@ class StoredDocument(_message.Message):
     """How many passages it was cut into."""
     triples: _builtins.int
     """How many statements it gives the graph."""
+    origin: _builtins.str
+    """The path that it came from, if that is known. Only an administrator gets it."""
+    outdated: _builtins.bool
+    """Whether an older release read it."""
     def __init__(
         self,
         *,
@@ -270,10 +288,12 @@ class StoredDocument(_message.Message):
         sha256: _builtins.str = ...,
         passages: _builtins.int = ...,
         triples: _builtins.int = ...,
+        origin: _builtins.str = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "passages", b"passages", "sha256", b"sha256", "triples", b"triples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "origin", b"origin", "outdated", b"outdated", "passages", b"passages", "sha256", b"sha256", "triples", b"triples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,11 @@
-{{/* Short enough for its longest suffix: a CronJob's name has 52 characters at most. */}}
+{{/* Short enough for its longest suffix: a CronJob's name has 52 characters at most. A hash keeps cut names apart. */}}
 {{- define "dlos.name" -}}
-{{- ternary .Release.Name (printf "%s-dlos" .Release.Name) (contains "dlos" .Release.Name) | trunc 45 | trimSuffix "-" -}}
+{{- $name := ternary .Release.Name (printf "%s-dlos" .Release.Name) (contains "dlos" .Release.Name) -}}
+{{- if gt (len .Release.Name) 45 -}}
+{{- printf "%s-%s" ($name | trunc 36 | trimSuffix "-") (sha256sum .Release.Name | trunc 8) -}}
+{{- else -}}
+{{- $name | trunc 45 | trimSuffix "-" -}}
+{{- end -}}
 {{- end }}
 
 {{- define "dlos.selector" -}}

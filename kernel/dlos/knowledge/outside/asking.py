@@ -21,14 +21,14 @@ from dlos.knowledge.outside.service import Page, Question, Service
 from dlos.knowledge.search import fused, rarity
 from dlos.knowledge.subjects import Subject
 from dlos.text.values import find_values
-from dlos.text.words import GRAMMAR, NEGATION, term_of
+from dlos.text.words import GRAMMAR, MARKS, NEGATION, term_of
 
 _SERVICES: dict[str, type[MediaWiki | SerpApi | Retriever]] = {
     "mediawiki": MediaWiki,
     "serpapi": SerpApi,
     "http": Retriever,
 }
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(rf"(?:[^\W_][{MARKS}]*)+")
 _EMBEDDED = 8
 _MAX_NAME = 500
 

@@ -1,23 +1,24 @@
 """Wikipedia, or any MediaWiki, through its Action API."""
 
 import asyncio
-import re
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode, urljoin, urlsplit
 
 from dlos.knowledge.outside.service import BusyError, Page, Question, Service, SourceError, clean
-from dlos.knowledge.reading.prose import Cutter
+from dlos.knowledge.reading.errors import UnreadableError
 
 # CirrusSearch refuses a longer query.
 _MAX_QUERY = 300
-_HEADING = re.compile(r"^(={2,6}) *(.+?) *\1$", re.MULTILINE)
 _PASSING_CODES = ("ratelimited", "maxlag", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
 _USUAL_RESULTS = 2
-_MAX_HTML = 2**20
+_NOT_ARTICLE = ".reference, .references, .navbox, .hatnote, .metadata, .noprint, .sortkey"
 
 
 class MediaWiki(Service):
     USUAL_URL = "https://en.wikipedia.org/w/api.php"
+    # Wikimedia allows 200 requests a minute.
+    USUAL_RATE = 3.0
     # Its etiquette asks for requests in series.
     AT_ONCE = 1
 
@@ -55,22 +56,22 @@ class MediaWiki(Service):
         return hits[:wanted]
 
     async def _page(self, number: int, title: str, deadline: float) -> list[Page]:
-        """A whole extract comes for only one page at a time."""
-        asked = {"prop": "extracts|info", "inprop": "url", "explaintext": 1, "exsectionformat": "wiki"}
-        (page,) = (await self._call("query", deadline, pageids=number, **asked))["query"]["pages"]
-        if page.get("missing"):
-            return []
-        if "extract" in page:
-            text = _HEADING.sub(lambda heading: f"{'#' * len(heading[1])} {heading[2]}", clean(page["extract"]))
-            chunks = await asyncio.to_thread(list, Cutter(title).markdown(text))
-        else:
-            # Imported here because the parsers are large, and only a wiki without TextExtracts needs one.
-            from dlos.knowledge.reading.formats import read_html
+        """As HTML, since an extract has no tables or infoboxes."""
+        # Imported here because the parser is large.
+        from dlos.knowledge.reading.web import read_html
 
-            parsed = await self._call("parse", deadline, pageid=number, prop="text", disableeditsection=1, disabletoc=1)
-            html = clean(parsed.get("parse", {}).get("text", ""))[:_MAX_HTML]
-            chunks = (await asyncio.to_thread(read_html, html, title)).chunks
-        return [Page(clean(page.get("fullurl", title)), chunks)]
+        bare = dict.fromkeys(("disableeditsection", "disabletoc", "disablelimitreport"), 1)
+        answer = await self._call("parse", deadline, pageid=number, prop="text", **bare)
+        if "error" in answer:
+            return []
+        try:
+            read = await asyncio.to_thread(read_html, clean(answer["parse"]["text"]), title, _NOT_ARTICLE)
+        except UnreadableError as error:
+            raise SourceError(f"its page {title} cannot be read, because {error}") from None
+        # Every wiki has index.php beside api.php.
+        api = urlsplit(self.settings.url or self.USUAL_URL)
+        script = urljoin(f"{api.scheme}://{api.netloc.rpartition('@')[2]}{api.path}", "index.php")
+        return [Page(f"{script}?{urlencode({'title': title.replace(' ', '_')})}", read.chunks)]
 
     async def _call(self, action: str, deadline: float, **parameters: Any) -> Any:
         parameters |= {"action": action, "format": "json", "formatversion": 2}

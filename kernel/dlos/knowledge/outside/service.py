@@ -56,7 +56,7 @@ class Question:
 
 class Service(ABC):
     USUAL_URL = ""
-    USUAL_RATE = 5.0
+    USUAL_RATE: float
     AT_ONCE = 4
 
     def __init__(self, name: str, settings: OutsideSource) -> None:

@@ -51,13 +51,15 @@ class PostgresChange(Change):
         """By how many passages each term's count changes."""
         if not state:
             connection.run(tables.PASSAGES.format(table=self._layout.table))
-        query = """SELECT name, id, first_passage, origin, sha256, omission, passages, triples
+        query = """SELECT name, id, first_passage, origin, sha256, omission, passages, triples, reader
         FROM knowledge_documents WHERE collection = %s ORDER BY id"""
         rows = connection.rows(query, self._layout.id)
         self._places = {row[0].decode(): (row[1], range(row[2], row[2] + row[6])) for row in rows}
         """Each document's id, and those of its passages."""
         self._last_document = rows[-1][1] if rows else 0
-        known = ((row[0].decode(), Known(row[3].decode(), row[4], row[5].decode()), Size(*row[6:])) for row in rows)
+        known = (
+            (row[0].decode(), Known(row[3].decode(), row[4], row[5].decode(), row[8]), Size(*row[6:8])) for row in rows
+        )
         super().__init__(state, known)
 
     def renew(self) -> None:
@@ -100,8 +102,8 @@ class PostgresChange(Change):
         self._layout.last_passage += size.passages
         self._places[name] = number, range(first, first + size.passages)
         fields = (name.encode(), known.origin.encode(), known.sha256, known.omission.encode(), first, *size, graph)
-        query = "INSERT INTO knowledge_documents VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
-        self._ask(query, self._layout.id, number, *fields)
+        query = "INSERT INTO knowledge_documents VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
+        self._ask(query, self._layout.id, number, *fields, known.reader)
         copying = f"COPY {self._layout.table} FROM STDIN (FORMAT binary)".encode()
         for batch in _batches(enumerate(passages, first), _WRITTEN_AT_ONCE):
             with self._connection.waiting(_STEP_SECONDS), self._connection.cursor().copy(copying) as copy:

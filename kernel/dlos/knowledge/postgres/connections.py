@@ -9,7 +9,7 @@ import psycopg
 import sqlalchemy as sa
 
 from dlos.core.errors import UnavailableError
-from dlos.postgres import outage
+from dlos.postgres import UNPREPARED, outage
 
 ANSWER_SECONDS = 10
 
@@ -19,13 +19,12 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
     """How long an answer may take. Keepalives and `statement_timeout` do not notice a server that is frozen."""
 
     def rows(self, query: str, *values: object) -> Sequence[tuple[Any, ...]]:
-        # Unprepared, because the best plan depends on the terms.
-        cursor = self.execute(query.encode(), values, prepare=False, binary=True)
+        cursor = self.execute(query.encode(), values, binary=True)
         return cursor.fetchall() if cursor.description else []
 
     def run(self, *statements: str) -> None:
         """In one round trip."""
-        self.execute("; ".join(statements).encode(), prepare=False)
+        self.execute("; ".join(statements).encode())
 
     @contextmanager
     def waiting(self, seconds: float) -> Iterator[None]:
@@ -76,4 +75,4 @@ class Connections:
 
 
 def _connect(_dialect: object, _record: object, arguments: Sequence[Any], settings: dict[str, Any]) -> Connection:
-    return Connection.connect(*arguments, **settings)
+    return Connection.connect(*arguments, **settings | UNPREPARED)

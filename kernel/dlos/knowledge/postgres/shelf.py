@@ -11,7 +11,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 from psycopg import errors
 
-from dlos.core.errors import DlosError, OverloadedError, UnavailableError
+from dlos.core.errors import OverloadedError, RefusedError, UnavailableError
 from dlos.knowledge.collection import Change, Snapshot, State, check_format
 from dlos.knowledge.postgres import catalogue
 from dlos.knowledge.postgres.change import PostgresChange
@@ -32,15 +32,16 @@ class PostgresShelf:
         self._changers = threading.Semaphore(CHANGERS)
         self._has_pgvector = False
 
-    def collections(self, tenant: str) -> Iterator[Collection]:
+    def collections(self, tenant: str) -> list[Collection]:
+        found = []
         with self._connected() as connection:
-            entries = catalogue.entries(connection, tenant)
-        for name, (stored_format, _, state) in sorted(entries.items()):
-            try:
-                check_format(name, stored_format)
-                yield state.as_collection(name)
-            except DlosError as error:
-                yield Collection(name=name, fault=str(error))
+            for name, (layout, state) in sorted(catalogue.entries(connection, tenant).items()):
+                try:
+                    check_format(name, layout.format)
+                    found.append(state.as_collection(name, catalogue.outdated(connection, layout)))
+                except RefusedError as error:
+                    found.append(Collection(name=name, fault=str(error)))
+        return found
 
     def state(self, tenant: str, name: str) -> State | None:
         with self._connected() as connection:

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from dlos.knowledge.chunk import Chunk
-from dlos.knowledge.collection import Row, Snapshot, State, Wanted
-from dlos.knowledge.postgres.catalogue import Layout
+from dlos.knowledge.collection import Known, Row, Size, Snapshot, State, Wanted, reader_column, stored_document
+from dlos.knowledge.postgres.catalogue import Layout, outdated
 from dlos.knowledge.postgres.connections import ANSWER_SECONDS, Connection
 from dlos.knowledge.postgres.tables import chunk_of, from_halfvec, indexed, key_of
 from dlos_sdk.v1.knowledge_pb2 import StoredDocument
@@ -32,10 +32,17 @@ class PostgresSnapshot(Snapshot):
         self.state = state
 
     def documents(self, after: str, limit: int) -> list[StoredDocument]:
-        query = """SELECT name, sha256, passages, triples FROM knowledge_documents
-        WHERE collection = %s AND name > %s ORDER BY name LIMIT %s"""
-        rows = self._connection.rows(query, self._layout.id, after.encode(), limit)
-        return [StoredDocument(name=name.decode(), sha256=sha, passages=p, triples=t) for name, sha, p, t in rows]
+        query = f"""SELECT name, origin, sha256, {reader_column(self._layout.format)}, passages, triples
+        FROM knowledge_documents WHERE collection = %s AND name > %s ORDER BY name LIMIT %s"""
+        return [
+            stored_document(name.decode(), Known(origin.decode(), sha256, "", reader), Size(*size))
+            for name, origin, sha256, reader, *size in self._connection.rows(
+                query, self._layout.id, after.encode(), limit
+            )
+        ]
+
+    def outdated(self) -> int:
+        return outdated(self._connection, self._layout)
 
     def graphs(self) -> Iterator[tuple[str, bytes]]:
         query = "SELECT name, graph FROM knowledge_documents WHERE collection = %s AND triples > 0 ORDER BY name"

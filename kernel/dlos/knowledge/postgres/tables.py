@@ -53,6 +53,7 @@ sa.Table(
     sa.Column("passages", sa.Integer, nullable=False),
     sa.Column("triples", sa.Integer, nullable=False),
     sa.Column("graph", sa.LargeBinary, nullable=False),
+    sa.Column("reader", sa.Integer, nullable=False, server_default="0"),
 )
 
 # How many passages have each term. Counting them in the index would visit every one.

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/knowledge.proto.
  */
 export const file_dlos_v1_knowledge: GenFile = /*@__PURE__*/
-  fileDesc("ChdkbG9zL3YxL2tub3dsZWRnZS5wcm90bxIHZGxvcy52MSJTChNBZGREb2N1bWVudHNSZXF1ZXN0EhIKCmNvbGxlY3Rpb24YASABKAkSKAoJZG9jdW1lbnRzGAIgAygLMhUuZGxvcy52MS5Eb2N1bWVudEZpbGUiLQoMRG9jdW1lbnRGaWxlEgwKBG5hbWUYASABKAkSDwoHY29udGVudBgCIAEoDCKrAQoUQWRkRG9jdW1lbnRzUmVzcG9uc2USJwoKY29sbGVjdGlvbhgBIAEoCzITLmRsb3MudjEuQ29sbGVjdGlvbhINCgVhZGRlZBgCIAEoDRIPCgd1cGRhdGVkGAMgASgNEhEKCXVuY2hhbmdlZBgEIAEoDRImCgZmYXVsdHMYBSADKAsyFi5kbG9zLnYxLkRvY3VtZW50RmF1bHQSDwoHcmVtb3ZlZBgGIAMoCSIsCg1Eb2N1bWVudEZhdWx0EgwKBG5hbWUYASABKAkSDQoFY2F1c2UYAiABKAkicAoKQ29sbGVjdGlvbhIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSEQoJZG9jdW1lbnRzGAMgASgNEhAKCHBhc3NhZ2VzGAQgASgNEg8KB3RyaXBsZXMYBSABKA0SDQoFZmF1bHQYBiABKAkiOwoWTGlzdENvbGxlY3Rpb25zUmVxdWVzdBISCgpjb2xsZWN0aW9uGAEgASgJEg0KBWFmdGVyGAIgASgJIm8KF0xpc3RDb2xsZWN0aW9uc1Jlc3BvbnNlEigKC2NvbGxlY3Rpb25zGAEgAygLMhMuZGxvcy52MS5Db2xsZWN0aW9uEioKCWRvY3VtZW50cxgCIAMoCzIXLmRsb3MudjEuU3RvcmVkRG9jdW1lbnQiUQoOU3RvcmVkRG9jdW1lbnQSDAoEbmFtZRgBIAEoCRIOCgZzaGEyNTYYAiABKAkSEAoIcGFzc2FnZXMYAyABKA0SDwoHdHJpcGxlcxgEIAEoDSJLChdTZWFyY2hDb2xsZWN0aW9uUmVxdWVzdBISCgpjb2xsZWN0aW9uGAEgASgJEg0KBXF1ZXJ5GAIgASgJEg0KBWxpbWl0GAMgASgNInsKGFNlYXJjaENvbGxlY3Rpb25SZXNwb25zZRIPCgd2ZXJzaW9uGAEgASgJEiAKBGhpdHMYAiADKAsyEi5kbG9zLnYxLlNlYXJjaEhpdBIsCglyZXRyaWV2ZWQYAyADKAsyGS5kbG9zLnYxLktub3dsZWRnZVBhc3NhZ2UiRgoJU2VhcmNoSGl0EioKB3Bhc3NhZ2UYASABKAsyGS5kbG9zLnYxLktub3dsZWRnZVBhc3NhZ2USDQoFc2NvcmUYAiABKAEiTAoWUmVtb3ZlRG9jdW1lbnRzUmVxdWVzdBISCgpjb2xsZWN0aW9uGAEgASgJEhEKCWRvY3VtZW50cxgCIAMoCRILCgNhbGwYAyABKAgiUwoXUmVtb3ZlRG9jdW1lbnRzUmVzcG9uc2USJwoKY29sbGVjdGlvbhgBIAEoCzITLmRsb3MudjEuQ29sbGVjdGlvbhIPCgdyZW1vdmVkGAIgASgNMuQCChBLbm93bGVkZ2VTZXJ2aWNlEksKDEFkZERvY3VtZW50cxIcLmRsb3MudjEuQWRkRG9jdW1lbnRzUmVxdWVzdBodLmRsb3MudjEuQWRkRG9jdW1lbnRzUmVzcG9uc2USVAoPTGlzdENvbGxlY3Rpb25zEh8uZGxvcy52MS5MaXN0Q29sbGVjdGlvbnNSZXF1ZXN0GiAuZGxvcy52MS5MaXN0Q29sbGVjdGlvbnNSZXNwb25zZRJXChBTZWFyY2hDb2xsZWN0aW9uEiAuZGxvcy52MS5TZWFyY2hDb2xsZWN0aW9uUmVxdWVzdBohLmRsb3MudjEuU2VhcmNoQ29sbGVjdGlvblJlc3BvbnNlElQKD1JlbW92ZURvY3VtZW50cxIfLmRsb3MudjEuUmVtb3ZlRG9jdW1lbnRzUmVxdWVzdBogLmRsb3MudjEuUmVtb3ZlRG9jdW1lbnRzUmVzcG9uc2VCEkIOS25vd2xlZGdlUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_place]);
+  fileDesc("ChdkbG9zL3YxL2tub3dsZWRnZS5wcm90bxIHZGxvcy52MSJqChNBZGREb2N1bWVudHNSZXF1ZXN0EhIKCmNvbGxlY3Rpb24YASABKAkSKAoJZG9jdW1lbnRzGAIgAygLMhUuZGxvcy52MS5Eb2N1bWVudEZpbGUSFQoNa2VlcF9leGlzdGluZxgDIAEoCCI9CgxEb2N1bWVudEZpbGUSDAoEbmFtZRgBIAEoCRIPCgdjb250ZW50GAIgASgMEg4KBm9yaWdpbhgDIAEoCSKrAQoUQWRkRG9jdW1lbnRzUmVzcG9uc2USJwoKY29sbGVjdGlvbhgBIAEoCzITLmRsb3MudjEuQ29sbGVjdGlvbhINCgVhZGRlZBgCIAEoDRIPCgd1cGRhdGVkGAMgASgNEhEKCXVuY2hhbmdlZBgEIAEoDRImCgZmYXVsdHMYBSADKAsyFi5kbG9zLnYxLkRvY3VtZW50RmF1bHQSDwoHcmVtb3ZlZBgGIAMoCSIsCg1Eb2N1bWVudEZhdWx0EgwKBG5hbWUYASABKAkSDQoFY2F1c2UYAiABKAkijAEKCkNvbGxlY3Rpb24SDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhEKCWRvY3VtZW50cxgDIAEoDRIQCghwYXNzYWdlcxgEIAEoDRIPCgd0cmlwbGVzGAUgASgNEg0KBWZhdWx0GAYgASgJEhoKEm91dGRhdGVkX2RvY3VtZW50cxgHIAEoDSI7ChZMaXN0Q29sbGVjdGlvbnNSZXF1ZXN0EhIKCmNvbGxlY3Rpb24YASABKAkSDQoFYWZ0ZXIYAiABKAkibwoXTGlzdENvbGxlY3Rpb25zUmVzcG9uc2USKAoLY29sbGVjdGlvbnMYASADKAsyEy5kbG9zLnYxLkNvbGxlY3Rpb24SKgoJZG9jdW1lbnRzGAIgAygLMhcuZGxvcy52MS5TdG9yZWREb2N1bWVudCJzCg5TdG9yZWREb2N1bWVudBIMCgRuYW1lGAEgASgJEg4KBnNoYTI1NhgCIAEoCRIQCghwYXNzYWdlcxgDIAEoDRIPCgd0cmlwbGVzGAQgASgNEg4KBm9yaWdpbhgFIAEoCRIQCghvdXRkYXRlZBgGIAEoCCJLChdTZWFyY2hDb2xsZWN0aW9uUmVxdWVzdBISCgpjb2xsZWN0aW9uGAEgASgJEg0KBXF1ZXJ5GAIgASgJEg0KBWxpbWl0GAMgASgNInsKGFNlYXJjaENvbGxlY3Rpb25SZXNwb25zZRIPCgd2ZXJzaW9uGAEgASgJEiAKBGhpdHMYAiADKAsyEi5kbG9zLnYxLlNlYXJjaEhpdBIsCglyZXRyaWV2ZWQYAyADKAsyGS5kbG9zLnYxLktub3dsZWRnZVBhc3NhZ2UiRgoJU2VhcmNoSGl0EioKB3Bhc3NhZ2UYASABKAsyGS5kbG9zLnYxLktub3dsZWRnZVBhc3NhZ2USDQoFc2NvcmUYAiABKAEiTAoWUmVtb3ZlRG9jdW1lbnRzUmVxdWVzdBISCgpjb2xsZWN0aW9uGAEgASgJEhEKCWRvY3VtZW50cxgCIAMoCRILCgNhbGwYAyABKAgiUwoXUmVtb3ZlRG9jdW1lbnRzUmVzcG9uc2USJwoKY29sbGVjdGlvbhgBIAEoCzITLmRsb3MudjEuQ29sbGVjdGlvbhIPCgdyZW1vdmVkGAIgASgNMuQCChBLbm93bGVkZ2VTZXJ2aWNlEksKDEFkZERvY3VtZW50cxIcLmRsb3MudjEuQWRkRG9jdW1lbnRzUmVxdWVzdBodLmRsb3MudjEuQWRkRG9jdW1lbnRzUmVzcG9uc2USVAoPTGlzdENvbGxlY3Rpb25zEh8uZGxvcy52MS5MaXN0Q29sbGVjdGlvbnNSZXF1ZXN0GiAuZGxvcy52MS5MaXN0Q29sbGVjdGlvbnNSZXNwb25zZRJXChBTZWFyY2hDb2xsZWN0aW9uEiAuZGxvcy52MS5TZWFyY2hDb2xsZWN0aW9uUmVxdWVzdBohLmRsb3MudjEuU2VhcmNoQ29sbGVjdGlvblJlc3BvbnNlElQKD1JlbW92ZURvY3VtZW50cxIfLmRsb3MudjEuUmVtb3ZlRG9jdW1lbnRzUmVxdWVzdBogLmRsb3MudjEuUmVtb3ZlRG9jdW1lbnRzUmVzcG9uc2VCEkIOS25vd2xlZGdlUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_place]);
 
 /**
  * Files for a collection.
@@ -33,6 +33,13 @@ export type AddDocumentsRequest = Message<"dlos.v1.AddDocumentsRequest"> & {
    * @generated from field: repeated dlos.v1.DocumentFile documents = 2;
    */
   documents: DocumentFile[];
+
+  /**
+   * Leave out, as a fault, a file whose name a different document has.
+   *
+   * @generated from field: bool keep_existing = 3;
+   */
+  keepExisting: boolean;
 };
 
 /**
@@ -61,6 +68,13 @@ export type DocumentFile = Message<"dlos.v1.DocumentFile"> & {
    * @generated from field: bytes content = 2;
    */
   content: Uint8Array;
+
+  /**
+   * Optional: its path on the sender's machine, by which the command line knows it again. It is never opened.
+   *
+   * @generated from field: string origin = 3;
+   */
+  origin: string;
 };
 
 /**
@@ -201,6 +215,13 @@ export type Collection = Message<"dlos.v1.Collection"> & {
    * @generated from field: string fault = 6;
    */
   fault: string;
+
+  /**
+   * How many documents an older release read. It may have misread them: add their files again.
+   *
+   * @generated from field: uint32 outdated_documents = 7;
+   */
+  outdatedDocuments: number;
 };
 
 /**
@@ -299,6 +320,20 @@ export type StoredDocument = Message<"dlos.v1.StoredDocument"> & {
    * @generated from field: uint32 triples = 4;
    */
   triples: number;
+
+  /**
+   * The path that it came from, if that is known. Only an administrator gets it.
+   *
+   * @generated from field: string origin = 5;
+   */
+  origin: string;
+
+  /**
+   * Whether an older release read it.
+   *
+   * @generated from field: bool outdated = 6;
+   */
+  outdated: boolean;
 };
 
 /**
