@@ -15,6 +15,21 @@ WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _GRAPH_FORMAT = 1
 # In the base-size models, the input of each layer's last matrix has outliers that one scale cannot hold.
 _BASE_OUTLIERS = tuple(f"{layer}.output.dense" for layer in range(12))
+# For the English one, the units of each layer that make them, from `python -m training.reader.loud_units`.
+_LOUD_UNITS = (
+    (587, 440, 1559, 1404),
+    (463, 1863, 454, 1885),
+    (1549, 1693, 438, 1273),
+    (657, 2180, 575, 40),
+    (2366, 2907, 1272, 2432),
+    (1675, 621, 565, 1083),
+    (1310, 1272, 2033, 1596),
+    (1833, 229, 2882, 751),
+    (2227, 23, 2894, 2842),
+    (1513, 857, 2470, 1011),
+    (1020, 1389, 1906, 305),
+    (1568, 2418, 1723, 790),
+)
 
 # Those of CC100, on which the multilingual model was pretrained, and CLD2's codes `iw` and `jw` for two of them.
 _LANGUAGES = """
@@ -32,11 +47,12 @@ class PinnedModel:
     megabytes: int
     outliers: tuple[str, ...] = ()
     adapter: Path | None = None
+    loud_units: tuple[tuple[int, ...], ...] = ()
 
     @cached_property
     def version(self) -> str:
         """Changes with anything that changes a score. It also names the built graph's folder."""
-        recipe = hashlib.sha256(repr((_GRAPH_FORMAT, self.outliers)).encode())
+        recipe = hashlib.sha256(repr((_GRAPH_FORMAT, self.outliers or self.loud_units)).encode())
         recipe.update(self.adapter.read_bytes() if self.adapter else b"")
         return f"{self.repository.partition('/')[2]}-{self.revision[:8]}-int8-{recipe.hexdigest()[:8]}"
 
@@ -54,7 +70,9 @@ PINNED = {
     # The same download. The adapter for facts takes a related sentence for support, which a rule must not.
     MEANING: replace(_SMALL, adapter=Path(__file__).with_name("meaning-adapter.safetensors")),
     ACCURATE: _BASE,
-    READER: replace(_BASE, adapter=Path(__file__).with_name("reader-adapter.safetensors")),
+    READER: replace(
+        _BASE, adapter=Path(__file__).with_name("reader-adapter.safetensors"), outliers=(), loud_units=_LOUD_UNITS
+    ),
     MULTILINGUAL: PinnedModel(
         "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
         "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",

@@ -92,14 +92,16 @@ class DebertaBuilder:
 
     def after_attention(self, layer: int, mixed: str, queried: str) -> str:
         graph, name = self.graph, f"deberta.encoder.layer.{layer}"
-
-        def dense(x: str, part: str) -> str:
-            return self.linear(f"{layer}.{part}", x, *self.dense(f"{name}.{part}"))
-
-        attended = graph.node("Add", dense(mixed, "attention.output.dense"), queried)
+        attended = graph.node("Add", self._through(layer, "attention.output.dense", mixed), queried)
         attended = self._norm(attended, f"{name}.attention.output.LayerNorm")
-        expanded = graph.node("Gelu", dense(attended, "intermediate.dense"))
-        return self._norm(graph.node("Add", dense(expanded, "output.dense"), attended), f"{name}.output.LayerNorm")
+        return self._norm(graph.node("Add", self.feed_forward(layer, attended), attended), f"{name}.output.LayerNorm")
+
+    def feed_forward(self, layer: int, x: str) -> str:
+        expanded = self.graph.node("Gelu", self._through(layer, "intermediate.dense", x))
+        return self._through(layer, "output.dense", expanded)
+
+    def _through(self, layer: int, part: str, x: str) -> str:
+        return self.linear(f"{layer}.{part}", x, *self.dense(f"deberta.encoder.layer.{layer}.{part}"))
 
     def times_transposed(self, left: str, right: str) -> str:
         return self.graph.node("FusedMatMul", left, right, domain="com.microsoft", transB=1)

@@ -1,6 +1,7 @@
 """A small builder for ONNX graphs, with int8 layers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _BLOCK = 128
 class Graph:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
+        self._names = count()
         self._weights: list[onnx.TensorProto] = []
 
     def constant(self, value: Array) -> str:
@@ -37,9 +39,25 @@ class Graph:
             else self.constant(value if isinstance(value, np.ndarray) else np.array(value, np.int64))
             for value in inputs
         ]
-        output = f"t{len(self._nodes)}"
+        output = f"t{next(self._names)}"
         self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
         return output
+
+    def folded(self, times: str, first: str | Array, step: Callable[[str, str], str]) -> str:
+        """Adds a loop. `step` gets the names of the round's number and of the matrix so far, and names the next."""
+        outer, self._nodes = self._nodes, []
+        number, goes_on, so_far = (f"t{next(self._names)}" for _ in range(3))
+        results = self.node("Identity", goes_on), step(number, so_far)
+        flag, matrix = (onnx.TensorProto.BOOL, []), (onnx.TensorProto.FLOAT, [None, None])
+        inputs = {number: (onnx.TensorProto.INT64, []), goes_on: flag, so_far: matrix}
+        body = helper.make_graph(
+            self._nodes,
+            number,
+            [helper.make_tensor_value_info(name, *kind) for name, kind in inputs.items()],
+            [helper.make_tensor_value_info(name, *kind) for name, kind in zip(results, (flag, matrix), strict=True)],
+        )
+        self._nodes = outer
+        return self.node("Loop", times, "", first, body=body)
 
     def linear(self, x: str, weight: Array, bias: Array) -> str:
         return self.node("Gemm", x, weight, bias, transB=1)

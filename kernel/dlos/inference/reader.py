@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from dlos.core.errors import SetupError
 from dlos.inference.encoder import open_model
-from dlos.inference.reader_tokens import ReaderTokenizer, Tokens
+from dlos.inference.reader_tokens import ReaderTokenizer
 from dlos_sdk.v1.host_pb2 import Reading
 
-_INPUTS = {"input_ids", "grid", "padding", "places"}
+_INPUTS = {"input_ids", "starts"}
 _LABELS = ("no_claim", "general", "supported", "unsupported", "contradicted")
-_HIDDEN = -1e4
 
 
 class ReaderModel:
@@ -31,7 +30,7 @@ class ReaderModel:
     def read(self, blocks: Sequence[Sequence[str]], question: str, words: Sequence[str], run: Any = None) -> bytes:
         """A serialised `Reading`."""
         evidence = self._tokenizer.evidence(blocks)
-        feed = _layout(evidence)
+        feed = {"starts": np.cumsum([0, *(len(block.ids) for block in evidence)])}
         passages = [(block, passage) for block, texts in enumerate(blocks) for passage in range(len(texts))]
         evidence_ids = [i for block in evidence for i in block.ids]
         logits = np.zeros((len(words), len(_LABELS) + 1))
@@ -55,15 +54,6 @@ class ReaderModel:
             if passages:
                 (word.block, word.passage), word.attention = passages[shares.argmax()], shares.max()
         return reading.SerializeToString()
-
-
-def _layout(evidence: Sequence[Tokens]) -> dict[str, NDArray[Any]]:
-    lengths = np.array([len(block.ids) for block in evidence])
-    filled = np.arange(lengths.max()) < lengths[:, None]
-    grid = np.zeros(filled.shape, np.int64)
-    grid[filled] = np.arange(lengths.sum())
-    padding = np.where(filled, 0, _HIDDEN).astype(np.float32)[:, None, None]
-    return {"grid": grid, "padding": padding, "places": np.flatnonzero(filled)}
 
 
 def _softmax(scores: NDArray[np.float64]) -> NDArray[np.float64]:

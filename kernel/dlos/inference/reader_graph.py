@@ -5,7 +5,7 @@ two sides every distance is the same. `training/reader/network.py` is the same n
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,43 +16,49 @@ from dlos.inference.graph import Array, Weights
 
 _BLOCKS, _EXCHANGE = 0, 1
 _END = 2**62
-_INTEGERS, _FLOATS = onnx.TensorProto.INT64, onnx.TensorProto.FLOAT
 _INPUTS: dict[str, tuple[int, list[int | str]]] = {
     # The blocks' tokens, and then the exchange's.
-    "input_ids": (_INTEGERS, ["tokens"]),
-    # The blocks side by side, as indexes of their tokens; what to add to the scores of those that only pad a block;
-    # and each token's place in that grid.
-    "grid": (_INTEGERS, ["blocks", "longest"]),
-    "padding": (_FLOATS, ["blocks", 1, 1, "longest"]),
-    "places": (_INTEGERS, ["evidence"]),
+    "input_ids": (onnx.TensorProto.INT64, ["tokens"]),
+    # Where each block starts, and then the exchange.
+    "starts": (onnx.TensorProto.INT64, ["texts"]),
 }
+
+LoudUnits = Sequence[Sequence[int]]
 
 
 class _Heads(NamedTuple):
-    """Each is texts × heads × tokens × width."""
+    """Each is heads × tokens × width."""
 
     query: str
     key: str
     value: str
 
 
+class _Far(NamedTuple):
+    """The other side, as one side attends to it."""
+
+    key: str
+    bias: str
+    value: str
+
+
 def build_reader(
-    config: Mapping[str, Any], weights: Weights, untuned: Weights, outliers: Collection[str], *, int8: bool = True
+    config: Mapping[str, Any], weights: Weights, untuned: Weights, loud_units: LoudUnits, *, int8: bool = True
 ) -> onnx.ModelProto:
     """The tables of distances are projected with the `untuned` weights."""
-    return _ReaderBuilder(config, weights, untuned, outliers, int8=int8).build()
+    return _ReaderBuilder(config, weights, untuned, loud_units, int8=int8).build()
 
 
 class _ReaderBuilder(DebertaBuilder):
     def __init__(
-        self, config: Mapping[str, Any], weights: Weights, untuned: Weights, outliers: Collection[str], *, int8: bool
+        self, config: Mapping[str, Any], weights: Weights, untuned: Weights, loud_units: LoudUnits, *, int8: bool
     ) -> None:
-        super().__init__(config, weights, outliers, int8=int8)
-        self.untuned = untuned
+        super().__init__(config, weights, (), int8=int8)
+        self.untuned, self.loud_units = untuned, loud_units
         self.scale = np.float32(1 / math.sqrt(3 * self.head_width))
         node = self.graph.node
-        self.boundary = node("Shape", "places")
-        self.lengths = node("Shape", "grid", start=1), node("Sub", node("Shape", "input_ids"), self.boundary)
+        self.boundary = node("Slice", "starts", [-1], [_END])
+        self.block_count = node("Sub", node("Size", "starts"), np.array(1))
 
     def build(self) -> onnx.ModelProto:
         graph, layers = self.graph, self.config["num_hidden_layers"]
@@ -60,10 +66,19 @@ class _ReaderBuilder(DebertaBuilder):
         for layer in range(layers):
             is_last = layer == layers - 1
             mixed, far = self._attended(layer, hidden, is_last=is_last)
-            hidden = self.after_attention(layer, mixed, self._side(hidden, _EXCHANGE) if is_last else hidden)
+            queried = graph.node("Slice", hidden, self.boundary, [_END], [0]) if is_last else hidden
+            hidden = self.after_attention(layer, mixed, queried)
         logits = graph.linear(hidden, *self.dense("head"))
-        pointer = graph.node("Squeeze", graph.node("Slice", far, [0], [1], [1]), [0, 1])
-        return graph.model_of("reader", _INPUTS, {"logits": logits, "pointer": pointer})
+        return graph.model_of("reader", _INPUTS, {"logits": logits, "pointer": graph.node("Gather", far, np.array(0))})
+
+    def feed_forward(self, layer: int, x: str) -> str:
+        """A few units give outputs twenty times the others'. With those in full precision, one scale serves the rest."""
+        graph, name, loud = self.graph, f"deberta.encoder.layer.{layer}", list(self.loud_units[layer])
+        (up, up_bias), (down, down_bias) = self.dense(f"{name}.intermediate.dense"), self.dense(f"{name}.output.dense")
+        apart = graph.node("Gelu", graph.linear(x, up[loud], up_bias[loud])), down[:, loud].copy()
+        up[loud] = up_bias[loud] = down[:, loud] = 0
+        rest = self.linear("", graph.node("Gelu", self.linear("", x, up, up_bias)), down, down_bias)
+        return graph.node("Gemm", *apart, rest, transB=1)
 
     def _attended(self, layer: int, hidden: str, *, is_last: bool) -> tuple[str, str]:
         """Also gives the exchange's scores over the evidence. The last layer runs for the exchange alone."""
@@ -71,48 +86,48 @@ class _ReaderBuilder(DebertaBuilder):
         projected = []
         for part, scale in (("query", self.scale), ("key", np.float32(1)), ("value", np.float32(1))):
             weight, bias = self.dense(f"{name}.{part}_proj")
-            flat = self.linear(f"{layer}.attention.self", hidden, weight * scale, bias * scale)
-            projected.append(node("Reshape", flat, [-1, self.heads, self.head_width]))
+            flat = self.linear("", hidden, weight * scale, bias * scale)
+            projected.append(
+                node("Transpose", node("Reshape", flat, [-1, self.heads, self.head_width]), perm=[1, 0, 2])
+            )
         tables = self._table(f"{name}.key_proj"), self._table(f"{name}.query_proj") * self.scale
-
-        def by_head(texts: str) -> str:
-            return node("Transpose", texts, perm=[0, 2, 1, 3])
-
-        def as_one(side: int, tensor: str) -> str:
-            return by_head(node("Unsqueeze", self._side(tensor, side), [0]))
-
-        def by_token(texts: str) -> str:
-            return node("Reshape", by_head(texts), [-1, self.width])
-
-        exchange = _Heads(*(as_one(_EXCHANGE, tensor) for tensor in projected))
-        evidence = _Heads("", *(as_one(_BLOCKS, tensor) for tensor in projected[1:]))
         constants = [self.graph.constant(table) for table in tables]
-        mixed, far = self._mixed(layer, _EXCHANGE, exchange, evidence, constants)
-        if is_last:
-            return by_token(mixed), far
-        blocks = _Heads(*(by_head(node("Gather", tensor, "grid")) for tensor in projected))
-        in_grid, _ = self._mixed(layer, _BLOCKS, blocks, exchange, constants)
-        return node("Concat", node("Gather", by_token(in_grid), "places"), by_token(mixed), axis=0), far
 
-    def _mixed(self, layer: int, side: int, own: _Heads, other: _Heads, tables: list[str]) -> tuple[str, str]:
-        node, length = self.graph.node, self.lengths[side]
+        def between(start: str | list[int], end: str | list[int]) -> _Heads:
+            return _Heads(*(node("Slice", tensor, start, end, [1]) for tensor in projected))
+
+        exchange = between(self.boundary, [_END])
+        mixed, far = self._mixed(exchange, self._far(layer, _EXCHANGE, between([0], self.boundary)), constants)
+        if is_last:
+            return mixed, far
+        seen = self._far(layer, _BLOCKS, exchange)
+
+        # One at a time, since a block's scores fit the processor's cache, and none needs padding.
+        def with_block(number: str, so_far: str) -> str:
+            start, end = (node("Gather", "starts", node("Add", number, [step])) for step in (0, 1))
+            return node("Concat", so_far, self._mixed(between(start, end), seen, constants)[0], axis=0)
+
+        blocks = self.graph.folded(self.block_count, np.zeros((0, self.width), np.float32), with_block)
+        return node("Concat", blocks, mixed, axis=0), far
+
+    def _far(self, layer: int, side: int, other: _Heads) -> _Far:
         far_key, far_query = (self.weights(f"far.{layer}.{part}")[side][:, None] for part in ("key", "query"))
-        # Adding to all far scores is taking from all near ones.
-        key_rows = node("Sub", node("Gather", tables[0], self._rows(length, -1), axis=1), far_key)
+        bias = self.times_transposed(self.graph.constant(far_query * self.scale), other.key)
+        return _Far(self.graph.node("Add", other.key, far_key), bias, other.value)
+
+    def _mixed(self, own: _Heads, other: _Far, tables: list[str]) -> tuple[str, str]:
+        node = self.graph.node
+        length = node("Shape", own.query, start=1, end=2)
+        key_rows = node("Gather", tables[0], self._rows(length, -1), axis=1)
         to_position = self._skewed(self.times_transposed(own.query, key_rows), length)
         query_rows = node("Gather", tables[1], self._rows(length, 1), axis=1)
         from_position = self._skewed(self.times_transposed(own.key, query_rows), length)
         near = node("Add", self.times_transposed(own.query, own.key), to_position)
-        near = node("Add", near, node("Transpose", from_position, perm=[0, 1, 3, 2]))
-        near = node("Add", near, "padding") if side == _BLOCKS else near
-        far = self.times_transposed(node("Add", own.query, far_query * self.scale), other.key)
-        shares = node("Softmax", node("Concat", near, far, axis=3))
-        to_near, to_far = node("Slice", shares, [0], length, [3]), node("Slice", shares, length, [_END], [3])
-        return node("Add", node("MatMul", to_near, own.value), node("MatMul", to_far, other.value)), far
-
-    def _side(self, tensor: str, side: int) -> str:
-        bounds = ([0], self.boundary) if side == _BLOCKS else (self.boundary, [_END])
-        return self.graph.node("Slice", tensor, *bounds, [0])
+        near = node("Add", near, node("Transpose", from_position, perm=[0, 2, 1]))
+        far = node("Add", self.times_transposed(own.query, other.key), other.bias)
+        shares = node("Softmax", node("Concat", near, far, axis=2))
+        mixed = node("MatMul", shares, node("Concat", own.value, other.value, axis=1))
+        return node("Reshape", node("Transpose", mixed, perm=[1, 0, 2]), [-1, self.width]), far
 
     def _table(self, name: str) -> Array:
         projected = self.positions @ self.untuned(f"{name}.weight").T + self.untuned(f"{name}.bias")
@@ -127,5 +142,5 @@ class _ReaderBuilder(DebertaBuilder):
     def _skewed(self, scores: str, length: str) -> str:
         """From scores by offset to scores by token: `result[i, j]` is `scores[i, j - i + length - 1]`."""
         node = self.graph.node
-        flat = node("Slice", node("Reshape", scores, [0, 0, -1]), node("Sub", length, [1]), [-1], [2])
-        return node("Slice", node("Reshape", flat, node("Concat", [0, 0], length, [-1], axis=0)), [0], length, [3])
+        flat = node("Slice", node("Reshape", scores, [0, -1]), node("Sub", length, [1]), [-1], [1])
+        return node("Slice", node("Reshape", flat, node("Concat", [0], length, [-1], axis=0)), [0], length, [2])
