@@ -23,18 +23,39 @@ def framed(output, prompt="", evidence=HIRE):
     [
         ("", "A canoe costs $18.", ""),
         ("A canoe for 7 hours?", "That is $126.", "[= $18 × 7 hours]"),
-        ("A canoe for 7 hours?", "That is $131.17.", "[?]"),
+        ("A canoe for 7 hours?", "That is $131.17.", "[wrong, $18 × 7 hours = 126]"),
         ("A canoe for 7 hours, and 3 paddles?", "That is $139.50.", "[= $4.50 × 3 + $18 × 7 hours]"),
         ("Our club wants a canoe for 7 hours.", "Clubs pay $100.80.", "[= ($18 less 20%) × 7 hours]"),
         ("We went 83 km.", "The further km cost $11.55.", "[= $0.35 × (83 km − 50 km)]"),
         ("I took it on 25 February 2028.", "It must be back by 6 March.", "[= 25 February 2028 + 10 days]"),
-        ("I took it on 25 February 2028.", "It must be back by 9 March.", "[?]"),
+        ("I took it on 25 February 2028.", "It must be back by 9 March.", "[wrong, 25 February 2028 + 10 days]"),
         ("I left at 9:40 and came back at 13:15.", "You were out for 215 minutes.", "[= 9:40 to 13:15]"),
         ("", "Boats must be back within 240 hours.", "[= 10 days]"),
     ],
 )
 def test_a_figure_is_stated_derived_or_unknown(prompt, output, note):
     assert framed(output, prompt).entries[-1].note == note
+
+
+BILL = "\n\n- Canoe, 7 hours: $126\n- Paddles, 3: $13.50\n- Further km: $11.55"
+
+
+@pytest.mark.parametrize(
+    ("output", "note"),
+    [
+        ("That comes to $151.05:" + BILL, "[= $126 + $13.50 + $11.55]"),
+        ("That comes to $161.05:" + BILL, "[wrong, $126 + $13.50 + $11.55 = 151.05]"),
+        ("You pay $121.50 with the $4.50 paddle taken off the $126 hire.", "− $4.50]"),
+        ("You pay $111.50 with the $4.50 paddle taken off the $126 hire.", "[wrong, "),
+    ],
+)
+def test_a_figure_is_held_against_the_parts_that_the_answer_shows(output, note):
+    assert note in framed(output, "A canoe for 7 hours, 3 paddles and 83 km?").entries[0].note
+
+
+def test_two_figures_do_not_rest_on_each_other():
+    entries = framed("The fee is $37.19, and twice that is $74.38.").entries
+    assert (entries[0].note, entries[-1].working.figures[0].text) == ("[?]", "$37.19")
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,11 @@ class Block:
         return self.passages[0].source
 
 
+def is_document(passage: pb.Passage) -> bool:
+    """Whether it is evidence or a tool's result, and nobody's turn."""
+    return passage.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
+
+
 def blocks_of(passages: Sequence[pb.Passage]) -> Iterator[Block]:
     for _, same in groupby(passages, key=lambda passage: passage.source):
         own = list(same)

@@ -8,6 +8,7 @@ from dlos_facts.agents import cues
 from dlos_facts.agents.arguments import judge_calls
 from dlos_facts.agents.call_contents import judge_call_contents
 from dlos_facts.agents.judging import has_calls, judge_agent, with_actions
+from dlos_facts.calculator.weighing import WEIGHTS_VERSION
 from dlos_facts.citations import dangling_marks, unknown_links
 from dlos_facts.consulting import Consultation
 from dlos_facts.judgement import CALIBRATION_VERSION
@@ -30,7 +31,8 @@ _SETTINGS: dict[str, Any] = {
 
 class FactsChecker:
     def __init__(self) -> None:
-        self.manifest = Manifest(name="facts", version=f"4+{CALIBRATION_VERSION}.{cues.VERSION}", axis=Axis.AXIS_FCS)
+        version = f"5+{CALIBRATION_VERSION}.{WEIGHTS_VERSION}.{cues.VERSION}"
+        self.manifest = Manifest(name="facts", version=version, axis=Axis.AXIS_FCS)
         self.manifest.generation = 1
         self.manifest.features.extend(_FEATURES)
         self.manifest.settings_schema.update({"type": "object", "additionalProperties": False, "properties": _SETTINGS})

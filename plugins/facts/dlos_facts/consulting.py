@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from dlos_facts.judgement import FLAGGED
-from dlos_facts.judging import Judge, overlap
+from dlos_facts.judging import Judge
+from dlos_facts.spans import overlap
 from dlos_sdk import CheckRequest, Host, Label, Query, Unit, claims_to_judge
 from dlos_sdk.plugin import Retrieved
 from dlos_sdk.v1 import analysis_pb2 as pb

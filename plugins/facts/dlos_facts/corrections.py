@@ -1,25 +1,30 @@
 """Finds the values that could take the place of a wrong one. In any doubt there are none."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dlos_facts.blocks import is_document
 from dlos_facts.calculator.figures import AMOUNTS
 from dlos_facts.framing import Frame, Word
-from dlos_facts.judgement import FLAGGED, Judgement
-from dlos_facts.plain_values import other_words
+from dlos_facts.judgement import FLAGGED, Judgement, wrongness
+from dlos_facts.plain_values import has_terms, other_words
 from dlos_facts.question import Question
 from dlos_facts.respelling import respelled
+from dlos_facts.spans import overlap
 from dlos_facts.worksheet import Entry
+from dlos_sdk import Host, Window
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, sort_of
 
 _MOST_OPTIONS = 4
 _MOST_OTHER_WORDS = 2
-_SURELY_WRONG, _MOST_MISSING = 0.7, 0.25
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
-_JOINING = frozenset(("and", "with", "per", "that", "this", "your", "there"))
+_WORD, _PHRASE_END = re.compile(r"\S+"), re.compile(r"[,;:.](?: |$)|$")
+# In logits of the reader's.
+_SAID_TOO = 0.0
 
 
 class Option(NamedTuple):
@@ -30,55 +35,59 @@ class Option(NamedTuple):
     stated: pb.Value
     frame: Frame
     """The window with this value put in."""
-    is_plain: bool = False
 
 
 def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], question: Question) -> list[Option]:
     """Every value of the wrong one's sort in the deciding passage, so that the reader must tell them apart."""
     entry = _only_fault(judgement)
-    if entry is None or not judgement.passages or (not judgement.plain and _may_be_own(entry, question)):
+    if entry is None or not judgement.passages or _may_be_own(entry, question):
         return []
     passage, value = judgement.passages[0], entry.value
-    claim = next((each for each in claims if each.start <= value.start < each.end), None)
+    claim = next((each for each in claims if overlap(each, value)), None)
     is_denying = _NEGATION in passage.terms and _NEGATION not in judgement.sentence.terms
-    is_trusted = passage.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
-    if claim is None or is_denying or not is_trusted:
-        return []
-    if not _is_of_the_same_thing(claim, value, passage, is_sure=judgement.risk >= _SURELY_WRONG):
+    if claim is None or is_denying or not is_document(passage) or _names_another(claim, value, judgement):
         return []
     terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
-    others = (p for block in judgement.frame.blocks for p in block.passages if terms <= {*p.terms, *p.heading_terms})
-    if any(_has_a_rival(other, passage, value) for other in others):
+    if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
         return []
     options = {option.text: option for option in _options(judgement, text, value, passage)}
-    said = {*judgement.sentence.terms, *(word.term for word in claim.words), *question.terms}
-    plain = [
-        option._replace(is_plain=_is_unqualified(option.stated, value, passage, said)) for option in options.values()
-    ]
-    return plain if len(plain) <= _MOST_OPTIONS and any(option.is_plain for option in plain) else []
+    return list(options.values()) if len(options) <= _MOST_OPTIONS else []
 
 
-def _is_unqualified(stated: pb.Value, value: pb.Value, passage: pb.Passage, said: set[str]) -> bool:
-    """Whether the passage says no more of its value than the claim would: not whose it is, or when."""
+def is_unqualified(option: Option, host: Host) -> bool:
+    """Whether the passage says no more of its value than the mended answer does: not whose it is, or when.
+
+    The reader takes the two the other way round, with the answer as the evidence.
+    """
+    passage, stated = option.passage, option.stated
     if passage.HasField("field"):
         return True
-    first = max((each.end_word for each in passage.values if each.end_word <= stated.first_word), default=0)
-    before, after = passage.terms[first : stated.first_word], passage.terms[stated.end_word : stated.end_word + 1]
-    is_last = passage.text[stated.end : stated.end + 1] in ",.;)"
-    # Shorter terms are nearly all grammar.
-    new = [term for term in before if len(term) > 3] + [term for term in after if len(term) > 2 and not is_last]
-    return stated.period == value.period and set(new) <= said | _JOINING
+    words = list(_WORD.finditer(passage.text))
+    answer = " ".join(word.text for word in option.frame.words if word.start < word.end)
+    (reading,) = host.read([Window([[option.frame.question], [answer]], "", [word[0] for word in words])])
+    ends = [end.end() for end in _PHRASE_END.finditer(passage.text)]
+    others = [each for each in passage.values if each != stated]
+    # Another value's phrase may say what it likes.
+    phrases = [(start, end) for start, end in zip([0, *ends], ends, strict=False) if start < end]
+    own = [
+        (start, end)
+        for start, end in phrases
+        if start <= stated.start < end or not any(start <= each.start < end for each in others)
+    ]
+    return all(
+        wrongness(read) < _SAID_TOO
+        for word, read in zip(words, reading.words, strict=True)
+        if any(start <= word.start() < end for start, end in own)
+    )
 
 
-def _is_of_the_same_thing(claim: pb.Claim, value: pb.Value, passage: pb.Passage, *, is_sure: bool) -> bool:
-    """The passage has the claim's words, or nearly all if the reader is sure, and always its names and labels."""
-    words, stated = other_words(claim, value), {*passage.terms, *passage.heading_terms}
-    missing = [word for word in words if word.term not in stated]
-    labels = [word for word in words[:1] if not word.HasField("source_start")]
-    is_another = any(w in labels or (w.name and w.HasField("source_start")) for w in missing)
-    # A table's header is the answer's own word for the value, as "Price" is.
-    own = [word for word in missing if word.HasField("source_start")]
-    return bool(words) and not is_another and len(own) <= (_MOST_MISSING * len(words) if is_sure else 0)
+def _names_another(claim: pb.Claim, value: pb.Value, judgement: Judgement) -> bool:
+    """Whether the claim has a name or a label that the deciding passage's source lacks."""
+    words, source = other_words(claim, value), judgement.passages[0].source
+    named = [word for word in words if word.name and word.HasField("source_start")]
+    named += [word for word in words[:1] if not word.HasField("source_start") and word.name]
+    known = {t for p in judgement.frame.passages if p.source == source for t in (*p.terms, *p.heading_terms)}
+    return any(word.term not in known for word in named)
 
 
 def _has_a_rival(other: pb.Passage, passage: pb.Passage, value: pb.Value) -> bool:
@@ -89,22 +98,22 @@ def _has_a_rival(other: pb.Passage, passage: pb.Passage, value: pb.Value) -> boo
 
 def _only_fault(judgement: Judgement) -> Entry | None:
     start, end = judgement.fault_span
-    blamed = [entry for entry in judgement.entries if entry.value.start < end and start < entry.value.end]
+    blamed = [entry for entry in judgement.entries if overlap(entry.value, Word("", start, end))]
     if len(blamed) != 1 or judgement.contradiction < FLAGGED:
         return None
-    value = blamed[0].value
-    others = [word for word, _ in judgement.at_fault if word.end <= value.start or value.end <= word.start]
+    others = [word for word, _ in judgement.at_fault if not overlap(word, blamed[0].value)]
     return blamed[0] if len(others) <= _MOST_OTHER_WORDS else None
 
 
 def _may_be_own(entry: Entry, question: Question) -> bool:
     """Whether it is the user's figure, or could have been worked out, even in a way that the calculator missed."""
-    value = entry.value
-    family = _MOMENTS if value.kind in _MOMENTS else ()
-    given = [figure.value for figure in question.figures]
-    if any(compare(value, other) is Match.AGREES for other in given):
+    value, given = entry.value, [figure.value for figure in question.figures]
+    if entry.working or any(compare(value, other) is Match.AGREES for other in given):
         return True
-    return bool(entry.working) or (not entry.is_stated and any(other.kind in (*AMOUNTS, *family) for other in given))
+    # A user may list what they buy with no figure at all.
+    is_a_bill = bool(question.text) and value.kind == pb.VALUE_KIND_MONEY and entry.verdict.is_reachable
+    family = (*AMOUNTS, *(_MOMENTS if value.kind in _MOMENTS else ()))
+    return is_a_bill or (not entry.is_stated and any(other.kind in family for other in given))
 
 
 def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passage) -> Iterator[Option]:
@@ -119,7 +128,7 @@ def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passa
 
 def _with(frame: Frame, text: str, value: pb.Value, spelling: str) -> Frame:
     """The calculator's note on the old value goes with it."""
-    own = [n for n, word in enumerate(frame.words) if word.start < value.end and value.start < word.end]
+    own = [n for n, word in enumerate(frame.words) if overlap(word, value)]
     start, end = frame.words[own[0]].start, frame.words[own[-1]].end
     after = own[-1] + 1
     while after < len(frame.words) and frame.words[after].start == frame.words[after].end:

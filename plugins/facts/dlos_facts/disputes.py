@@ -1,9 +1,10 @@
 """Notices where two sources give different values in nearly the same words."""
 
+from dlos_facts.blocks import is_document
 from dlos_facts.explanation import citation_of, quoted
 from dlos_facts.judgement import Judgement
 from dlos_sdk import Unit
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, ORIGIN_TOOL, Passage
+from dlos_sdk.v1.analysis_pb2 import Passage
 from dlos_sdk.v1.checker_pb2 import ACTION_FLAG
 from dlos_sdk.values import Match, compare, sort_of
 
@@ -13,10 +14,7 @@ _SAME_WORDS = 0.8
 def dispute_of(judgement: Judgement) -> Unit | None:
     """It enters no score, since the fault is the evidence's."""
     sorts = {sort_of(entry.value) for entry in judgement.entries}
-    others = (
-        p for block in judgement.frame.blocks for p in block.passages if p.origin in (ORIGIN_EVIDENCE, ORIGIN_TOOL)
-    )
-    for other in others if sorts and judgement.passages else ():
+    for other in filter(is_document, judgement.frame.passages) if sorts and judgement.passages else ():
         one = judgement.passages[0]
         if other.source != one.source and _differ(one, other, sorts) and _are_alike(one, other):
             first, second = citation_of(one), citation_of(other)

@@ -46,7 +46,9 @@ def unit_of(judgement: Judgement, text: str, demands: Demands) -> Unit | None:
     claim, words = quoted(text[unit.start : unit.end]), quoted(text[start:end])
     which = claim if words == claim else f"{words} in {claim}"
     is_contradicted = risk == judgement.risk and judgement.contradiction >= FLAGGED and bool(passages)
-    if is_contradicted:
+    if slip := next((e for e in judgement.entries if e.misses_its_list and start <= e.value.start < end), None):
+        unit.message = f"The output says {words}, but what it lists is {slip.rival}. {CORRECT}"
+    elif is_contradicted:
         unit.message = f"The evidence goes against {which}: it says {quoted(unit.evidence[0].quote)}. {CORRECT}"
     else:
         lack = (

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dlos_facts.blocks import Block, blocks_of
+from dlos_facts.blocks import Block, blocks_of, is_document
 from dlos_facts.question import Question
 from dlos_facts.selection import Selector
 from dlos_facts.worksheet import Entry, Worksheet
@@ -38,6 +38,10 @@ class Frame:
     entries: Sequence[Entry]
 
     @property
+    def passages(self) -> list[pb.Passage]:
+        return [passage for block in self.blocks for passage in block.passages]
+
+    @property
     def window(self) -> Window:
         return Window([block.texts for block in self.blocks], self.question, [word.text for word in self.words])
 
@@ -46,7 +50,7 @@ class Framer:
     def __init__(self, question: Question, passages: Sequence[pb.Passage], evidence_words: int) -> None:
         self._question, self._evidence_words = question, evidence_words
         # The last turns are read as the question. With nothing else to go by, they are the evidence too.
-        has_documents = any(passage.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL) for passage in passages)
+        has_documents = any(map(is_document, passages))
         unsaid = [p for p in passages if p.source not in question.whole or (not has_documents and p.source != "prompt")]
         self.selector = Selector(list(blocks_of(unsaid)))
 

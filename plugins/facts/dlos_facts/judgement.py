@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dlos_facts.framing import Frame, Word
+from dlos_facts.spans import overlap
 from dlos_facts.worksheet import Entry
 from dlos_sdk.v1.analysis_pb2 import Passage, Sentence
 from dlos_sdk.v1.host_pb2 import Reading, WordReading
@@ -67,15 +68,11 @@ class Judgement:
         """The run of words around the worst one. One sounder word does not end it."""
         if self.plain:
             value = self.plain.entry.value
-            return [
-                read for read in self.words if read[0].start < value.end and value.start < read[0].end
-            ] or self.words
+            return [read for read in self.words if overlap(read[0], value)] or self.words
         logits = [wrongness(reading) for _, reading in self.words]
         # A doubted figure that no source has is the plainest thing to point at.
         unknown = [entry.value for entry in self.entries if not entry.is_stated]
-        figures = [
-            n for n, (w, _) in enumerate(self.words) if any(w.start < v.end and v.start < w.end for v in unknown)
-        ]
+        figures = [n for n, (word, _) in enumerate(self.words) if any(overlap(word, each) for each in unknown)]
         first = last = max([n for n in figures if logits[n] > -1] or range(len(logits)), key=logits.__getitem__)
         bad = [logit >= min(logits[first] - _AS_BAD, max(0, logits[first] / 2)) for logit in logits]
         while any(bad[max(0, first - 2) : first]):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from dlos_facts.blocks import is_document
 from dlos_facts.explanation import Demands
 from dlos_facts.foreign import ENGLISH, ForeignJudge
 from dlos_facts.framing import sentences_within
@@ -33,7 +34,7 @@ class Judge:
         return Reader(self._call, self._host, passages, Demands(self._attributes_all, lacks_evidence))
 
     def units(self, passages: Sequence[pb.Passage], *, needs_evidence: bool = True) -> list[Unit]:
-        documents = [p for p in passages if p.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)] or passages
+        documents = list(filter(is_document, passages)) or passages
         foreign = sum(len(passage.text) for passage in documents if passage.language != ENGLISH)
         is_english = foreign <= _MOST_FOREIGN * sum(len(passage.text) for passage in documents)
         runs = groupby(range(self._first, self._end), lambda n: is_english and _seems_english(self._sentences[n]))
@@ -43,7 +44,7 @@ class Judge:
             numbers = list(run)
             if is_readable:
                 reader = reader or self.reader(passages, needs_evidence=needs_evidence)
-                units += reader.units(self._call.request.output, self._sentences, numbers[0], numbers[-1] + 1)
+                units += reader.output_units(self._sentences, numbers[0], numbers[-1] + 1)
             else:
                 others.update(numbers)
         if others:
@@ -56,7 +57,3 @@ class Judge:
 def _seems_english(sentence: pb.Sentence) -> bool:
     """A table's row or a label is too short to tell its language by."""
     return sentence.language in (ENGLISH, "") or (sentence.text.isascii() and len(sentence.terms) < _TELLING_WORDS)
-
-
-def overlap(one: Unit | pb.Claim | pb.Sentence, other: Unit | pb.Claim | pb.Sentence) -> bool:
-    return one.start < other.end and other.start < one.end

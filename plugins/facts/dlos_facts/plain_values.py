@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dlos_facts.blocks import is_document
 from dlos_facts.calculator.figures import AMOUNTS
 from dlos_facts.judgement import Judgement, PlainFault
 from dlos_facts.question import Question
@@ -10,10 +11,8 @@ from dlos_facts.worksheet import Entry
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare
 
-_DOCUMENTS = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
 # Fewer words do not tell one passage from another.
 _NAMING_WORDS = 3
-_A_PLAIN_WORKING = 6.5
 
 
 def with_plain_fault(judgement: Judgement, claim: pb.Claim, question: Question) -> Judgement:
@@ -33,19 +32,21 @@ def other_words(claim: pb.Claim, value: pb.Value) -> list[pb.Word]:
     return [word for number, word in enumerate(claim.words) if word.content and number not in valued]
 
 
+def has_terms(passage: pb.Passage, terms: set[str]) -> bool:
+    return terms <= {*passage.terms, *passage.heading_terms}
+
+
 def _faults(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:
     terms = {word.term for word in other_words(claim, entry.value)}
-    if len(terms) < (_NAMING_WORDS if entry.is_stated else 1):
+    if entry.is_derived or len(terms) < (_NAMING_WORDS if entry.is_stated or entry.working else 1):
         return
-    passages = (passage for block in judgement.frame.blocks for passage in block.passages)
-    covering = [p for p in passages if terms <= {*p.terms, *p.heading_terms}]
+    covering = [passage for passage in judgement.frame.passages if has_terms(passage, terms)]
     matches = [{compare(entry.value, value) for value in passage.values} for passage in covering]
     if any(Match.AGREES in each for each in matches):
         return
-    working = entry.working if entry.working and entry.working.cost < _A_PLAIN_WORKING else None
     for passage, match in zip(covering, matches, strict=True):
         # It may be the sum or the difference of the passage's own figures.
-        is_used = working is not None and sum(each is passage for each in working.passages) > 1
-        if passage.origin in _DOCUMENTS and not passage.from_user and Match.DIFFERS in match and not is_used:
+        is_used = entry.working is not None and sum(each is passage for each in entry.working.passages) > 1
+        if is_document(passage) and not passage.from_user and Match.DIFFERS in match and not is_used:
             yield PlainFault(entry, passage)
             return

@@ -46,11 +46,11 @@ def question_of(call: CheckRequest) -> Question:
         cost = _LATEST_BITS + _EARLIER_BITS * age
         for passage in passages[source]:
             question.terms += passage.terms
-            question.figures += [
-                Figure(v, passage.text[v.start : v.end], cost, passage, source) for v in passage.values
-            ]
+            user = Figure(pb.Value(), "", cost, passage, source, {"user": 1, "earlier": age > 0}, passage.text)
+            question.figures += [user._replace(value=v, text=passage.text[v.start : v.end]) for v in passage.values]
         for claim in claims[source]:
-            question.figures += [Figure(v, claim.text[v.start : v.end], cost + 1) for v in claim.values]
+            told = Figure(pb.Value(), "", cost + 1, traits={"told": 1}, context=claim.text)
+            question.figures += [told._replace(value=v, text=claim.text[v.start : v.end]) for v in claim.values]
     question.text = " ".join(reversed(said))
     del question.figures[_MOST_FIGURES:], question.terms[2 * _QUESTION_WORDS :]
     return question

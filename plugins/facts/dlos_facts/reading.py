@@ -1,17 +1,19 @@
 """Has the reader judge a text against passages, and turns its judgements into units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from dlos_facts.blocks import is_document
 from dlos_facts.citations import cited_blocks, cited_passage, miscited, seems_miscited
-from dlos_facts.corrections import candidates
+from dlos_facts.corrections import candidates, is_unqualified
 from dlos_facts.disputes import dispute_of
 from dlos_facts.explanation import Demands, citation_of, quoting_unit, unit_of
 from dlos_facts.framing import EVIDENCE_WORDS, Frame, Framer
 from dlos_facts.judgement import FLAGGED, Judgement, judgements_of
 from dlos_facts.plain_values import with_plain_fault
 from dlos_facts.question import question_of
+from dlos_facts.spans import Spanned, overlap, overlapping
 from dlos_sdk import CheckRequest, Host, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
@@ -25,35 +27,40 @@ _MOST_SECOND_READINGS = 6
 class Reader:
     def __init__(self, call: CheckRequest, host: Host, passages: Sequence[pb.Passage], demands: Demands) -> None:
         self._host, self._passages, self._demands = host, passages, demands
-        self._question, self._output, self._claims = question_of(call), call.request.output, claims_to_judge(call)
+        self._call, self._question = call, question_of(call)
         self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"])
-        self._required = call.analysis.required
         self._second_readings = 0
 
-    def units(self, text: str, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Unit]:
-        """For the sentences from `first` to `end`."""
+    def output_units(self, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Unit]:
+        """For the output's sentences from `first` to `end`."""
+        output, claims = self._call.request.output, claims_to_judge(self._call)
+        return self._units(
+            output, self._framer.frames(output, sentences, first, end), claims, self._call.analysis.required
+        )
+
+    def units(self, text: str, sentences: Sequence[pb.Sentence]) -> Iterator[Unit]:
+        """For another text, such as a call's argument."""
+        return self._units(text, self._framer.frames(text, sentences, 0, len(sentences)), (), ())
+
+    def _units(
+        self, text: str, frames: Iterable[Frame], all_claims: Sequence[pb.Claim], required: Sequence[Spanned]
+    ) -> Iterator[Unit]:
         unread = []
-        for frame in self._framer.frames(text, sentences, first, end):
+        for frame in frames:
             if quoted := self._quoted(frame):
                 yield from map(quoting_unit, frame.sentences, quoted)
             else:
                 unread.append(frame)
         for frame, judgements in zip(unread, self._judged(unread), strict=True):
             for judgement in self._without_typed_passages(frame, judgements):
-                if text == self._output and self._is_required(judgement):
+                if _is_required(judgement, required):
                     continue
-                claims = [c for c in self._claims if c.start < judgement.end and judgement.start < c.end]
-                claims = claims if text == self._output else []
+                claims = overlapping(all_claims, judgement)
                 for claim in claims:
                     judgement = with_plain_fault(judgement, claim, self._question)
                 # With no evidence at all, the reader takes even a greeting for a claim.
                 if frame.blocks or claims or judgement.entries:
                     yield from self._units_of(judgement, text, claims)
-
-    def _is_required(self, judgement: Judgement) -> bool:
-        """Text that a rule requires is the operator's, and no claim."""
-        words = [word for word, _ in judgement.words if any(map(str.isalnum, word.text))]
-        return bool(words) and all(any(r.start < w.end and w.start < r.end for r in self._required) for w in words)
 
     def _judged(self, frames: Sequence[Frame]) -> list[list[Judgement]]:
         readings = self._host.read([frame.window for frame in frames])
@@ -96,7 +103,7 @@ class Reader:
             return
         tried = [(self._again(judgement, option.frame), option) for option in options]
         passing = [(again.risk, option) for again, option in tried if again and not again.is_flagged]
-        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT and passing[0][1].is_plain:
+        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT and is_unqualified(passing[0][1], self._host):
             option = passing[0][1]
             quote = unit.focus if unit.HasField("focus") else unit
             if quote.start <= option.start and option.end <= quote.end:
@@ -121,8 +128,13 @@ class Reader:
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        documents = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
-        return {p.text: n for n, p in enumerate(self._passages) if p.origin in documents and not p.from_user}
+        return {p.text: n for n, p in enumerate(self._passages) if is_document(p) and not p.from_user}
+
+
+def _is_required(judgement: Judgement, required: Sequence[Spanned]) -> bool:
+    """Text that a rule requires is the operator's, and no claim."""
+    words = [word for word, _ in judgement.words if any(map(str.isalnum, word.text))]
+    return bool(words) and all(any(overlap(span, word) for span in required) for word in words)
 
 
 def _cite_first(unit: Unit, passage: pb.Passage) -> None:

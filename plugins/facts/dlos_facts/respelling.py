@@ -3,7 +3,7 @@
 import calendar
 import re
 
-from dlos_facts.calculator.figures import unit_size
+from dlos_facts.calculator.amounts import unit_size
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 _NUMERAL = re.compile(r"\d[\d,]*(?:\.\d+)?")

@@ -53,9 +53,11 @@ class Selector:
         return [self.blocks[number] for number in sorted(chosen)]
 
     def overlap(self, terms: Collection[str], passage: Passage) -> float:
-        """What the terms that it shares are worth, the rarer the more."""
-        shared = sorted({term for term in chain(passage.terms, passage.heading_terms) if term in terms})
-        return sum(math.log(1 + self._passages / max(1, self._passages_with[term])) for term in shared)
+        return self.worth(term for term in chain(passage.terms, passage.heading_terms) if term in terms)
+
+    def worth(self, terms: Iterable[str]) -> float:
+        """The rarer, the more."""
+        return sum(math.log(1 + self._passages / max(1, self._passages_with[term])) for term in sorted(set(terms)))
 
     def _scores(self, terms: Sequence[str]) -> dict[int, float]:
         scores: dict[int, float] = defaultdict(float)

@@ -2,7 +2,8 @@
 
 import re
 
-from dlos_facts.judging import Judge, overlap
+from dlos_facts.judging import Judge
+from dlos_facts.spans import overlap
 from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 

@@ -81,6 +81,6 @@ def _read(call: CheckRequest, judge: Judge, fields: Sequence[pb.Passage]) -> Ite
             value.start, value.end = value.start - skipped + len(text), value.end - skipped + len(text)
         text += field.text[skipped:] + " "
         sentences.append(sentence)
-    units = judge.reader(list(call.analysis.passages)).units(text, sentences, 0, len(sentences)) if sentences else ()
+    units = judge.reader(list(call.analysis.passages)).units(text, sentences) if sentences else ()
     wrong = (unit for unit in units if unit.risk >= _SURELY_WRONG)
     return (unit for unit in wrong if unit.label == Label.LABEL_CONTRADICTED or unit.features["unknown_figure"])

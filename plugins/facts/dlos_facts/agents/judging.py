@@ -14,7 +14,8 @@ from dlos_facts.agents.scope import Scopes
 from dlos_facts.agents.values import ValueJudge
 from dlos_facts.agents.wording import WordJudge
 from dlos_facts.judgement import FLAGGED
-from dlos_facts.judging import Judge, overlap
+from dlos_facts.judging import Judge
+from dlos_facts.spans import overlap
 from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 

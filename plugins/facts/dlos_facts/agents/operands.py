@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dlos_facts.calculator.figures import affordable, unit_size
+from dlos_facts.calculator.amounts import affordable, unit_size
 from dlos_facts.calculator.search import Search, Target
 from dlos_facts.calculator.terms import BARE, MONEY, PERCENT, Term, spelled, times
 from dlos_sdk.v1 import analysis_pb2 as pb

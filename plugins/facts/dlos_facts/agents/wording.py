@@ -9,6 +9,7 @@ from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, contradicted
 from dlos_facts.agents.records import Fact
 from dlos_facts.agents.scope import Scopes
+from dlos_facts.blocks import is_document
 from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
 
@@ -93,9 +94,7 @@ class WordJudge:
         ledger = self._ledger
         reports = {source for source, call in ledger.call_of.items() if call.failed}
         reports |= {s for s, call in ledger.call_of.items() if ledger.roots and ledger.is_write(call)}
-        texts = (
-            p for p in ledger.prose if p.origin in (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL) and p.source not in reports
-        )
+        texts = (p for p in ledger.prose if is_document(p) and p.source not in reports)
         return sum(len(passage.terms) for passage in texts if len(passage.terms) > 3) >= (
             _DOCUMENT_WORDS if ledger.roots else 1
         )

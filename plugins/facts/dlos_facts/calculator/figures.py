@@ -1,30 +1,13 @@
-"""A value as it stands in a text, and as the calculator takes it."""
+"""A value as it stands in a text, with what ties it to the figure that is being worked out."""
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
-from dlos_facts.calculator.search import Search, Target
-from dlos_facts.calculator.terms import BARE, MONEY, PERCENT, Term, mean, spelled, total
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.values import ends, sort_of
 
 AMOUNTS = (pb.VALUE_KIND_NUMBER, pb.VALUE_KIND_MONEY, pb.VALUE_KIND_PERCENT, pb.VALUE_KIND_QUANTITY)
 DAY = 86_400
-
-_FREE_BITS, _MOST_BITS = 6.5, 20.0
-_ABOUT, _ROUNDED = 0.03, 2
-_CONVERTING, _A_RUN = 1.5, 1.5
-_A_COUNT, _A_MEASURE = 1.5, 2.5
-_USERS = (pb.ORIGIN_USER, pb.ORIGIN_PROMPT)
-_LONGEST_RUN = 12
-_CONSTANTS = ((2, 3.0), (3, 5.0), (12, 4.5), (7, 5.5), (4, 5.5), (52, 7.0), (100, 7.0), (1000, 6.0))
-_POWERS_OF_TEN = frozenset(("100", "1000"))
-_DURATIONS = {
-    "s": ((60, "minutes"), (3600, "hours"), (DAY, "days"), (7 * DAY, "weeks")),
-    "month": ((1, "months"), (12, "years")),
-}
 
 
 class Figure(NamedTuple):
@@ -35,125 +18,11 @@ class Figure(NamedTuple):
     passage: pb.Passage | None = None
     group: object = None
     """Figures of one group and unit, such as a row or a list, may be added up."""
+    traits: Mapping[str, float] = MappingProxyType({})
+    """Where it stands and how it bears on the figure at hand. Each name has a fitted weight."""
+    context: str = ""
+    """The text that it stands in."""
 
     @property
     def passages(self) -> tuple[pb.Passage, ...]:
         return (self.passage,) if self.passage else ()
-
-
-def worked_out(target: Figure, figures: Sequence[Figure], most: float = math.inf) -> Term | None:
-    """The likeliest working of an amount, if it is likelier than chance and costs less than `most`."""
-    value = target.value
-    if not 0 < abs(_written(value)) < 1e15:
-        return None
-    search = Search(list(_operands(figures, value)))
-    for scale in _scales(target, figures):
-        amount, step = abs(_written(value)) / scale, value.precision / unit_size(value) / scale or 1
-        exact = step / 2 if not math.isclose(step, 1) else 0.005
-        for slack in dict.fromkeys((exact, max(step / 2, _ABOUT * amount if value.bound else 0))):
-            budget = min(affordable(amount, slack) - _ROUNDED * (slack != exact), most)
-            found = search.find(Target(amount - slack - 1e-9, amount + slack + 1e-9, _unit(value)), budget)
-            if found and not _is_a_slipped_point(found, len(figures)):
-                return found
-    return None
-
-
-def _is_a_slipped_point(term: Term, constants: int) -> bool:
-    """One figure times a power of ten is the very error to catch. Units are converted where values are compared."""
-    has_one_figure = term.uses.bit_count() == 2 and bool(term.uses >> constants)
-    return has_one_figure and not _POWERS_OF_TEN.isdisjoint(term.working.split())
-
-
-def affordable(amount: float, slack: float) -> float:
-    """The bits that a working may cost: a round figure is easily hit by chance, and each further digit less so."""
-    return min(_FREE_BITS + math.log2(amount / max(_grain(amount), 2 * slack)), _MOST_BITS)
-
-
-def _scales(target: Figure, figures: Sequence[Figure]) -> list[float]:
-    """A table's figures are taken as printed, so "$4.2 million" is sought in its scale and as 4.2 too."""
-    digits = "".join(character for character in target.text if character in "0123456789.").strip(".")
-    scales = [1.0]
-    if target.value.kind in (pb.VALUE_KIND_NUMBER, pb.VALUE_KIND_MONEY) and digits and digits.count(".") < 2:
-        scales += [s for s in (1e3, 1e6, 1e9) if math.isclose(float(digits) * s, abs(target.value.amount))]
-        scales += [figure.value.scale for figure in figures if figure.value.scale][:1]
-    return list(dict.fromkeys(scales))
-
-
-def _grain(amount: float) -> float:
-    """The coarsest step, of those that people round to, which the amount is a multiple of."""
-    steps = (first * 10.0**power for power in range(14, -5, -1) for first in (5, 1))
-    return next((step for step in steps if step <= amount and round(amount / step, 6).is_integer()), 1e-4)
-
-
-def _operands(figures: Sequence[Figure], target: pb.Value) -> Iterator[Term]:
-    cheapest: dict[tuple[float, str], Term] = {}
-    rows: list[tuple[object, Term]] = []
-    for number, figure in enumerate(figures):
-        for value in ends(figure.value) if figure.value.kind in AMOUNTS else ():
-            amount = abs(_written(value))
-            working = spelled(amount) if figure.value.HasField("range_end") else figure.text
-            term = Term(amount, working, _unit(value), figure.cost, 1 << number, figure.passages)
-            if figure.passage and figure.passage.origin not in _USERS and term.unit not in (MONEY, PERCENT):
-                term = term._replace(as_factor=_A_COUNT if term.unit == BARE else _A_MEASURE)
-            rows += [(figure.group, term)] if figure.group is not None else []
-            for each in (term, *_converted(term, value, target)):
-                known = cheapest.get((each.amount, each.unit))
-                if known is None or each.cost < known.cost:
-                    cheapest[each.amount, each.unit] = each
-    yield from cheapest.values()
-    yield from (Term(n, str(n), BARE, cost, 1 << len(figures), is_constant=True) for n, cost in _CONSTANTS)
-    units = (BARE, MONEY) if _unit(target) == BARE else (_unit(target),)
-    alike = [(group, term) for group, term in rows if term.unit in units or (term.unit == BARE and term.amount > 99)]
-    for _, members in groupby(alike, key=lambda row: row[0]):
-        row = [term for _, term in members]
-        yield from _runs(row[:_LONGEST_RUN])
-
-
-def _runs(row: Sequence[Term]) -> Iterator[Term]:
-    if len(row) > 1:
-        cost = sum(term.cost for term in row) / len(row) + _A_RUN
-        yield total(row, cost)
-        yield mean(row, cost + 1)
-    if len(row) > 3:
-        yield total(row[:-1], cost + 2)
-        yield total(row[1:], cost + 2)
-
-
-def _converted(term: Term, value: pb.Value, target: pb.Value) -> Iterator[Term]:
-    if value.kind != pb.VALUE_KIND_QUANTITY or value.unit == "°C":
-        return
-    if value.unit == target.unit and unit_size(value) != unit_size(target):
-        yield term._replace(amount=abs(value.amount) / unit_size(target), unit=_unit(target))
-        return
-    for size, name in _DURATIONS.get(value.unit, ()):
-        amount = abs(value.amount) / size
-        if (
-            size != unit_size(value)
-            and 1 < amount <= 400
-            and (2 * amount).is_integer()
-            and _is_next(size, unit_size(value))
-        ):
-            unit = f"{sort_of(value)} {size:g} {value.unit}"
-            yield term._replace(
-                amount=amount, working=f"{spelled(amount)} {name}", unit=unit, cost=term.cost + _CONVERTING
-            )
-
-
-def _is_next(size: float, other: float) -> bool:
-    return max(size, other) / min(size, other) <= 60
-
-
-def _written(value: pb.Value) -> float:
-    return value.written if value.kind == pb.VALUE_KIND_QUANTITY or value.scale else value.amount
-
-
-def unit_size(value: pb.Value) -> float:
-    """That of the unit that it was written in."""
-    is_measure = value.kind == pb.VALUE_KIND_QUANTITY and value.unit != "°C"
-    return round(value.amount / value.written, 9) if is_measure and value.written and value.amount else 1
-
-
-def _unit(value: pb.Value) -> str:
-    if value.kind == pb.VALUE_KIND_QUANTITY:
-        return f"{sort_of(value)} {unit_size(value):g} {value.unit}"
-    return {pb.VALUE_KIND_MONEY: MONEY, pb.VALUE_KIND_PERCENT: PERCENT}.get(value.kind, BARE)

@@ -14,7 +14,8 @@ _UNORDERED = (pb.VALUE_KIND_IDENTIFIER, pb.VALUE_KIND_WEEKDAY, pb.VALUE_KIND_ORD
 # A bare number is most often an age or a count, and now and then a measure whose unit was left out.
 _OTHER_SORT = 3.5
 _MOST_COST = 8.0
-_ALIKE = 3
+_ALIKE, _ALIKE_SPANS = 3, 15
+_TIME_UNITS = ("s", *_SECONDS)
 
 
 def comparisons(own: Sequence[Figure], limits: Sequence[Figure]) -> list[str]:
@@ -49,6 +50,8 @@ def _against(figure: Figure, limits: Sequence[Figure]) -> Iterator[tuple[float, 
                 pb.VALUE_KIND_NUMBER in (one.kind, other.kind)
                 and not min(bounds) / _ALIKE <= size <= max(bounds) * _ALIKE
             ):
+                continue
+            if one.unit in _TIME_UNITS and not min(bounds) / _ALIKE_SPANS <= size <= max(bounds) * _ALIKE_SPANS:
                 continue
             less, more = ("before", "after") if one.kind == pb.VALUE_KIND_TIME else ("<", ">")
             sign = less if size < min(bounds) else more if size > max(bounds) else "within" if bounds[1:] else "="

@@ -3,7 +3,7 @@
 import calendar
 import datetime
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import islice, permutations
 
 import numpy as np
 
@@ -18,12 +18,13 @@ _DAY_MINUTES = 24 * 60
 _PLAIN_YEAR = 2001
 _MOST_DAYS = 40_000
 _COUNTING_BOTH = 3.0
+_SLIPPED_DAYS, _SLIPPED_MINUTES = 31, 120
 
 Found = Iterator[tuple[pb.Value, Term]]
 
 
-def worked_out_moment(value: pb.Value, figures: Sequence[Figure]) -> Term | None:
-    """A date, time or weekday from another and a span; or a span from two of them."""
+def moment_workings(value: pb.Value, figures: Sequence[Figure]) -> tuple[list[Term], list[Term]]:
+    """A date, time or weekday from another and a span, or a span from two of them: those that fit, and near misses."""
     starts = _nearest(figures, value.kind)
     spans = [figure for figure in _nearest(figures, pb.VALUE_KIND_QUANTITY, 2 * _NEAREST) if _is_span(figure.value)]
     if value.kind in (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY):
@@ -31,9 +32,13 @@ def worked_out_moment(value: pb.Value, figures: Sequence[Figure]) -> Term | None
     elif _is_span(value) or value.kind == pb.VALUE_KIND_NUMBER:
         found = gaps(figures)
     else:
-        return None
-    fitting = (term for result, term in found if term.cost < _MOST_COST and _fits(value, result))
-    return min(fitting, key=lambda term: term.cost, default=None)
+        return [], []
+    cheap = sorted((pair for pair in found if pair[1].cost < _MOST_COST), key=lambda pair: pair[1].cost)
+    own = [term for result, term in cheap if _fits(value, result)]
+    shown = [figure.value for figure in figures if figure.passage is None]
+    near = ((result, term) for result, term in cheap if _is_near(value, result) and not _fits(value, result))
+    rivals = (term for result, term in near if not any(_fits(each, result) for each in shown))
+    return own[:_NEAREST], list(islice(rivals, _NEAREST))
 
 
 def gaps(figures: Sequence[Figure]) -> Found:
@@ -132,6 +137,17 @@ def _fits(value: pb.Value, result: pb.Value) -> bool:
     return compare(value, result) is Match.AGREES
 
 
+def _is_near(value: pb.Value, result: pb.Value) -> bool:
+    if value.kind == pb.VALUE_KIND_DATE:
+        one, other = _day(value, result.year), _day(result, value.year)
+        return one is not None and other is not None and abs((one - other).days) <= _SLIPPED_DAYS
+    if value.kind == pb.VALUE_KIND_TIME:
+        return abs(value.amount - result.amount) <= _SLIPPED_MINUTES
+    return value.kind == pb.VALUE_KIND_WEEKDAY or (
+        value.unit == result.unit and 0.5 < result.amount / (value.amount or 1) < 2
+    )
+
+
 def _nearest(figures: Sequence[Figure], kind: int, most: int = _NEAREST) -> list[Figure]:
     found: dict[tuple[object, ...], Figure] = {}
     for figure in sorted((figure for figure in figures if figure.value.kind == kind), key=lambda each: each.cost):
@@ -157,7 +173,8 @@ def _span(count: float, size: int, unit: str = "s") -> pb.Value:
 
 def _term(working: str, *figures: Figure) -> Term:
     passages = tuple(passage for figure in figures for passage in figure.passages)
-    return Term(0, working, cost=1 + sum(figure.cost for figure in figures), passages=passages)
+    parts = tuple(Term(0, figure.text, figure=figure) for figure in figures)
+    return Term(0, working, cost=1 + sum(f.cost for f in figures), passages=passages, step="calendar", parts=parts)
 
 
 def _day(value: pb.Value, year: int = 0) -> datetime.date | None:

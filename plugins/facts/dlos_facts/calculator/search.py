@@ -1,22 +1,24 @@
 """Finds the likeliest working of a figure from others, over several steps."""
 
+import heapq
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import permutations
+from itertools import chain, permutations
 from typing import NamedTuple
 
 from dlos_facts.calculator import terms as t
 from dlos_facts.calculator.terms import BARE, MONEY, PERCENT, Term
 
 MAX_OPERANDS = 36
-_MOST_PAIR_COST = 13
+_MOST_PAIR_COST = 12
 # How many steps are undone, and in how many tries.
 _ROUNDS = ((1, 3000), (3, 1500))
 _LEAST_REST = 1.0
 _ROUNDING_UP = 1.5
 _AS_PERCENT = 1.5
+_PLAIN_SINGLES, _PLAIN_PAIRS, _PLAINEST = 7, 30, 24
 
 
 class Target(NamedTuple):
@@ -48,16 +50,41 @@ class Search:
         self._tries_left = 0
 
     def find(self, target: Target, budget: float) -> Term | None:
+        return min(self.workings(target, budget, beam=0), key=_cost, default=None)
+
+    def workings(self, target: Target, budget: float, beam: float) -> list[Term]:
+        """The cheapest, and others that cost at most `beam` more."""
+        found: dict[tuple[int, str], Term] = {}
         # Short workings first, so that they are found before the tries run out.
-        best = None
         for steps, tries in _ROUNDS:
             self._tries_left = tries
-            best = self._solve(target, best.cost if best else budget, 0, steps) or best
-        return best
+            for term in self._solutions(target, budget, 0, steps, beam):
+                # The same figures in another order are the same working.
+                key, budget = (term.uses, term.step if term.uses.bit_count() < 3 else ""), min(budget, term.cost + beam)
+                found[key] = min(found.get(key, term), term, key=_cost)
+        return [term for term in found.values() if term.cost <= budget]
 
-    def _solve(self, target: Target, budget: float, used: int, steps: int) -> Term | None:
+    def plainest(self, target: Target) -> list[Term]:
+        """The cheapest workings that come to anything in a wide range."""
+        singles = [term for term in self._by_cost if not term.parts][:_PLAIN_SINGLES]
+        worked = [term for term in self._by_cost if term.parts]
+        longer = (
+            term
+            for first in worked[:_PLAIN_PAIRS]
+            for last in singles
+            if not first.uses & last.uses
+            for term in chain(_steps(first, last), _steps(last, first))
+        )
+        near = (
+            term
+            for term in chain(worked, longer)
+            if target.low <= term.amount <= target.high and term.unit in (target.unit, BARE)
+        )
+        return heapq.nsmallest(_PLAINEST, near, key=_cost)
+
+    def _solutions(self, target: Target, budget: float, used: int, steps: int, beam: float = 0) -> Iterator[Term]:
+        """Each costs less than `beam` more than any before it."""
         self._tries_left -= 1
-        best = None
         for term in self._by_amount[bisect_left(self._amounts, target.low) : bisect_right(self._amounts, target.high)]:
             # A product or a quotient of two measures has a unit that is not followed.
             is_compound = term.unit == BARE and not term.is_sum and term.uses.bit_count() > 1 and target.unit != MONEY
@@ -65,20 +92,17 @@ class Search:
             # A figure alone is no working.
             is_alone = (not used and term.uses.bit_count() == 1) or term.is_constant
             if cost < budget and not term.uses & used and not is_alone:
-                best, budget = term._replace(cost=cost, unit=target.unit), cost
+                budget = min(budget, cost + beam)
+                yield term._replace(cost=cost, unit=target.unit)
         for last in self._by_cost if steps else ():
             if last.cost + t.ADD + _LEAST_REST >= budget or self._tries_left <= 0:
                 break
             for rest, cost, redo in () if last.uses & used else _undone(target, last):
                 left = budget - last.cost - cost
-                if (
-                    left > _LEAST_REST
-                    and rest.high > 0
-                    and (first := self._solve(rest, left, used | last.uses, steps - 1))
-                ):
-                    budget = first.cost + last.cost + cost
-                    best = redo(first)._replace(cost=budget, unit=target.unit)
-        return best
+                if left > _LEAST_REST and rest.high > 0:
+                    for first in list(self._solutions(rest, left, used | last.uses, steps - 1))[-1:]:
+                        budget = min(budget, first.cost + last.cost + cost + beam)
+                        yield redo(first)._replace(cost=first.cost + last.cost + cost, unit=target.unit)
 
 
 def _cost(term: Term) -> float:
@@ -100,7 +124,7 @@ def _steps(one: Term, other: Term) -> Iterator[Term]:
         if one.unit != PERCENT and one.amount != other.amount:
             change = abs(one.amount - other.amount) / other.amount * 100
             working = f"change from {other.bracketed} to {one.bracketed}"
-            yield t.joined(one, other, change, working, PERCENT, _AS_PERCENT + t.mixing(one.unit, other.unit))
+            yield t.joined("change", one, other, change, working, PERCENT, _AS_PERCENT + t.mixing(one.unit, other.unit))
     if other.unit == PERCENT and one.unit != PERCENT:
         yield from (t.share_of(one, other, *share) for share in t.shares(other))
     if _is_factor(other) and one.amount != 1 and (not _is_factor(one) or one.uses < other.uses):
@@ -111,8 +135,8 @@ def _steps(one: Term, other: Term) -> Iterator[Term]:
         if quotient.unit == BARE and quotient.amount > 1 and not round(quotient.amount, 9).is_integer():
             cost = quotient.cost + _ROUNDING_UP
             for rounded, way in ((math.ceil, "up"), (math.floor, "down")):
-                working = f"{quotient.working} rounded {way}"
-                yield quotient._replace(amount=rounded(quotient.amount), working=working, cost=cost, is_sum=True)
+                whole = quotient._replace(amount=rounded(quotient.amount), step="rounded", cost=cost)
+                yield whole._replace(working=f"{quotient.working} rounded {way}", is_sum=True)
 
 
 def _undone(target: Target, last: Term) -> Iterator[tuple[Target, float, Callable[[Term], Term]]]:
@@ -138,4 +162,4 @@ def _undone(target: Target, last: Term) -> Iterator[tuple[Target, float, Callabl
 
 def _as_percent(part: Term, whole: Term) -> Term:
     working = f"{part.bracketed} out of {whole.bracketed}"
-    return t.joined(part, whole, 100 * part.amount / whole.amount, working, PERCENT, _AS_PERCENT)
+    return t.joined("percentage", part, whole, 100 * part.amount / whole.amount, working, PERCENT, _AS_PERCENT)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from dlos_facts.calculator.figures import Figure
 from dlos_sdk.v1.analysis_pb2 import Passage
 
 MONEY, PERCENT, BARE = "money", "percent", ""
@@ -16,6 +17,7 @@ MONEY, PERCENT, BARE = "money", "percent", ""
 ADD, SUBTRACT, MULTIPLY, DIVIDE = 1.0, 1.5, 1.0, 2.5
 _MIXING = 2.0
 _MOST_SHOWN = 12
+_SUMS = frozenset(("plus", "minus", "adjusted"))
 
 
 class Term(NamedTuple):
@@ -31,8 +33,20 @@ class Term(NamedTuple):
     """Such as the 12 months of a year, which no text need state. It only multiplies or divides."""
     as_factor: float = 0
     """What it costs beyond that to multiply or divide by it: a deadline in the evidence is seldom a count."""
-    sides: tuple["Term", "Term"] | None = None
-    """Those of a difference, the larger first."""
+    step: str = ""
+    """The last one, which made it of its parts."""
+    parts: tuple["Term", ...] = ()
+    figure: Figure | None = None
+    """Set if it is one figure of a text."""
+
+    @property
+    def sides(self) -> tuple["Term", ...]:
+        """Those of a difference, the larger first."""
+        return self.parts if self.step == "minus" else ()
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [self.figure] if self.figure else [figure for part in self.parts for figure in part.figures]
 
     @property
     def bracketed(self) -> str:
@@ -48,34 +62,32 @@ def mixing(one: str, other: str) -> float:
     return 0 if one == other else _MIXING if BARE in (one, other) else math.inf
 
 
-def joined(one: Term, other: Term, amount: float, working: str, unit: str, cost: float, is_sum: bool = False) -> Term:
-    cost += one.cost + other.cost
-    return Term(amount, working, unit, cost, one.uses | other.uses, one.passages + other.passages, is_sum)
+def joined(step: str, one: Term, other: Term, amount: float, working: str, unit: str, cost: float) -> Term:
+    cost, uses, passages = cost + one.cost + other.cost, one.uses | other.uses, one.passages + other.passages
+    return Term(amount, working, unit, cost, uses, passages, step in _SUMS, False, 0, step, (one, other))
 
 
 def plus(one: Term, other: Term) -> Term:
     working, cost = f"{one.working} + {other.working}", ADD + mixing(one.unit, other.unit)
-    return joined(one, other, one.amount + other.amount, working, one.unit or other.unit, cost, is_sum=True)
+    return joined("plus", one, other, one.amount + other.amount, working, one.unit or other.unit, cost)
 
 
 def minus(one: Term, other: Term) -> Term:
     working, cost = f"{one.working} − {other.bracketed}", SUBTRACT + mixing(one.unit, other.unit)
-    difference = joined(one, other, one.amount - other.amount, working, one.unit or other.unit, cost, is_sum=True)
-    return difference._replace(sides=(one, other))
+    return joined("minus", one, other, one.amount - other.amount, working, one.unit or other.unit, cost)
 
 
 def times(term: Term, factor: Term) -> Term:
     unit = term.unit if factor.unit == BARE or term.unit in (MONEY, PERCENT) else BARE
     working, cost = f"{term.bracketed} × {factor.bracketed}", MULTIPLY + factor.as_factor + term.as_factor
-    return joined(term, factor, term.amount * factor.amount, working, unit, cost)
+    return joined("times", term, factor, term.amount * factor.amount, working, unit, cost)
 
 
 def over(term: Term, divisor: Term) -> Term:
     unit = term.unit if divisor.unit == BARE or (term.unit in (MONEY, PERCENT) and divisor.unit != term.unit) else BARE
     below = f"({divisor.working})" if divisor.uses.bit_count() > 1 else divisor.working
-    return joined(
-        term, divisor, term.amount / divisor.amount, f"{term.bracketed} ÷ {below}", unit, DIVIDE + divisor.as_factor / 2
-    )
+    cost = DIVIDE + divisor.as_factor / 2
+    return joined("over", term, divisor, term.amount / divisor.amount, f"{term.bracketed} ÷ {below}", unit, cost)
 
 
 def shares(percent: Term) -> Iterator[tuple[float, str]]:
@@ -88,8 +100,9 @@ def shares(percent: Term) -> Iterator[tuple[float, str]]:
 
 
 def share_of(term: Term, percent: Term, factor: float, form: str) -> Term:
-    working = form.replace("{}", term.bracketed)
-    return joined(term, percent, term.amount * factor, working, term.unit, MULTIPLY + 0.5, is_sum=form[0] == "{")
+    step, working = "adjusted" if form[0] == "{" else "share", form.replace("{}", term.bracketed)
+    cost = MULTIPLY + (0.5 if term.unit in (MONEY, BARE) else 1.5)
+    return joined(step, term, percent, term.amount * factor, working, term.unit, cost)
 
 
 def total(terms: Sequence[Term], cost: float = 0) -> Term:
@@ -99,9 +112,11 @@ def total(terms: Sequence[Term], cost: float = 0) -> Term:
     for term in terms:
         uses |= term.uses
     passages = tuple(passage for term in terms[:_MOST_SHOWN] for passage in term.passages)
-    return Term(sum(term.amount for term in terms), " + ".join(shown), terms[0].unit, cost, uses, passages, True)
+    amount, working = sum(term.amount for term in terms), " + ".join(shown).replace("+ −", "− ")
+    return Term(amount, working, terms[0].unit, cost, uses, passages, is_sum=True, step="total", parts=tuple(terms))
 
 
 def mean(terms: Sequence[Term], cost: float) -> Term:
     whole = total(terms, cost)
-    return whole._replace(amount=whole.amount / len(terms), working=f"{whole.bracketed} ÷ {len(terms)}", is_sum=False)
+    working = f"{whole.bracketed} ÷ {len(terms)}"
+    return whole._replace(amount=whole.amount / len(terms), working=working, is_sum=False, step="mean")
