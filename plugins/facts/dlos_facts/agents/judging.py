@@ -9,14 +9,15 @@ from dlos_facts.agents.actions import Action, ActionJudge, actions_in
 from dlos_facts.agents.cues import says
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.outcome import Outcome, unit_for
+from dlos_facts.agents.reconciling import reconciled
 from dlos_facts.agents.reports import ReportJudge
 from dlos_facts.agents.scope import Scopes
 from dlos_facts.agents.values import ValueJudge
 from dlos_facts.agents.wording import WordJudge
-from dlos_facts.judgement import FLAGGED
+from dlos_facts.framing import EVIDENCE_WORDS
 from dlos_facts.judging import Judge
 from dlos_facts.spans import overlap
-from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
+from dlos_sdk import CheckRequest, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 
@@ -33,17 +34,8 @@ def judge_agent(call: CheckRequest, judge: Judge) -> list[Unit]:
     talk = [] if words.has_documents else [clause for clause in scopes.clauses if says("talk", clause.text)]
     outdated = {id(fact.passage) for fact in ledger.facts if not fact.is_argument and ledger.successor(fact)}
     read = judge.units([passage for passage in ledger.passages if id(passage) not in outdated])
-
-    def stands(unit: Unit) -> bool:
-        """Records settle a value or an action. The reader may still find fault with the words around a value."""
-        if any(overlap(unit, clause) for clause in talk):
-            return False
-        same = [other for other in exact if overlap(unit, other)]
-        is_settled = any(other.risk >= FLAGGED or other.working or "action" in other.features for other in same)
-        return bool(unit.action) or not same or (unit.label == Label.LABEL_UNSUPPORTED and not is_settled)
-
-    read = list(filter(stands, read))
-    return [*(unit for unit in exact if not any(overlap(unit, other) and not other.action for other in read)), *read]
+    is_read_in_part = sum(len(passage.terms) for passage in ledger.passages) > EVIDENCE_WORDS[call.profile or "fast"]
+    return reconciled(exact, read, talk, is_read_in_part=is_read_in_part)
 
 
 def _by_records(call: CheckRequest, ledger: Ledger, scopes: Scopes, words: WordJudge) -> Iterator[Unit]:

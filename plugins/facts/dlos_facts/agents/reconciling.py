@@ -1,0 +1,43 @@
+"""Settles between exact code and the reader, where both have judged a clause of an agent's."""
+
+from collections.abc import Sequence
+
+from dlos_facts.judgement import FLAGGED
+from dlos_facts.spans import Spanned, overlap
+from dlos_sdk import Label, Unit
+
+# Code finds these by not finding something. The reader overrules it if its own risk is below this.
+_OVERRULED_BELOW = {"unsupported": 0.4, "wrong-result": 0.4, "action-missing": 0.2}
+# What bears a clause out is often among the records that the reader had no room for.
+_SURE = 0.88
+
+
+def reconciled(
+    exact: Sequence[Unit], read: Sequence[Unit], talk: Sequence[Spanned], *, is_read_in_part: bool
+) -> list[Unit]:
+    kept = [unit for unit in exact if not _is_overruled(unit, [other for other in read if overlap(unit, other)])]
+    standing = [
+        unit
+        for unit in read
+        if not any(overlap(unit, clause) for clause in talk)
+        and _stands(unit, [other for other in kept if overlap(unit, other)], _SURE if is_read_in_part else FLAGGED)
+    ]
+    return [*(unit for unit in kept if not any(overlap(unit, o) and not o.action for o in standing)), *standing]
+
+
+def _is_overruled(unit: Unit, read: Sequence[Unit]) -> bool:
+    most = _OVERRULED_BELOW.get(unit.rule_id, 0) if unit.risk >= FLAGGED else 0
+    return bool(read) and all(other.risk < most and not other.features.get("unknown_figure") for other in read)
+
+
+def _stands(unit: Unit, exact: Sequence[Unit], sure: float) -> bool:
+    """Records settle a value or an action. The reader may still fault the words around a value, or a chance working."""
+    if unit.action:
+        return True
+    if any(other.risk >= FLAGGED or "action" in other.features for other in exact):
+        return False
+    if any(other.working for other in exact):
+        return unit.risk >= sure and bool(unit.features.get("unknown_figure"))
+    if exact:
+        return unit.label == Label.LABEL_UNSUPPORTED and unit.risk >= sure
+    return not FLAGGED <= unit.risk < sure
