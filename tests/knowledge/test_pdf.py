@@ -116,6 +116,13 @@ def test_a_turned_table_is_read_upright_and_without_its_watermark(angle):
     assert "DRAFT" not in text_of(document)
 
 
+def test_dots_that_lead_to_a_price_part_two_cells():
+    document = Handbook()
+    document.set_font("courier")
+    document.multi_cell(0, 6, "Coffee ........ $3\nIced tea ...... $4\nSoup .......... $7")
+    assert "Coffee: $3. Iced tea: $4. Soup: $7." in text_of(document)
+
+
 def test_a_scan_is_named_though_its_page_has_a_number():
     document = Handbook()
     document.cell(text="Parcels take two days.")

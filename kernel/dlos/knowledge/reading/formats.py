@@ -5,27 +5,20 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import PurePath
+from pkgutil import resolve_name
 from typing import Any
 
 import charset_normalizer
-import mammoth
 
 from dlos.knowledge.chunk import Content
 from dlos.knowledge.graph.triples import from_turtle
-from dlos.knowledge.reading.archives import check_archive
 from dlos.knowledge.reading.errors import UnreadableError
-from dlos.knowledge.reading.pdf.document import read_pdf
 from dlos.knowledge.reading.prose import Cutter, size_of
 from dlos.knowledge.reading.records import record_chunks
 from dlos.knowledge.reading.separated import read_csv
-from dlos.knowledge.reading.slides import read_slides
-from dlos.knowledge.reading.web import read_html
-from dlos.knowledge.reading.workbooks import read_workbook
 from dlos.text.language import has_han
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-_DOCX_STYLES = "p.Title => h1:fresh\n" + "".join(f"p.Heading{n} => h{n + 1}:fresh\n" for n in range(1, 6))
-_DOCX_STYLES += "r.FootnoteReference => sup\nr.EndnoteReference => sup\n"
 _BULLET = re.compile(r"[-•·▪*] |\d{1,3}[.)、]")
 _FULL_LINE, _LEAST_FULL_LINE, _WIDEST_WRAP = 0.7, 50, 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -83,9 +76,9 @@ def _parsed(text: str, lines_above: int = 0) -> Any:
     return value
 
 
-def _docx(content: bytes) -> Content:
-    check_archive(content, "docx")
-    return read_html(mammoth.convert(io.BytesIO(content), style_map=_DOCX_STYLES, convert_image=lambda _: []).value)
+def _later(name: str) -> Callable[[bytes], Content]:
+    """A format's libraries are imported with its first file, since together they take seconds."""
+    return lambda content: resolve_name(f"{__package__}.{name}")(content)
 
 
 def _unwrapped(text: str) -> str:
@@ -105,11 +98,11 @@ def _unwrapped(text: str) -> str:
 _READERS: dict[str, Callable[[bytes], Content]] = {
     ".txt": _text,
     **dict.fromkeys((".md", ".markdown"), lambda content: Content(list(Cutter().markdown(_decoded(content))))),
-    **dict.fromkeys((".html", ".htm"), read_html),
-    ".pdf": read_pdf,
-    ".docx": _docx,
-    **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
-    ".pptx": read_slides,
+    **dict.fromkeys((".html", ".htm"), _later("web:read_html")),
+    ".pdf": _later("pdf.document:read_pdf"),
+    ".docx": _later("word:read_docx"),
+    **dict.fromkeys((".xlsx", ".xlsm"), _later("workbooks:read_workbook")),
+    ".pptx": _later("slides:read_slides"),
     **dict.fromkeys((".csv", ".tsv"), lambda content: read_csv(_decoded(content))),
     ".json": _json,
     ".jsonl": _json_lines,

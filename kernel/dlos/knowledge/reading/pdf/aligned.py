@@ -35,7 +35,7 @@ def aligned_grids(phrases: Sequence[Phrase], *, opens_page: bool) -> Iterator[tu
     stacks = _stacks(phrases, lines)
     rows = _rows(list(map(_cell, stacks)))
     for start, end in _runs(rows):
-        run = rows[start:end]
+        run = rows[start + _is_letterhead(rows[start:end]) : end]
         if (len(run) > 1 or (opens_page and not start)) and not _is_prose(run) and len(columns := columns_of(run)) > 1:
             top, bottom = min(cell.top for cell in run[0]), max(cell.bottom for cell in run[-1])
             held = [phrase for row in run for cell in row for phrase in cell.words]
@@ -120,6 +120,15 @@ def _starts_anew(rows: Sequence[Line], start: int, last: int, n: int) -> bool:
         return False
     gap, usual = (rows[b][0].top - max(cell.bottom for cell in rows[a]) for a, b in ((last, n), (last - 1, last)))
     return gap > usual + rows[n][0].words[0].height / 2
+
+
+def _is_letterhead(rows: Sequence[Line]) -> bool:
+    """Whether the first row stands apart, and out of line with the others."""
+    if len(rows) < 3:
+        return False
+    first, second = (lower[0].top - max(cell.bottom for cell in upper) for upper, lower in pairwise(rows[:3]))
+    in_line = all(sum(map(cell.overlaps, max(rows[1:], key=len))) == 1 for cell in rows[0])
+    return first > second + 0.75 * rows[0][0].words[0].height and not in_line
 
 
 def _is_prose(rows: Sequence[Line]) -> bool:

@@ -23,6 +23,8 @@ HYPHEN = "\x02"
 _WORD = re.compile(f"[^\\s{HYPHEN}\ufffe]+[{HYPHEN}\ufffe]?")
 _MAY_BE_TWO = re.compile(r"\d|[a-z)][A-Z$€£]")
 _NO_LETTER = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ufffd\ue000-\uf8ff\ud800-\udfff]")
+# The dots that lead from an item to its price.
+_LEADER = re.compile(r"(?:[.·…] ?){5,}")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _BULLET = re.compile(r"[-–•·▪◦●■*o]|\(?(?:\d{1,2}|[a-z])[.)]|\d{1,2}(?:\.\d{1,2})+\.")
 _SAMPLED_LETTERS = 40
@@ -73,6 +75,7 @@ def read_words(page: Any) -> Sheet:
     letters = page.get_textpage()
     handle, count = letters.raw, letters.count_chars()
     text = "".join([chr(min(raw.FPDFText_GetUnicode(handle, n), 0x10FFFF)) for n in range(count)])
+    text = _LEADER.sub(lambda dots: " " * len(dots[0]), text)
     found = list(_WORD.finditer(text))
     sample = [word.start() for word in found[:: len(found) // _SAMPLED_LETTERS + 1]]
     left, bottom, right, top = page.get_bbox()
