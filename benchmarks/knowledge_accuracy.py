@@ -1,6 +1,6 @@
 """How much accuracy is lost when a case's document is not sent, but lies in one collection with all the others.
 
-python -m benchmarks.knowledge_accuracy FILE [--part tuning] [--limit N]
+python -m benchmarks.knowledge_accuracy FILE [--part tuning | all] [--limit N]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.labelled import Line, read_lines
+from benchmarks.retrieval import CITATION
 from benchmarks.server import DLOS, Server
 from dlos.text.json_leaves import is_json
 from training.cases import Part, part_of
@@ -24,7 +25,7 @@ from training.cases import Part, part_of
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--part", choices=["held-out", "tuning"], default="held-out")
+    parser.add_argument("--part", choices=["held-out", "tuning", "all"], default="held-out")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--answers", type=Path, help="write each case's two answers here")
     options = parser.parse_args()
@@ -38,16 +39,20 @@ def main() -> None:
             (folder / f"{stem}.{'json' if is_json(text) else 'txt'}").write_text(text, "utf-8")
         subprocess.run([*DLOS, "knowledge", "add", "all", folder, "--data", server.data])
         wanted = options.part == "held-out"
-        cases = [case for case in cases if (part_of(case["group"]) is Part.HELD_OUT) == wanted][: options.limit]
+        cases = [c for c in cases if options.part == "all" or (part_of(c["group"]) is Part.HELD_OUT) == wanted]
+        cases = cases[: options.limit]
         for case in cases:
-            case["retrieved"] = _answer(server, case["request"] | {"evidence": [], "knowledge": ["all"]})
+            # Marks such as [2] name evidence that is not sent.
+            alone = {"evidence": [], "knowledge": ["all"], "output": CITATION.sub("", case["request"]["output"])}
+            case["retrieved"] = _answer(server, case["request"] | alone)
         for case in cases:
             case["given"] = _answer(server, case["request"])
     if options.answers:
         options.answers.write_text("".join(json.dumps(case) + "\n" for case in cases), "utf-8")
     tasks = defaultdict(list, {"all": cases})
     for case in cases:
-        tasks[case.get("task", "")].append(case)
+        if "task" in case:
+            tasks[case["task"]].append(case)
     print(f"{'task':12} cases   AUC given, retrieved   false alarms   caught")
     for task, some in tasks.items():
         if len({case["label"] for case in some}) == 2:

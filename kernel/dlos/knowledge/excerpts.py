@@ -14,10 +14,10 @@ from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE, Passage
 from dlos_sdk.v1.place_pb2 import KnowledgePassage
 
 _LOOKED_AT = 16
-_CHOSEN, _COVERING, _WITH_NEIGHBOURS = 4, 4, 2
+_CHOSEN, _COVERING, _ASKED_FOR, _WITH_NEIGHBOURS = 4, 4, 2, 2
 # Below this a chunk has neither the claim's words nor its meaning.
 _LEAST_FIT = 0.12
-_LEAST_SHARE_OF_BEST = 0.7
+_LEAST_SHARE_OF_BEST = 0.65
 _MAX_HEADING = 100
 
 
@@ -28,6 +28,8 @@ class Excerpt:
     position: int
     """Its neighbours in the document have the numbers next to it."""
     chunk: Chunk
+    filed_under: str = ""
+    """Words of its file's path that are read with it, as its outermost heading."""
 
     def as_passage(self) -> KnowledgePassage:
         return KnowledgePassage(place=self.chunk.place(self.source, self.document), text=self.chunk.text)
@@ -38,7 +40,7 @@ Chosen = dict[Excerpt, list[int]]
 
 
 def choose(subject: Subject, best_first: Sequence[Hit], load: Callable[[int], Excerpt | None]) -> Chosen:
-    """The best chunks, then those of their documents that have the claim's other words, then their neighbours.
+    """The best chunks, the question's best, those of the same documents with the claim's other words, and neighbours.
 
     `load` gives the excerpt at a position, if there is one.
     """
@@ -60,6 +62,10 @@ def choose(subject: Subject, best_first: Sequence[Hit], load: Callable[[int], Ex
         if len(taken) == _CHOSEN or (taken and hit.score < _LEAST_SHARE_OF_BEST * taken[0].score):
             break
         taken += [hit] if take(load(hit.id)) else []
+    asked = sorted((hit for hit in hits[:_LOOKED_AT] if hit.asked), key=lambda hit: -hit.asked)[:_ASKED_FOR]
+    for hit in asked:
+        if hit.asked >= _LEAST_SHARE_OF_BEST * asked[0].asked:
+            take(load(hit.id))
     covered = {term for hit in taken for term in hit.shares}
     others = [hit for hit in best_first if hit not in taken and any(hit.document == each.document for each in taken)]
     for _ in range(min(_COVERING, len(others))):
@@ -90,7 +96,9 @@ def sentences_of(excerpt: Excerpt) -> Sequence[Passage]:
     sentences = list(read_passages(chunk.text, ORIGIN_EVIDENCE, spelled(place)))
     for sentence in sentences:
         sentence.place.CopyFrom(place)
-        above = dict.fromkeys(filter(None, (*chunk.headings[:1], *chunk.headings[-2:], sentence.heading)))
+        above = dict.fromkeys(
+            filter(None, (excerpt.filed_under, *chunk.headings[:1], *chunk.headings[-2:], sentence.heading))
+        )
         sentence.heading = ", ".join(words for words in above if words != sentence.text)[:_MAX_HEADING]
         sentence.heading_terms[:] = terms_of(sentence.heading)
         if sentence.HasField("field"):

@@ -1,9 +1,10 @@
 """The collections, by tenant and name, and what is kept in memory to search them."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,9 +16,11 @@ from dlos.core.errors import BadRequestError, NotFoundError, RefusedError
 from dlos.core.schema import Name, suggestion
 from dlos.knowledge.collection import Change, Shelf, Snapshot, State
 from dlos.knowledge.collection_file import FileShelf
-from dlos.knowledge.excerpts import Excerpt
+from dlos.knowledge.excerpts import Chosen, Excerpt, choose, within_reach
 from dlos.knowledge.graph.claims import Graph
-from dlos.knowledge.search import Indexes
+from dlos.knowledge.rivals import COMPARED, Mentions, without_rivals
+from dlos.knowledge.search import Hit, Indexes, Search
+from dlos.knowledge.subjects import Subject
 from dlos_sdk.v1.knowledge_pb2 import Collection
 
 T = TypeVar("T")
@@ -35,6 +38,15 @@ class Opened:
     def excerpt(self, number: int) -> Excerpt | None:
         found = self.snapshot.chunk(number)
         return Excerpt(self.name, found[0], number, found[1]) if found else None
+
+    def chosen(self, search: Search, subject: Subject, said: Sequence[str], hits: Sequence[Hit]) -> Chosen:
+        """What a claim is judged by. `said` is the claim, and then what came before it."""
+        self.snapshot.foresee(hit.id for hit in hits[:COMPARED])
+        load, mentions = cache(self.excerpt), Mentions(said)
+        hits = without_rivals(mentions, hits, load, search.openings)
+        self.snapshot.foresee(within_reach(hits))
+        chosen = choose(subject, hits, load)
+        return {replace(excerpt, filed_under=mentions.in_path(excerpt)): kept for excerpt, kept in chosen.items()}
 
 
 class Library:

@@ -12,18 +12,18 @@ import tomli
 from dlos.text.language import HAN
 from dlos.text.words import GRAMMAR, term_of
 
-_LISTS = tomli.loads((files(__package__) / "names.toml").read_text("utf-8"))
-GENERAL = frozenset(_LISTS["general"].split())
-_VARIANTS = frozenset(_LISTS["variants"].split())
-_KINDS = tuple(f" {kind}" for kind in _LISTS["kinds"].split())
-_ORDINARY = GRAMMAR | frozenset(_LISTS["ordinary"].split())
+LISTS = tomli.loads((files(__package__) / "names.toml").read_text("utf-8"))
+GENERAL = frozenset(LISTS["general"].split())
+_VARIANTS = frozenset(LISTS["variants"].split())
+_KINDS = tuple(f" {kind}" for kind in LISTS["kinds"].split())
+_ORDINARY = GRAMMAR | frozenset(LISTS["ordinary"].split())
 
 _LETTER = rf"[^\W\d_{HAN}]"
 _WORD = rf"{_LETTER}[^\W_{HAN}]*+(?:-\d[^\W_{HAN}]*+)?\+?"
 _TOKEN = re.compile(rf"{_WORD}|\d++(?:[.,:]\d+)*+[A-Za-z%]*+")
 _MODEL_NUMBER = re.compile(r"(?!(?:19|20)\d\d$)\d{1,4}(?:\.\d)?[A-Za-z]?")
 _OPENING = re.compile(r"\W*(?P<article>(?:the|an?|our|your) )?", re.IGNORECASE)
-_CHINESE = re.compile(rf"([{HAN}]{{0,2}}?)([{HAN}]{{2}})({'|'.join(_LISTS['chinese_kinds'].split())})")
+_CHINESE = re.compile(rf"([{HAN}]{{0,2}}?)([{HAN}]{{2}})({'|'.join(LISTS['chinese_kinds'].split())})")
 _NOT_IN_CHINESE_NAMES = re.compile("[的是和与了有在这该此本那每个我您你退付贷存罚汇出]")
 _LONGEST = 8
 

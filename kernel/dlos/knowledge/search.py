@@ -5,7 +5,7 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from cachetools import LRUCache
@@ -20,6 +20,8 @@ _POSTINGS = 3000
 _MAX_TERMS, _MAX_CONTEXT_TERMS = 48, 160
 _CONTEXT_DOCUMENTS, _HITS_OF_A_DOCUMENT = 2, 6
 _WORDS_WEIGHT, _MEANING_WEIGHT, _DOCUMENT_WEIGHT = 0.55, 0.45, 0.35
+_QUESTION_WEIGHT = 0.5
+_OPENING_PASSAGES = 8
 _CACHED_TERMS = 50_000
 
 
@@ -33,6 +35,9 @@ class Hit:
     """With its document's fit to the context."""
     shares: Mapping[str, float]
     """The query's terms that it has, with their weights."""
+    terms: frozenset[str] = frozenset()
+    asked: float = 0
+    """Its score for the question alone."""
 
 
 def rarity(frequency: int, total: int) -> float:
@@ -43,7 +48,12 @@ def rarity(frequency: int, total: int) -> float:
 def fused(row: Row, weights: Mapping[str, float], cosine: float = 0, affinity: float = 0) -> Hit:
     shares = {term: weight for term, weight in weights.items() if term in row.terms}
     fit = _WORDS_WEIGHT * sum(shares.values()) / (sum(weights.values()) or 1) + _MEANING_WEIGHT * max(cosine, 0)
-    return Hit(row.id, row.document, fit, fit + _DOCUMENT_WEIGHT * affinity, shares)
+    return Hit(row.id, row.document, fit, fit + _DOCUMENT_WEIGHT * affinity, shares, row.terms)
+
+
+def _with_question(hit: Hit, asked: Hit) -> Hit:
+    """A claim such as "That makes £89" has little in common with any passage."""
+    return replace(hit, fit=max(hit.fit, asked.fit), score=hit.score + _QUESTION_WEIGHT * asked.fit, asked=asked.score)
 
 
 def _covered(weights: Mapping[str, float], terms: Collection[str]) -> float:
@@ -71,33 +81,56 @@ class Indexes:
 class Search:
     """A claim alone often fits many documents. Those that fit its `context` too are searched closely, and preferred."""
 
-    def __init__(self, snapshot: Snapshot, indexes: Indexes, context: str = "") -> None:
+    def __init__(
+        self, snapshot: Snapshot, indexes: Indexes, context: str = "", question: tuple[str, bytes] | None = None
+    ) -> None:
+        """`question` is what the claims answer, with its vector."""
         self._snapshot = snapshot
         self._indexes = indexes
         self._rows: dict[int, Row] = {}
         self._frequencies: dict[str, int] = {}
         self._affinities = self._documents_on(self._weights(context, _MAX_CONTEXT_TERMS))
         self._extents = snapshot.extents(list(self._affinities)[:_CONTEXT_DOCUMENTS])
+        self._openings: dict[int, tuple[int, frozenset[str]]] = {}
+        self._question = question and (self._weights(question[0], _MAX_TERMS), question[1])
+        self._asked_for = self._candidates(*self._question, _CANDIDATES) if self._question else set()
 
     def hits(self, text: str, vector: bytes, least: int = _CANDIDATES) -> list[Hit]:
-        """The best first."""
-        weights, query = self._weights(text, _MAX_TERMS), quantised(vector)
-        ids, searched = set(self._indexes.nearest(self._snapshot, query, least)), [(_ALL, least)]
+        """The best first. A wrong claim may fit another passage better than its own, which the question still finds."""
+        weights = self._weights(text, _MAX_TERMS)
+        if not (rows := self._rows_of(self._candidates(weights, vector, least) | self._asked_for)):
+            return []
+        hits = self._fits(rows, weights, vector)
+        if self._question:
+            hits = list(map(_with_question, hits, self._fits(rows, *self._question)))
+        return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+
+    def openings(self, documents: Collection[int]) -> dict[int, tuple[int, frozenset[str]]]:
+        """The id of each one's first passage, and the terms of its first few."""
+        new = [document for document in documents if document not in self._openings]
+        ranges = [range(first, last + 1)[:_OPENING_PASSAGES] for first, last in self._snapshot.extents(new)]
+        self._rows_of([number for own in ranges for number in own])
+        self._snapshot.foresee(own[0] for own in ranges)
+        for document, own in zip(new, ranges, strict=True):
+            self._openings[document] = own[0], frozenset().union(*(self._rows[number].terms for number in own))
+        return {document: self._openings[document] for document in documents}
+
+    def _candidates(self, weights: Mapping[str, float], vector: bytes, least: int) -> set[int]:
+        ids, searched = set(self._indexes.nearest(self._snapshot, quantised(vector), least)), [(_ALL, least)]
         for first, last in self._extents:
             if last - first < 2 * _CANDIDATES:
                 ids.update(range(first, last + 1))
             else:
                 searched.append(((first, last), _CANDIDATES))
-        ids.update(self._by_words(weights, searched))
-        if not (rows := self._rows_of(ids)):
-            return []
+        return ids.union(self._by_words(weights, searched))
+
+    def _fits(self, rows: Sequence[Row], weights: Mapping[str, float], vector: bytes) -> list[Hit]:
         vectors = np.frombuffer(b"".join(row.vector for row in rows), np.int8).reshape(len(rows), -1).astype("f4")
         cosines = (vectors * np.frombuffer(vector, "<f4")).sum(axis=1) / np.linalg.norm(vectors, axis=1)
-        hits = (
+        return [
             fused(row, weights, float(cosine), self._affinities.get(row.document, 0))
             for row, cosine in zip(rows, cosines, strict=True)
-        )
-        return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+        ]
 
     def _rows_of(self, ids: Collection[int]) -> list[Row]:
         self._rows.update((row.id, row) for row in self._snapshot.rows(set(ids) - self._rows.keys()))

@@ -13,6 +13,7 @@ _REFERS = re.compile(r"\W*(?:(?:it|its|they|their|this|these)\b|它|其|该|这[
 _IT = re.compile(r"\W*(?:its?\b|它|其|该|这[款个台])", re.IGNORECASE)
 _ASKS = re.compile(r"[?？]|^(?:please )?(?:tell|describe|explain|show)\b", re.IGNORECASE)
 _DEPENDS = re.compile(r"\W*(?:[Tt]he [a-z]|[^:：]{1,30}[:：])")
+_ROW = re.compile(r"[^:]{1,200}: [^:]{1,200}, [^:]{1,120}: ")
 _WORDS = re.compile(r"[^\W_]+")
 _WORD_JOINTS = re.compile(r"[_.]+|-(?!\d)")
 _HEADING_WORDS = 4
@@ -59,7 +60,10 @@ class Subject:
         lead = f"The {chunk.lead}"
         # What the text is about by now, and whether "it" would mean some unrelated thing.
         last, strange = self._kin(lead), not present and self._kin(lead, stranger=True) is Kinship.SIBLING
+        other_rows = self._other_rows(sentences)
         for position, sentence in enumerate(sentences):
+            if position in other_rows:
+                continue
             is_field = sentence.HasField("field") and sentence.field.kind != FIELD_KIND_PROSE
             refers, opens = bool(_IT.match(sentence.text)), any(n.opens and n.sure for n in names_in(sentence.text))
             kin = self._kin(sentence.text)
@@ -81,6 +85,18 @@ class Subject:
                 kin = above
             if kin is not Kinship.SIBLING:
                 yield position
+
+    def _other_rows(self, sentences: Sequence[Passage]) -> set[int]:
+        """Where a table has a row for the topic, its other rows are about other things."""
+        rows = {n: sentence.text for n, sentence in enumerate(sentences) if _ROW.match(sentence.text)}
+        if (self.borrowed and not self.is_subject) or all(self._kin(row) is not Kinship.SAME for row in rows.values()):
+            return set()
+
+        def is_meant(row: str) -> bool:
+            is_named = any(kinship(own, name) is Kinship.SAME for own in self.named for name in names_in(row))
+            return is_named or not GENERAL.isdisjoint(_words(row))
+
+        return {n for n, row in rows.items() if not is_meant(row)}
 
     def _kin(self, text: str, *, stranger: bool = False, parallel: bool = False) -> Kinship:
         """Another name that is the text's subject is a sibling too: any `stranger`, or one of whom the same is said."""

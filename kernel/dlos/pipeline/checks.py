@@ -19,7 +19,7 @@ from dlos.pipeline.pace import Pace
 from dlos.pipeline.places import Places
 from dlos.pipeline.provenance import Hearsay
 from dlos.pipeline.rejections import RejectionIndex
-from dlos.pipeline.retrieval import Knowledge
+from dlos.pipeline.retrieval import Knowledge, question_in
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import constraint_id
 from dlos.pipeline.screened import hides_values, revealed, screened, scrubbed
@@ -162,6 +162,7 @@ class Checkers:
             return [failed_run(pools[name], _LATE) for name in rules], Analysis()
         call.request.require_evidence |= rule_set.require_evidence
         call.request.knowledge[:] = sources
+        question = question_in(request, conversation) if sources else ""
         for index, constraint in enumerate(call.request.constraints):
             constraint.id = constraint_id(index, constraint)
         call.has_rejections = self.rejections.has_any(caller.tenant, rule_set.name, revision)
@@ -176,7 +177,7 @@ class Checkers:
             return await asyncio.to_thread(revealed, found, call, screenings, placeholder)
 
         async def ask(name: str, sent: CheckRequest, *, screened: bool = False) -> CheckRun:
-            retrieve = partial(self.knowledge.retrieve, sources, partial(screen, name))
+            retrieve = partial(self.knowledge.retrieve, sources, partial(screen, name), question=question)
             given = (self.supervisor, name, self.host, partial(recall, name), retrieve, rules[name], sent)
             return await run_check(*given, deadline, usual_timeout, screened=screened)
 

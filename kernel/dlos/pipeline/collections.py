@@ -17,7 +17,7 @@ from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.knowledge.adding import Adding, Embed, File, to_its_end
 from dlos.knowledge.collection import Change
-from dlos.knowledge.excerpts import Excerpt, choose, sentences_of, within_reach
+from dlos.knowledge.excerpts import Excerpt, sentences_of
 from dlos.knowledge.folders import find_files, vanished
 from dlos.knowledge.library import Library
 from dlos.knowledge.search import Search
@@ -106,8 +106,8 @@ class Collections:
             with self.library.open(caller.tenant, order.collection, model) as opened:
                 search = Search(opened.snapshot, opened.indexes)
                 hits, for_claim = search.hits(order.query, vector, limit)[:limit], search.hits(order.query, vector)
-                opened.snapshot.foresee([*(hit.id for hit in hits), *within_reach(for_claim)])
-                chosen = choose(Subject.of(order.query, ()), for_claim, opened.excerpt)
+                opened.snapshot.foresee(hit.id for hit in hits)
+                chosen = opened.chosen(search, Subject.of(order.query, ()), [order.query], for_claim)
                 excerpts = ((opened.excerpt(hit.id), hit.fit) for hit in hits)
                 found = [pb.SearchHit(passage=excerpt.as_passage(), score=fit) for excerpt, fit in excerpts if excerpt]
                 version, retrieved = opened.snapshot.state.version, [_part(*each) for each in chosen.items()]

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,20 +14,22 @@ from dlos.core.errors import BadRequestError, DlosError
 from dlos.inference.catalog import EMBEDDING
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.knowledge.chunk import spelled
-from dlos.knowledge.excerpts import Chosen, Excerpt, choose, sentences_of, within_reach
+from dlos.knowledge.excerpts import Chosen, Excerpt, sentences_of
 from dlos.knowledge.graph.claims import Answer
 from dlos.knowledge.library import Library
 from dlos.knowledge.search import Search
 from dlos.knowledge.subjects import Subject
 from dlos.supervisor.vetting import CheckFailedError
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
+from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.host_pb2 import Query, RetrieveRequest, RetrieveResponse
 from dlos_sdk.v1.place_pb2 import KnowledgePassage, KnowledgeUse, Place
-from dlos_sdk.v1.validate_pb2 import LABEL_CONTRADICTED, LABEL_SUPPORTED
+from dlos_sdk.v1.validate_pb2 import LABEL_CONTRADICTED, LABEL_SUPPORTED, ValidateRequest
 
 if TYPE_CHECKING:
     from dlos.knowledge.outside.service import Service
 
-_MAX_QUERY, _MAX_CONTEXT, _MAX_BEFORE = 1000, 4000, 16
+_MAX_QUERY, _MAX_CONTEXT, _MAX_BEFORE, _MAX_TURN = 1000, 4000, 16, 250
 # The rest of a check's time is for judging what was found.
 _OUTSIDE_SHARE = 0.6
 _CLAIM_CHARACTERS, _MOST_OUTSIDE_SECONDS = 100, 120
@@ -43,6 +45,7 @@ Screen = Callable[[Sequence[str]], Awaitable[list[str]]]
 class _Claim:
     text: str
     subject: Subject
+    before: Sequence[str]
 
     @property
     def searched(self) -> str:
@@ -87,14 +90,18 @@ class Knowledge:
                 raise outcome
 
     async def retrieve(
-        self, names: Sequence[str], screen: Screen, grant: Grant, order: RetrieveRequest
+        self, names: Sequence[str], screen: Screen, grant: Grant, order: RetrieveRequest, *, question: str = ""
     ) -> RetrieveResponse:
+        """`question` is what the claims answer. Only collections are searched with it."""
         claims = await asyncio.to_thread(lambda: [_claim(query) for query in order.queries])
         vectors = await self._scheduler.embed(grant, [claim.searched for claim in claims]) if names else []
+        embedded = None
+        if question and claims and set(names).difference(self._services_of(grant.tenant)):
+            embedded = question, (await self._scheduler.embed(grant, [question]))[0]
         asked = (
             self._outside(name, screen, grant, claims, vectors)
             if name in self._services_of(grant.tenant)
-            else self._collection(name, grant, claims, vectors, order.context[:_MAX_CONTEXT])
+            else self._collection(name, grant, claims, vectors, order.context[:_MAX_CONTEXT], embedded)
             for name in names
         )
         found = dict(zip(names, await asyncio.gather(*asked), strict=True))
@@ -113,21 +120,27 @@ class Knowledge:
         return [name for name, service in self._services.items() if tenant in (service.settings.tenants or [tenant])]
 
     async def _collection(
-        self, name: str, grant: Grant, claims: Sequence[_Claim], vectors: Sequence[bytes], context: str
+        self,
+        name: str,
+        grant: Grant,
+        claims: Sequence[_Claim],
+        vectors: Sequence[bytes],
+        context: str,
+        question: tuple[str, bytes] | None,
     ) -> list[_Found]:
         found: list[_Found] = []
 
         def find() -> None:
             with self._library.open(grant.tenant, name, grant.model_versions[EMBEDDING]) as opened:
                 grant.knowledge.setdefault(name, KnowledgeUse(name=name, version=opened.snapshot.state.version))
-                search = Search(opened.snapshot, opened.indexes, context)
+                search = Search(opened.snapshot, opened.indexes, context, question)
                 for claim, vector in zip(claims, vectors, strict=True):
                     if grant.ended:
                         raise TimeoutError
                     answer = opened.graph.settle(claim.text, claim.subject.addition) if opened.graph else None
                     hits = search.hits(claim.searched, vector)
-                    opened.snapshot.foresee(within_reach(hits))
-                    found.append(_Found(choose(claim.subject, hits, opened.excerpt), answer))
+                    chosen = opened.chosen(search, claim.subject, [claim.text, *claim.before], hits)
+                    found.append(_Found(chosen, answer))
 
         try:
             await self._library.read(find)
@@ -174,6 +187,12 @@ class Knowledge:
         return await asyncio.gather(*map(ask, claims, texts, vectors))
 
 
+def question_in(request: ValidateRequest, conversation: Conversation) -> str:
+    """The user's last two turns, since the very last may only say "And abroad?"."""
+    said = [*(turn.text for turn in conversation.turns if turn.origin == ORIGIN_USER), request.prompt]
+    return " ".join(text[-_MAX_TURN:] for text in [text for text in said if text.strip()][-2:])
+
+
 def merged_uses(uses: Sequence[KnowledgeUse]) -> list[KnowledgeUse]:
     """One for each source and version, with each passage once."""
     passages: dict[tuple[str, str], dict[bytes, KnowledgePassage]] = {}
@@ -183,8 +202,8 @@ def merged_uses(uses: Sequence[KnowledgeUse]) -> list[KnowledgeUse]:
 
 
 def _claim(query: Query) -> _Claim:
-    text = query.text[:_MAX_QUERY]
-    return _Claim(text, Subject.of(text, (each[:_MAX_QUERY] for each in query.before[:_MAX_BEFORE])))
+    text, before = query.text[:_MAX_QUERY], [each[:_MAX_QUERY] for each in query.before[:_MAX_BEFORE]]
+    return _Claim(text, Subject.of(text, before), before)
 
 
 def _response(grant: Grant, claims: Sequence[_Claim], found: dict[str, list[_Found]]) -> RetrieveResponse:
@@ -210,6 +229,6 @@ def _response(grant: Grant, claims: Sequence[_Claim], found: dict[str, list[_Fou
                 place = Place(source=name, document=document)
                 result.path.add(id=spelled(place), quote=statement, end=len(statement), place=place)
                 grant.knowledge[name].passages.add(place=place, text=statement)
-    for excerpt in dict.fromkeys(excerpt for excerpt, _ in numbers):
+    for excerpt in dict.fromkeys(replace(excerpt, filed_under="") for excerpt, _ in numbers):
         grant.knowledge[excerpt.source].passages.append(excerpt.as_passage())
     return response
