@@ -127,7 +127,8 @@ def _is_letterhead(rows: Sequence[Line]) -> bool:
     if len(rows) < 3:
         return False
     first, second = (lower[0].top - max(cell.bottom for cell in upper) for upper, lower in pairwise(rows[:3]))
-    in_line = all(sum(map(cell.overlaps, max(rows[1:], key=len))) == 1 for cell in rows[0])
+    fullest = max(rows[1:], key=len)
+    in_line = all(sum(map(cell.overlaps, fullest)) == 1 for cell in rows[0])
     return first > second + 0.75 * rows[0][0].words[0].height and not in_line
 
 
