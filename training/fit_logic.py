@@ -1,6 +1,7 @@
-"""Fit the logic checker's doubt and verdict for one profile, and print what they score on held-out groups.
+"""Fit the logic checker's doubt and verdict for one model, and print what they score on held-out groups.
 
 A bad case with evidence is wrong about that evidence, not about itself, so only the sound ones of such files are used.
+No labelled pairs in other languages may be fitted on, so the multilingual model's fit is that of its English twin.
 """
 
 import argparse
@@ -14,7 +15,17 @@ from sklearn.linear_model import LogisticRegression
 
 from dlos.text.analysis import conversation_of
 from dlos.text.grammar import Grammar
-from dlos_logic.paraphrases import COEFFICIENTS, Coefficients, Logistic, Question, ask, clash_of, doubted
+from dlos_logic.paraphrases import (
+    COEFFICIENTS,
+    MULTILINGUAL,
+    READER,
+    Coefficients,
+    Logistic,
+    Question,
+    ask,
+    clash_of,
+    doubted,
+)
 from dlos_logic.review import review
 from dlos_sdk import CheckRequest, Host
 from dlos_sdk.v1.checker_pb2 import Span
@@ -22,13 +33,13 @@ from training.cases import Case, Part, read_cases
 from training.local_host import LocalHost
 
 # The doubt may pass this many pairs for each sound answer of a file, on average.
-PAIRS_PER_ANSWER = {"fast": 0.5, "accurate": 0.8}
+PAIRS_PER_ANSWER = {READER: 0.6, MULTILINGUAL: 0.8}
 # The verdict may flag this share of a file's sound answers. It leaves room for answers that it has not seen.
 FALSE_ALARMS = 0.008
 # Without it, a short file of plain clashes would count for nothing beside a long one of biographies.
 MAX_FILE_WEIGHT = 4
-# The `fast` adapter has seen the tuning groups, and looks better there than it is.
-SEEN_WEIGHT = 0.3
+# The reader has learnt all else that a pair's features could tell.
+READER_FEATURES = ("weaker", "doubt", "few_claims")
 # A labelled sound pair is on one topic, so asking about it is a small waste. The doubt must rule out the unrelated.
 SAME_TOPIC_WEIGHT = 0.1
 REFITS = 3
@@ -47,20 +58,20 @@ class Example:
     weight: float = 1
 
 
-def example_of(case: Case) -> Example:
+def example_of(case: Case, judge: str) -> Example:
     span = Span(end=len(case.request.output))
     conversation = conversation_of(case.request)
     reviews = review(CheckRequest(request=case.request, analysis=case.analysis, span=span, conversation=conversation))
-    questions = [question for claim in reviews for question in claim.questions if question.fitted]
+    questions = [replace(each, model=judge) for claim in reviews for each in claim.questions if each.fitted]
     by_rule = any(claim.clash for claim in reviews)
     return Example(
         case.file, case.part, case.bad, not case.request.evidence, by_rule, questions, len(case.analysis.claims)
     )
 
 
-def read_examples(path: Path, grammar: Grammar) -> list[Example]:
+def read_examples(path: Path, grammar: Grammar, judge: str) -> list[Example]:
     cases = read_cases(path, grammar, set(Part))
-    return [example_of(case) for case in cases if not (case.bad and case.request.evidence)]
+    return [example_of(case, judge) for case in cases if not (case.bad and case.request.evidence)]
 
 
 def fit_logistic(examples: Sequence[Example], names: Sequence[str], first_guess: str, strength: float) -> Logistic:
@@ -101,7 +112,7 @@ def limit(scores: Sequence[float], allowed: float) -> float:
     return ranked[int(allowed)] + 0.002 if len(ranked) > allowed else -np.inf
 
 
-def fit_doubt(examples: Sequence[Example], profile: str) -> Logistic:
+def fit_doubt(examples: Sequence[Example], judge: str) -> Logistic:
     names = list(next(example for example in examples if example.questions).questions[0].features)
     weighted = [
         replace(example, weight=example.weight * SAME_TOPIC_WEIGHT) if example.labelled and not example.bad else example
@@ -109,7 +120,7 @@ def fit_doubt(examples: Sequence[Example], profile: str) -> Logistic:
     ]
     fit = fit_logistic(weighted, names, "jaccard", strength=0.3)
     limits = [
-        limit([fit.logit(q.features) for e in sound for q in e.questions], PAIRS_PER_ANSWER[profile] * len(sound))
+        limit([fit.logit(q.features) for e in sound for q in e.questions], PAIRS_PER_ANSWER[judge] * len(sound))
         for sound in by_file([example for example in examples if not example.labelled]).values()
     ]
     # Even with calls to spare, a pair that clashes once in a hundred times is not worth one.
@@ -126,13 +137,9 @@ def asked(examples: Sequence[Example], doubt: Logistic, host: Host) -> list[Exam
     return kept
 
 
-def fit_verdict(examples: Sequence[Example], profile: str) -> Logistic:
-    def trust(example: Example) -> float:
-        return SEEN_WEIGHT if profile == "fast" and example.part is Part.TUNE and example.file in tuned else 1
-
-    tuned = {file for file, members in by_file(examples).items() if members[0].weight == 1}
-    examples = [replace(example, weight=example.weight * trust(example)) for example in examples]
-    names = list(next(example for example in examples if example.questions).questions[0].features)
+def fit_verdict(examples: Sequence[Example], judge: str) -> Logistic:
+    features = next(example for example in examples if example.questions).questions[0].features
+    names = READER_FEATURES if judge == READER else list(features)
     fit = fit_logistic(examples, names, "weaker", strength=0.1)
 
     def score(example: Example) -> float:
@@ -159,20 +166,22 @@ def fit_verdict(examples: Sequence[Example], profile: str) -> Logistic:
     return with_threshold(fit, float(best))
 
 
-def fit(examples: Sequence[Example], profile: str, host: Host) -> Coefficients:
+def fit(examples: Sequence[Example], judge: str, host: Host) -> Coefficients:
     training = [example for example in examples if example.part is not Part.HELD_OUT]
     sizes = {file: len(members) for file, members in by_file([e for e in training if e.labelled]).items()}
     for example in training:
         if example.labelled:
             example.weight = min(MAX_FILE_WEIGHT, max(sizes.values()) / sizes[example.file])
-    doubt = fit_doubt(training, profile)
-    return Coefficients(doubt, fit_verdict(asked(training, doubt, host), profile))
+    doubt = fit_doubt(training, judge)
+    # The reader has seen the tuning groups of the long files, and looks better there than it is.
+    unseen = [e for e in training if judge != READER or e.part is Part.FIT or e.weight != 1 or not e.labelled]
+    return Coefficients(doubt, fit_verdict(asked(unseen, doubt, host), judge))
 
 
-def figures(examples: Sequence[Example], coefficients: Coefficients, profile: str, host: Host) -> str:
+def figures(examples: Sequence[Example], coefficients: Coefficients, judge: str, host: Host) -> str:
     answered = asked(examples, coefficients.doubt, host)
     bad = np.array([example.bad for example in answered])
-    flagged = np.array([e.by_rule or any(clash_of(q, {profile: coefficients}) for q in e.questions) for e in answered])
+    flagged = np.array([e.by_rule or any(clash_of(q, {judge: coefficients}) for q in e.questions) for e in answered])
     calls = [sum(1 + question.reversed for question in example.questions) for example in answered]
     line = f"{len(answered)} cases, false alarms {flagged[~bad].mean():.1%}"
     line += f", model calls {np.mean(calls):.2f} (median {np.median(calls):g})"
@@ -185,23 +194,23 @@ def figures(examples: Sequence[Example], coefficients: Coefficients, profile: st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="labelled cases")
-    parser.add_argument("--profile", choices=sorted(PAIRS_PER_ANSWER), required=True)
+    parser.add_argument("--model", choices=sorted(PAIRS_PER_ANSWER), required=True)
     parser.add_argument("--answers", type=Path, required=True, help="where the model's answers are kept")
     parser.add_argument("--leave-out", action="store_true", help="also report each file when it is left out")
     options = parser.parse_args()
-    grammar, host, profile = Grammar(), LocalHost(options.profile, options.answers), options.profile
-    examples = [example for path in options.files for example in read_examples(path, grammar)]
+    grammar, host, judge = Grammar(), LocalHost("accurate", options.answers), options.model
+    examples = [example for path in options.files for example in read_examples(path, grammar, judge)]
 
-    coefficients = fit(examples, profile, host)
+    coefficients = fit(examples, judge, host)
     table = json.loads(COEFFICIENTS.read_text("utf-8")) if COEFFICIENTS.exists() else {}
-    table[profile] = {name: part._asdict() for name, part in coefficients._asdict().items()}
+    table[judge] = {name: part._asdict() for name, part in coefficients._asdict().items()}
     COEFFICIENTS.write_text(json.dumps(table, indent=2, sort_keys=True) + "\n", "utf-8")
 
     for file, members in by_file([example for example in examples if example.part is Part.HELD_OUT]).items():
-        print(f"{file}, held out: {figures(members, coefficients, profile, host)}")
+        print(f"{file}, held out: {figures(members, coefficients, judge, host)}")
         others = [example for example in examples if example.file != file]
         if options.leave_out and members[0].labelled and any(example.bad for example in others):
-            print(f"{file}, left out of the fit: {figures(members, fit(others, profile, host), profile, host)}")
+            print(f"{file}, left out of the fit: {figures(members, fit(others, judge, host), judge, host)}")
 
 
 if __name__ == "__main__":

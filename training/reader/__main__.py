@@ -1,7 +1,9 @@
 """Train the reader's low-rank deltas on the corpus and the public sets. Needs torch. It resumes from its checkpoint."""
 
 import argparse
+import gc
 import json
+import sys
 import threading
 import time
 from collections import Counter
@@ -114,7 +116,11 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
+    # While one thread frames examples in Python, the other would wait 5 ms for the interpreter after each operation.
+    sys.setswitchinterval(5e-5)
     training = Training(options.folder, options.data, options.tokens, options.start)
+    gc.freeze()
+    gc.set_threshold(100_000)
     with ThreadPoolExecutor(options.threads) as pool:
         for worker in [pool.submit(training.work) for _ in range(options.threads)]:
             worker.result()

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from dlos.inference.reader_tokens import ReaderTokenizer, Tokens
 from dlos_facts.framing import Frame, Word
+from training.reader.clashes import Sequel
 from training.reader.examples import Allowed, Example, Stretch
 from training.reader.framed import frames_of
 
@@ -31,11 +32,17 @@ class Lesson:
 
 
 @dataclass(frozen=True)
+class SequelLesson:
+    tokens: Tokens
+    clashes: bool
+
+
+@dataclass(frozen=True)
 class Sitting:
     """Lessons on the same evidence, for one pass."""
 
     evidence: Sequence[Tokens]
-    lessons: Sequence[Lesson]
+    lessons: Sequence[Lesson | SequelLesson]
 
     def __len__(self) -> int:
         return sum(len(text.ids) for text in (*self.evidence, *(lesson.tokens for lesson in self.lessons)))
@@ -51,9 +58,11 @@ class Teacher:
         for lesson in (lesson for example in examples for lesson in self._lessons(example)):
             alike[tuple(tuple(block.texts) for block in lesson.frame.blocks)].append(lesson)
         for blocks, lessons in alike.items():
-            evidence = self._tokenizer.evidence(blocks)
-            count = min(len(lessons), -(-sum(len(lesson.tokens.ids) for lesson in lessons) // most_tokens))
-            yield from (Sitting(evidence, lessons[start::count]) for start in range(count))
+            yield from _shared(self._tokenizer.evidence(blocks), lessons, most_tokens)
+
+    def sequel_sittings(self, sequels: Sequence[Sequel], most_tokens: int) -> Iterator[Sitting]:
+        lessons = [SequelLesson(next(self._tokenizer.exchanges(*each.window[1:])), each.clashes) for each in sequels]
+        return _shared(self._tokenizer.evidence([]), lessons, most_tokens)
 
     def _lessons(self, example: Example) -> Iterator[Lesson]:
         frames = frames_of(example.request)
@@ -63,6 +72,11 @@ class Teacher:
             found = [places[label.anchor] if label else [] for label in labels]
             parts = list(self._tokenizer.exchanges(frame.question, [word.text for word in frame.words]))
             yield from (Lesson(example, frame, part, labels, found, len(frames) == len(parts) == 1) for part in parts)
+
+
+def _shared(evidence: Sequence[Tokens], lessons: Sequence[Lesson | SequelLesson], most: int) -> Iterator[Sitting]:
+    count = min(len(lessons), -(-sum(len(lesson.tokens.ids) for lesson in lessons) // most))
+    return (Sitting(evidence, lessons[start::count]) for start in range(count))
 
 
 def load_tokenizer(path: Path) -> ReaderTokenizer:

@@ -8,21 +8,21 @@ from torch.nn import functional
 
 from dlos.inference.reader_tokens import Tokens
 from training.reader.examples import Allowed
-from training.reader.lessons import Lesson
+from training.reader.lessons import Lesson, SequelLesson
 from training.reader.network import Read
 
 Tensor = Any
 
-_WORDS, _PLACES, _SENTENCES, _CAUTIONS, _POINTER = 0.02, 0.3, 0.5, 0.006, 0.08
+_WORDS, _PLACES, _SENTENCES, _CAUTIONS, _POINTER, _SEQUELS = 0.02, 0.3, 0.5, 0.006, 0.08, 0.6
 # Labels are noisy, and one that the reader is sure is wrong must not pull without bound.
 _NOISE = 0.005
 _SHARPNESS = 3
 
 
-def word_logits(read: Read, lesson: Lesson) -> tuple[Tensor, Tensor]:
+def word_logits(read: Read, tokens: Tokens, words: int) -> tuple[Tensor, Tensor]:
     """The mean over each word's tokens, and the matrix that takes it."""
-    owners = torch.tensor(lesson.tokens.owners)
-    members = (owners == torch.arange(len(lesson.labels))[:, None]).float()
+    owners = torch.tensor(tokens.owners)
+    members = (owners == torch.arange(words)[:, None]).float()
     members = members / members.sum(1, keepdim=True).clamp(min=1)
     return members @ read.logits, members
 
@@ -31,8 +31,11 @@ def wrongness(logits: Tensor) -> Tensor:
     return logits[:, 3:5].logsumexp(1) - logits[:, :3].logsumexp(1)
 
 
-def loss_of(read: Read, lesson: Lesson, evidence: Sequence[Tokens]) -> Tensor:
-    logits, members = word_logits(read, lesson)
+def loss_of(read: Read, lesson: Lesson | SequelLesson, evidence: Sequence[Tokens]) -> Tensor:
+    if isinstance(lesson, SequelLesson):
+        logits, _ = word_logits(read, lesson.tokens, max(lesson.tokens.owners) + 1)
+        return _SEQUELS * _worst_word(logits[:, 4] - logits[:, :4].logsumexp(1), is_wrong=lesson.clashes)
+    logits, members = word_logits(read, lesson.tokens, len(lesson.labels))
     present = set(lesson.tokens.owners)
     known = {n: label for n, label in enumerate(lesson.labels) if label and n in present}
     numbers, labels = list(known), list(known.values())

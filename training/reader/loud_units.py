@@ -30,7 +30,7 @@ def main() -> None:
         _Listening(json.loads(config.read_bytes()), load_file(weights), fastest_type()),
         Teacher(tokenizer),
     )
-    network.tuned, network.peaks = {name: w.float() for name, w in load_file(PINNED[READER].adapter).items()}, {}
+    network.tuned, network.peaks = {name: w.float() for name, w in load_file(str(PINNED[READER].adapter)).items()}, {}
     with torch.no_grad():
         for source in random.Random(0).sample(variants.sources_in(variants.TRAIN), _SOURCES):
             sitting = next(teacher.sittings([variants.variant(source, source.exchanges[0], ())], 1000))

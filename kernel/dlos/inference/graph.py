@@ -48,7 +48,7 @@ class Graph:
         outer, self._nodes = self._nodes, []
         number, goes_on, so_far = (f"t{next(self._names)}" for _ in range(3))
         results = self.node("Identity", goes_on), step(number, so_far)
-        flag, matrix = (onnx.TensorProto.BOOL, []), (onnx.TensorProto.FLOAT, [None, None])
+        flag, matrix = (onnx.TensorProto.BOOL, list[None]()), (onnx.TensorProto.FLOAT, [None, None])
         inputs = {number: (onnx.TensorProto.INT64, []), goes_on: flag, so_far: matrix}
         body = helper.make_graph(
             self._nodes,

@@ -72,7 +72,7 @@ class _ReaderBuilder(DebertaBuilder):
         return graph.model_of("reader", _INPUTS, {"logits": logits, "pointer": graph.node("Gather", far, np.array(0))})
 
     def feed_forward(self, layer: int, x: str) -> str:
-        """A few units give outputs twenty times the others'. With those in full precision, one scale serves the rest."""
+        """A few units give outputs twenty times as large. With those in full precision, one scale serves the rest."""
         graph, name, loud = self.graph, f"deberta.encoder.layer.{layer}", list(self.loud_units[layer])
         (up, up_bias), (down, down_bias) = self.dense(f"{name}.intermediate.dense"), self.dense(f"{name}.output.dense")
         apart = graph.node("Gelu", graph.linear(x, up[loud], up_bias[loud])), down[:, loud].copy()

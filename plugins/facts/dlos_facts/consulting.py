@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from dlos_facts.blocks import is_document
 from dlos_facts.judgement import FLAGGED
 from dlos_facts.judging import Judge
 from dlos_facts.spans import overlap
@@ -12,7 +13,6 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 
 _EARLIER_CLAIMS, _EARLIER_TURNS = 8, 4
 _TURN_CHARACTERS, _CONTEXT_CHARACTERS = 500, 1500
-_EVIDENCE = (pb.ORIGIN_EVIDENCE, pb.ORIGIN_TOOL)
 _MOST_SECOND_READINGS = 3
 _PROVEN_RISK, _REFUTED_RISK = 0.01, 0.99
 
@@ -26,7 +26,7 @@ class Consultation:
     def revised(self, units: Sequence[Unit]) -> list[Unit]:
         """The request's evidence comes first. Knowledge decides what that leaves open, or only a user said."""
         analysis = self._call.analysis
-        trusted = {(p.source, p.start): p for p in analysis.passages if p.origin in _EVIDENCE and not p.from_user}
+        trusted = {(p.source, p.start): p for p in analysis.passages if is_document(p) and not p.from_user}
 
         def rests_on_evidence(unit: Unit) -> bool:
             """The reader always points at some passage, even where all are about something else."""
@@ -55,7 +55,7 @@ class Consultation:
         sources = {source: n for n, source in enumerate(dict.fromkeys(passage.source for passage in distinct))}
         self.passages = sorted(distinct, key=lambda passage: sources[passage.source])
         # What the system and the user said still counts, as it does beside evidence.
-        said = [passage for passage in self._call.analysis.passages if passage.origin not in _EVIDENCE]
+        said = [passage for passage in self._call.analysis.passages if not is_document(passage)]
         units = self._judge.units([*self.passages, *said])
         # What was retrieved for one claim may be about a thing that is only like another's.
         for claim, each in [pair for pair in found if _rests_on_others(*pair, units)][:_MOST_SECOND_READINGS]:

@@ -1,17 +1,21 @@
 """Judges each claim against all that came before it, and reports at most one clash for it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from dlos_logic.clash import Clash
 from dlos_logic.lexicon import data_hash
-from dlos_logic.paraphrases import Logistic, Question, ask, clash_of, doubted, load_coefficients
+from dlos_logic.paraphrases import ask, clash_of, doubted, load_coefficients
 from dlos_logic.review import Review, review
+from dlos_logic.sequel import clash_logits
 from dlos_logic.statements import Statement
 from dlos_sdk import Axis, CheckRequest, CheckResponse, CheckStatus, Host, Label, Manifest, Unit
 from dlos_sdk.plugin import PROTOCOL_VERSION
 
 # Raise it when a change to the code can change a result.
-_CODE_VERSION = 2
+_CODE_VERSION = 3
+_PLAINLY_NO_CLASH = -1.5
+_MOST_CONFIRMED = 16
 
 
 class LogicChecker:
@@ -22,9 +26,10 @@ class LogicChecker:
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
         reviews = review(call)
+        _excuse_make_believe(reviews, host)
         candidates = (question for claim in reviews for question in claim.questions)
         claims = sum(claim.end <= call.span.end for claim in call.analysis.claims) + len(call.analysis.context)
-        questions = doubted(candidates, lambda question: self._doubt(question, call.profile), claims)
+        questions = doubted(candidates, lambda question: self._coefficients[question.model].doubt, claims)
         ask(questions, host)
         answered = defaultdict(list)
         for question in questions:
@@ -42,10 +47,6 @@ class LogicChecker:
             response.status, response.reason = CheckStatus.CHECK_STATUS_PARTIAL, reason
         return response
 
-    def _doubt(self, question: Question, profile: str) -> Logistic:
-        english = question.earlier.claim.language == question.later.claim.language == "en"
-        return self._coefficients[(profile or "fast") if english else "multilingual"].doubt
-
     def _likeliest_clash(self, claim: Review, reported: set[tuple[int, int]]) -> Clash | None:
         clashes = filter(None, (clash_of(question, self._coefficients) for question in claim.questions))
         sentence = claim.statement.claim.sentence
@@ -53,6 +54,13 @@ class LogicChecker:
         if clash := max(fresh, key=lambda clash: clash.risk, default=None):
             reported.add((clash.others[0].position, sentence))
         return clash
+
+
+def _excuse_make_believe(reviews: Sequence[Review], host: Host) -> None:
+    doubted_ones = [(claim, claim.in_earnest.window) for claim in reviews if claim.in_earnest][:_MOST_CONFIRMED]
+    for (claim, _), logit in zip(doubted_ones, clash_logits([each for _, each in doubted_ones], host), strict=True):
+        if logit < _PLAINLY_NO_CLASH:
+            claim.clash = None
 
 
 def _clashing(statement: Statement, clash: Clash) -> Unit:

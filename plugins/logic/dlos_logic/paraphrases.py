@@ -1,4 +1,7 @@
-"""Clashes in other words: a fitted doubt picks the pairs for the NLI model, and a second fit weighs its answer."""
+"""Clashes in other words: a fitted doubt picks the pairs for a model, and a second fit weighs its answer.
+
+The reader judges English, and the multilingual NLI model the rest.
+"""
 
 import json
 import math
@@ -8,12 +11,13 @@ from typing import NamedTuple
 
 from dlos_logic.clash import Clash
 from dlos_logic.lexicon import DATA, NEGATION
+from dlos_logic.sequel import clash_logits, window_of
 from dlos_logic.statements import Statement
-from dlos_sdk import Entailment, Host, Pair
-from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
+from dlos_sdk import Entailment, Host, Pair, Window
 
 COEFFICIENTS = DATA / "coefficients.json"
 FLAG_RISK = 2 / 3
+READER, MULTILINGUAL = "reader", "multilingual"
 
 # Few claims make few pairs, so the model can read nearly all. Many make many chances to err, so each must be surer.
 _LOWEST_BAR, _FEW_CLAIMS, _MANY_CLAIMS = -5, 3, 7
@@ -52,7 +56,9 @@ class Question:
     """Whether to ask if one entails what the other denies. Asked for a contradiction, models answer to the "not"."""
     whole_sentences: bool = False
     """Whether the model reads the claims with the rest of their sentences, which often say what is meant."""
-    model: str = ""
+    asked: str = ""
+    """The user's last message."""
+    model: str = MULTILINGUAL
     unjudged: str = ""
 
     @property
@@ -62,7 +68,15 @@ class Question:
     @property
     def reversed(self) -> bool:
         """Whether the first answer makes it worth asking the other way round."""
-        return self.suspect and not self.denies
+        return self.suspect and not self.denies and self.model != READER
+
+    @property
+    def window(self) -> Window:
+        earlier, later = self.earlier, self.later
+        is_one_sentence = earlier.turn == later.turn and earlier.claim.sentence == later.claim.sentence
+        # A cell reads as "Kayak, Deposit: $50", and its row would lose the header.
+        texts = [side.claim.text if is_one_sentence or side.field else side.sentence for side in (earlier, later)]
+        return window_of(texts[0], texts[1], self.asked, is_one_turn=earlier.in_output)
 
     def pair(self, *, reverse: bool) -> Pair:
         claims = (self.earlier.claim, self.later.claim)
@@ -74,11 +88,14 @@ class Question:
         return Pair(premise=texts[reverse], hypothesis=texts[not reverse], language=language)
 
 
+def model_for(earlier: Statement, later: Statement) -> str:
+    return READER if earlier.claim.language == later.claim.language == "en" else MULTILINGUAL
+
+
 def load_coefficients() -> dict[str, Coefficients]:
-    """By model. With no labelled Chinese to fit on, `multilingual` takes those of the other untuned base model."""
+    """By model."""
     table = json.loads(COEFFICIENTS.read_text("utf-8"))
-    fits = {model: Coefficients(Logistic(**fit["doubt"]), Logistic(**fit["verdict"])) for model, fit in table.items()}
-    return {"multilingual": fits["accurate"], **fits}
+    return {model: Coefficients(Logistic(**fit["doubt"]), Logistic(**fit["verdict"])) for model, fit in table.items()}
 
 
 def doubted(questions: Iterable[Question], doubt: Callable[[Question], Logistic], claims: int) -> list[Question]:
@@ -89,8 +106,8 @@ def doubted(questions: Iterable[Question], doubt: Callable[[Question], Logistic]
         logit = doubt(question).logit(question.features) if question.fitted else 0
         if logit >= _LOWEST_BAR * few:
             earlier, later = question.earlier, question.later
-            reading = question.pair(reverse=False)
-            key = (earlier.turn, earlier.claim.sentence, later.claim.sentence, reading.premise + reading.hypothesis)
+            reading = question.window if question.model == READER else question.pair(reverse=False)
+            key = (earlier.turn, earlier.claim.sentence, later.claim.sentence, str(reading))
             if key not in kept or logit > kept[key].features["doubt"]:
                 kept[key] = replace(question, features=question.features | {"doubt": logit, "few_claims": few})
     return list(kept.values())
@@ -98,7 +115,10 @@ def doubted(questions: Iterable[Question], doubt: Callable[[Question], Logistic]
 
 def ask(questions: Sequence[Question], host: Host) -> None:
     """Adds the model's answers to each question's features."""
-    for question, answer in _answers(questions, host, reverse=False):
+    read = [question for question in questions if question.model == READER]
+    for question, logit in zip(read, clash_logits([question.window for question in read], host), strict=True):
+        question.features |= {"forward": logit, "backward": logit}
+    for question, answer in _answers([each for each in questions if each.model != READER], host, reverse=False):
         logit = _logit(answer.entailment if question.denies else answer.contradiction)
         question.features |= {"forward": logit, "backward": logit}
     likely = [question for question in questions if question.reversed]
@@ -139,12 +159,10 @@ def _affirmed(denying: Statement, other: Statement) -> str:
 
 
 def _answers(questions: Sequence[Question], host: Host, *, reverse: bool) -> Iterator[tuple[Question, Entailment]]:
-    for start in range(0, len(questions), MAX_ITEMS_PER_CALL):
-        batch = questions[start : start + MAX_ITEMS_PER_CALL]
-        answers = host.entail([question.pair(reverse=reverse) for question in batch])
-        for question, answer in zip(batch, answers, strict=True):
-            question.model, question.unjudged = answer.model, answer.unjudged
-            yield question, answer
+    answers = host.entail([question.pair(reverse=reverse) for question in questions])
+    for question, answer in zip(questions, answers, strict=True):
+        question.unjudged = answer.unjudged
+        yield question, answer
 
 
 def _logit(probability: float) -> float:

@@ -1,7 +1,7 @@
 """One pass over the context and the output: what the rules find, and which pairs are left for the model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dlos_logic.arithmetic import wrong_sum
 from dlos_logic.candidates import Candidates
@@ -15,10 +15,11 @@ from dlos_logic.frames import Frames
 from dlos_logic.history import History
 from dlos_logic.implications import Implications
 from dlos_logic.orders import Orders
-from dlos_logic.paraphrases import Question
+from dlos_logic.paraphrases import READER, Question, model_for
 from dlos_logic.scope import share_scope, share_topic
 from dlos_logic.statements import Statement, read_statements
 from dlos_sdk import CheckRequest
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
 
 _READ_LANGUAGES = ("en", "zh")
 # In other languages only shared words can pick a pair.
@@ -32,6 +33,8 @@ class Review:
     statement: Statement
     clash: Clash | None
     questions: list[Question] = field(default_factory=list)
+    in_earnest: Question | None = None
+    """For a clash of words alone: the user may have asked for verse, a riddle or a quarrel."""
 
 
 def review(call: CheckRequest) -> list[Review]:
@@ -42,17 +45,23 @@ def review(call: CheckRequest) -> list[Review]:
     reasoners: list[Frames | Orders | Implications] = [frames, Orders(history)]
     if any(map(is_rule, statements)):
         reasoners.append(Implications(history))
-    reviews = []
+    said = [turn.text for turn in call.conversation.turns[-1:] if turn.origin == ORIGIN_USER]
+    reviews, asked = [], call.request.prompt or "".join(said)
     for statement in statements:
         clashes = [reasoner.add(statement) for reasoner in reasoners]
         if statement.in_output and statement.claim.end > call.span.start:
             clash = wrong_sum(statement, call.request.output) or established.clash(statement)
             reviews.append(Review(statement, clash or next(filter(None, clashes), None)))
+            if asked and (found := reviews[-1].clash) and found is clashes[0] and found.part == "direct":
+                is_read = model_for(found.others[0], statement) == READER
+                reviews[-1].in_earnest = Question(found.others[0], statement, asked=asked) if is_read else None
             if not reviews[-1].clash:
                 questions = [Question(fact, statement, fitted=False) for fact in established.doubtful(statement)]
                 if statement not in frames.repeated:
                     questions += _questions(statement, candidates, history)
-                reviews[-1].questions = questions
+                reviews[-1].questions = [
+                    replace(q, asked=asked, model=model_for(q.earlier, statement)) for q in questions
+                ]
         if not statement.is_fact:
             candidates.add(statement)
     return reviews

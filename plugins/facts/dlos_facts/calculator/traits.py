@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from dlos_facts.calculator.amounts import digits_of
@@ -46,7 +46,7 @@ def rival_traits(term: Term) -> Traits:
 
 
 def working_traits(term: Term, target: Figure, figures: Sequence[Figure]) -> Traits:
-    traits: dict[str, float] = Counter()
+    traits: Traits = defaultdict(float)
     traits[f"{_walk(term, traits)} for {_kind(target.value)}"] = 1
     traits["cost"] = term.cost / 4
     used = term.figures
