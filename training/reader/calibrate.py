@@ -33,7 +33,7 @@ def passage_counts(example: Example, judgements: list[Judgement]) -> tuple[int, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=Path, required=True, help="a file in which to keep the reader's answers")
-    parser.add_argument("--false-alarms", type=float, default=0.1, help="the share of right answers to flag")
+    parser.add_argument("--false-alarms", type=float, default=0.12, help="the share of right answers to flag")
     parser.add_argument("--limit", type=int, help="use only so many answers")
     options = parser.parse_args()
     examiner = Examiner(options.answers)

@@ -20,6 +20,7 @@ from dlos_sdk.values import Match, compare, sort_of
 
 _MOST_OPTIONS = 4
 _MOST_OTHER_WORDS = 2
+_MOST_FACTOR = 30
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
 _WORD, _PHRASE_END = re.compile(r"\S+"), re.compile(r"[,;:.](?: |$)|$")
@@ -41,6 +42,8 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     """Every value of the wrong one's sort in the deciding passage, so that the reader must tell them apart."""
     entry = _only_fault(judgement)
     if entry is None or not judgement.passages or _may_be_own(entry, question):
+        return []
+    if entry.is_stated and judgement.read_risk < FLAGGED:
         return []
     passage, value = judgement.passages[0], entry.value
     claim = next((each for each in claims if overlap(each, value)), None)
@@ -120,7 +123,14 @@ def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passa
     for stated in passage.values:
         is_bare_field = passage.HasField("field") and stated.kind == pb.VALUE_KIND_NUMBER and value.kind in AMOUNTS
         is_other = (sort_of(stated) == sort_of(value) or is_bare_field) and compare(value, stated) is not Match.AGREES
-        if is_other and (spelling := respelled(text, value, judgement.sentence.language, passage, stated)):
+        # Minutes and weeks are of one sort, and never of one thing.
+        sizes = sorted((abs(stated.amount), abs(value.amount)))
+        is_remote = stated.kind == value.kind == pb.VALUE_KIND_QUANTITY and sizes[1] > _MOST_FACTOR * sizes[0]
+        if (
+            is_other
+            and not is_remote
+            and (spelling := respelled(text, value, judgement.sentence.language, passage, stated))
+        ):
             yield Option(
                 value.start, value.end, spelling, passage, stated, _with(judgement.frame, text, value, spelling)
             )

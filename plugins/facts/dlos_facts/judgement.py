@@ -23,6 +23,7 @@ FLAGGED = 0.5
 _FITTED: dict[str, float] = json.loads(CALIBRATION.read_bytes())
 _LEAST = 1e-6
 _PLAIN_RISK = 0.9
+_BELIEF_WORTH, _EVEN_BELIEF = 4, 0.55
 # The words at fault are those whose logit is this near to the worst one's.
 _AS_BAD = 1.5
 _MOST_PASSAGES, _LEAST_ATTENTION = 3, 0.25
@@ -52,12 +53,17 @@ class Judgement:
 
     @cached_property
     def logit(self) -> float:
-        return max(wrongness(reading) for _, reading in self.words)
+        """The worst word's, moved by the calculator's belief, of which its notes tell the reader only a part."""
+        belief = min((entry.verdict.belief for entry in self.entries if entry.puzzle), default=_EVEN_BELIEF)
+        return max(wrongness(reading) for _, reading in self.words) + _BELIEF_WORTH * (_EVEN_BELIEF - belief)
+
+    @property
+    def read_risk(self) -> float:
+        return (1 + math.tanh((_FITTED["slope"] * self.logit + _FITTED["bias"]) / 2)) / 2
 
     @property
     def risk(self) -> float:
-        read = (1 + math.tanh((_FITTED["slope"] * self.logit + _FITTED["bias"]) / 2)) / 2
-        return max(read, _PLAIN_RISK) if self.plain else read
+        return max(self.read_risk, _PLAIN_RISK) if self.plain else self.read_risk
 
     @property
     def is_flagged(self) -> bool:

@@ -13,6 +13,7 @@ from dlos_sdk.values import Match, compare
 
 # Fewer words do not tell one passage from another.
 _NAMING_WORDS = 3
+_SOME_DOUBT = 0.2
 
 
 def with_plain_fault(judgement: Judgement, claim: pb.Claim, question: Question) -> Judgement:
@@ -39,6 +40,9 @@ def has_terms(passage: pb.Passage, terms: set[str]) -> bool:
 def _faults(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:
     terms = {word.term for word in other_words(claim, entry.value)}
     if entry.is_derived or len(terms) < (_NAMING_WORDS if entry.is_stated or entry.working else 1):
+        return
+    # A figure that another passage has may be a second fact, joined to this one's.
+    if entry.is_stated and judgement.read_risk < _SOME_DOUBT:
         return
     covering = [passage for passage in judgement.frame.passages if has_terms(passage, terms)]
     matches = [{compare(entry.value, value) for value in passage.values} for passage in covering]

@@ -76,6 +76,9 @@ def _questions(later: Statement, candidates: Candidates, history: History) -> It
         # Likewise two conditionals, which hold under different conditions.
         if is_rule(later) and is_rule(earlier):
             continue
+        # A cell or a field leans on the rest of its table, which the model would not see.
+        if earlier.in_output and (earlier.field or later.field):
+            continue
         if later.claim.language not in _READ_LANGUAGES:
             jaccard = len(earlier.keys & later.keys) / len(earlier.keys | later.keys)
             same_start = earlier.meaningful[0].key == later.meaningful[0].key
