@@ -9,7 +9,7 @@ export const EXAMPLES: Record<string, Example> = {
     title: "A wrong number",
     prompt: "Can I send my headphones back?",
     output:
-      "Of course! Unused items can be returned within 60 days. Refunds go to your original payment method. " +
+      "Of course! Unused items can be returned within 60 days of delivery. Refunds go to your original payment method. " +
       "We also pay for express collection from your home.",
     evidence: [
       {

@@ -18,7 +18,7 @@ ONE, TWO = '{"output": "One."}', '{"output": "Two."}'
 def test_check_needs_no_server_and_marks_the_findings():
     result = dlos("check", EXAMPLES / "returns.json", env={"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "300"})
     assert result.returncode == 1, result.stderr
-    assert "\x1b[4;31mUnused items can be returned within 60 days\x1b[0m" in result.stdout
+    assert "\x1b[4;31mUnused items can be returned within 60 days of delivery\x1b[0m" in result.stdout
     assert "The output says “60 days”, but the evidence says “30 days”." in result.stdout
 
 

@@ -22,6 +22,8 @@ def framed(output, prompt="", evidence=HIRE):
     ("prompt", "output", "note"),
     [
         ("", "A canoe costs $18.", ""),
+        ("", "A canoe costs $36.", "[?]"),
+        ("What about a canoe each for my wife and me?", "That is $36 an hour.", "[maybe $18 × 2]"),
         ("A canoe for 7 hours?", "That is $126.", "[= $18 × 7 hours]"),
         ("A canoe for 7 hours?", "That is $131.17.", "[wrong, $18 × 7 hours = 126]"),
         ("A canoe for 7 hours, and 3 paddles?", "That is $139.50.", "[= $4.50 × 3 + $18 × 7 hours]"),

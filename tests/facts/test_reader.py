@@ -97,6 +97,14 @@ def test_a_typed_passage_overrules_nothing_and_supplies_no_value(client):
     [
         ("A swim costs £6.", "", "A swim costs £9.", "A swim costs £6."),
         ("A swim costs £6.", "How much for 4 of us?", "The swim costs £31.", None),
+        ("A swim costs £6 on Sundays.", "", "A swim costs £9.", None),
+        ("For club members, a swim costs £6.", "", "A swim costs £9.", None),
+        (
+            "Lanes are held for 25 minutes.",
+            "",
+            "We keep your lane for 40 minutes.",
+            "We keep your lane for 25 minutes.",
+        ),
         ("Students save £2 on a swim.", "", "A swim costs £9.", None),
         ("Before the refit a swim cost £4.", "", "A swim costs £9.", None),
         ("A locker costs £2 a day.", "I need one from Monday until Thursday.", "A locker costs £7.", None),

@@ -16,7 +16,7 @@ from dlos_sdk.v1.host_pb2 import Window
 _WORD = re.compile(r"\S{1,40}")
 _WINDOW_WORDS = 200
 # Cutting a warning does more harm than withholding an answer.
-_MAY_BE_A_CAUTION = math.log(0.1 / 0.9)
+_MAY_BE_A_CAUTION = math.log(0.2 / 0.8)
 _PHRASE_WORDS = 4
 _LEAST = 1e-6
 

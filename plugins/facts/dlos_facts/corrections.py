@@ -24,8 +24,8 @@ _MOST_FACTOR = 30
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
 _WORD, _PHRASE_END = re.compile(r"\S+"), re.compile(r"[,;:.](?: |$)|$")
-# In logits of the reader's.
-_SAID_TOO = 0.0
+# In the reader's logits. A qualifier's words score about 4.
+_SAID_TOO = 1.0
 
 
 class Option(NamedTuple):
@@ -41,7 +41,7 @@ class Option(NamedTuple):
 def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], question: Question) -> list[Option]:
     """Every value of the wrong one's sort in the deciding passage, so that the reader must tell them apart."""
     entry = _only_fault(judgement)
-    if entry is None or not judgement.passages or _may_be_own(entry, question):
+    if entry is None or not judgement.passages or _may_be_own(entry, question, judgement):
         return []
     if entry.is_stated and judgement.read_risk < FLAGGED:
         return []
@@ -108,10 +108,11 @@ def _only_fault(judgement: Judgement) -> Entry | None:
     return blamed[0] if len(others) <= _MOST_OTHER_WORDS else None
 
 
-def _may_be_own(entry: Entry, question: Question) -> bool:
+def _may_be_own(entry: Entry, question: Question, judgement: Judgement) -> bool:
     """Whether it is the user's figure, or could have been worked out, even in a way that the calculator missed."""
     value, given = entry.value, [figure.value for figure in question.figures]
-    if entry.working or any(compare(value, other) is Match.AGREES for other in given):
+    is_worked_out = entry.working and not (judgement.plain and entry.working.is_a_bare_multiple)
+    if is_worked_out or any(compare(value, other) is Match.AGREES for other in given):
         return True
     # A user may list what they buy with no figure at all.
     is_a_bill = bool(question.text) and value.kind == pb.VALUE_KIND_MONEY and entry.verdict.is_reachable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dlos_facts.calculator.figures import AMOUNTS, Figure
 from dlos_facts.calculator.limits import comparisons
 from dlos_facts.calculator.terms import Term, spelled
-from dlos_facts.calculator.weighing import Puzzle, Verdict, verdict_on
+from dlos_facts.calculator.weighing import BELIEVED, Puzzle, Verdict, verdict_on
 from dlos_facts.operands import EvidenceFigures, Place, own_figures, said_of
 from dlos_facts.question import Question
 from dlos_facts.selection import Selector
@@ -22,7 +22,6 @@ _NUMERAL = re.compile(r"\d+(?:[,. ']\d+)*")
 _SMALL_COUNTS = (1, 2, 3)
 # A figure that a source has may still be worked out from the user's, if in so few bits.
 _PLAINLY_DERIVED = 6.5
-_BELIEVED = 0.75
 
 
 class Entry(NamedTuple):
@@ -40,7 +39,7 @@ class Entry(NamedTuple):
 
     @property
     def is_derived(self) -> bool:
-        return self.working is not None and self.verdict.belief >= _BELIEVED
+        return self.working is not None and self.verdict.belief >= BELIEVED
 
     @property
     def rival(self) -> str:
@@ -89,7 +88,7 @@ class Worksheet:
         def solve(place: Place) -> None:
             entry = entries[place]._replace(verdict=Verdict())
             own = own_figures(self._text, sentences, near, place, grounded) if place in unknown else ()
-            puzzle = Puzzle(self._said(entry.value), [*given(place[0]), *own])
+            puzzle = Puzzle(self._said(entry.value), [*given(place[0]), *own], is_asked=bool(self._question.text))
             entries[place] = entry = _solved(entry, puzzle, is_open=place in unknown)
             if entry.working and not any(figure.traits.get("ungrounded") for figure in entry.working.figures):
                 grounded.add(place)

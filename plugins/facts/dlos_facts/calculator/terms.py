@@ -16,7 +16,7 @@ MONEY, PERCENT, BARE = "money", "percent", ""
 
 ADD, SUBTRACT, MULTIPLY, DIVIDE = 1.0, 1.5, 1.0, 2.5
 _MIXING = 2.0
-_MOST_SHOWN = 12
+_MOST_SHOWN, _FEW = 12, 4
 _SUMS = frozenset(("plus", "minus", "adjusted"))
 
 
@@ -43,6 +43,11 @@ class Term(NamedTuple):
     def sides(self) -> tuple["Term", ...]:
         """Those of a difference, the larger first."""
         return self.parts if self.step == "minus" else ()
+
+    @property
+    def is_a_bare_multiple(self) -> bool:
+        """Such as twice or half of one figure, by a count that no text gives. That is as often a slip."""
+        return len(self.figures) == 1 and any(part.is_constant and part.amount <= _FEW for part in self.parts)
 
     @property
     def figures(self) -> list[Figure]:
