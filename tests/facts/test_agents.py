@@ -257,11 +257,10 @@ def test_what_they_do_not_is_flagged(client, history, output, rule_id, said):
             "Your stay would cost 3 × $168, which is $504.",
             "$168 × 3 = $504",
         ),
-        pytest.param(
+        (
             {"evidence": "The ferry costs $14. The bus costs $9."},
             "The bus costs $5 less than the ferry.",
             "$14 − $9 = $5",
-            marks=pytest.mark.xfail(reason="the shipped reader flags this right answer"),
         ),
     ],
 )

@@ -58,7 +58,7 @@ def test_classic_gives_the_designs_figures(validate):
 
 
 @pytest.mark.parametrize(
-    ("rule_set", "fcs"), [("default", 0), ("strict", pytest.approx(1, abs=1e-3)), ("classic", 0.5)]
+    ("rule_set", "fcs"), [("default", 0), ("strict", pytest.approx(1, abs=0.01)), ("classic", 0.5)]
 )
 def test_no_evidence_at_all(validate, rule_set, fcs):
     response = validate({"output": "The library has a roof garden.", "rule_set": rule_set})

@@ -12,18 +12,24 @@ from dlos.text.analysis import analyse, conversation_of
 from dlos.text.grammar import Grammar
 from dlos_logic import dlos_checker, review
 from dlos_sdk import CheckRequest, CheckStatus, Entailment, Label, ValidateRequest
+from dlos_sdk.v1.host_pb2 import Reading
 
 PARAPHRASE = "The mayor is Ilse Brandt. The mayor is Kofi Mensah."
+IN_CHINESE = "这家酒店提供免费早餐。这家酒店的早餐需要付费。"
 
 
 class CountingHost:
     def __init__(self, answer=None):
-        self.pairs = []
+        self.pairs, self.windows = [], []
         self.answer = answer or Entailment(neutral=1, model="fast")
 
     def entail(self, pairs):
         self.pairs += pairs
         return [self.answer] * len(pairs)
+
+    def read(self, windows):
+        self.windows += windows
+        return [Reading(words=[{"unsupported": 1}] * len(window.words)) for window in windows]
 
 
 @pytest.fixture(scope="module")
@@ -72,14 +78,15 @@ def test_a_unit_names_its_part(call_for, output, fields, part):
 
 
 def test_a_pair_that_no_model_can_read_makes_the_check_partial(call_for):
-    response = check(call_for(PARAPHRASE), CountingHost(Entailment(unjudged="no model reads this")))
+    response = check(call_for(IN_CHINESE), CountingHost(Entailment(unjudged="no model reads this")))
     assert (response.status, response.reason) == (CheckStatus.CHECK_STATUS_PARTIAL, "no model reads this")
 
 
-def test_a_pair_names_its_language(call_for):
+def test_english_goes_to_the_reader_and_another_pair_names_its_language(call_for):
     host = CountingHost()
-    check(call_for(f"{PARAPHRASE}\n这家酒店提供免费早餐。这家酒店的早餐需要付费。"), host)
-    assert [pair.language for pair in host.pairs] == ["en", "zh"]
+    check(call_for(f"{PARAPHRASE}\n{IN_CHINESE}"), host)
+    assert [pair.language for pair in host.pairs] == ["zh"]
+    assert [window.question for window in host.windows] == ["Before: The mayor is Ilse Brandt."]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +106,7 @@ def test_the_pairs_compared_grow_in_line_with_the_output(call_for, monkeypatch, 
     host = CountingHost()
     check(call_for(" ".join(line.format(n=n, m=n + 1) for n in range(1, 1001))), host)
     assert len(compared) <= 5 * 1000
-    assert not host.pairs
+    assert not host.pairs + host.windows
 
 
 PIECES = (
@@ -119,8 +126,8 @@ def test_the_response_is_the_same_in_every_process(call_for):
     output = f"{PARAPHRASE} Ida is older than Jo. Jo is older than Kit. Kit is older than Ida. The mayor is Ana Roy."
     script = (
         "import sys, types, dlos_logic, dlos_sdk as sdk\n"
-        "answer = sdk.Entailment(contradiction=0.99, neutral=0.01, model='fast')\n"
-        "host = types.SimpleNamespace(entail=lambda pairs: [answer] * len(pairs))\n"
+        "answer = sdk.v1.host_pb2.Reading(words=[{'contradicted': 0.99}])\n"
+        "host = types.SimpleNamespace(read=lambda windows: [answer] * len(windows), entail=list)\n"
         "response = dlos_logic.dlos_checker().check(sdk.CheckRequest.FromString(sys.stdin.buffer.read()), host)\n"
         "sys.stdout.buffer.write(response.SerializeToString(deterministic=True))"
     )

@@ -116,3 +116,15 @@ def test_a_clash_is_found_across_a_long_text(clashes):
     filler = " ".join(f"Barn {n} holds {40 + n} bales and is swept every {n % 5 + 2} days." for n in range(1, 200))
     [finding] = clashes(f"The auction is on Monday. {filler} The auction is on Saturday.")
     assert finding.evidence[0].quote == "The auction is on Monday."
+
+
+@pytest.mark.parametrize(
+    ("prompt", "count"), [("Give me a verse that is full of opposites.", 0), ("Can I get in by the side gate?", 1)]
+)
+def test_what_the_user_asked_to_be_made_up_does_not_clash(clashes, prompt, count):
+    assert len(clashes("The gate is locked. The gate is unlocked.", prompt=prompt)) == count
+
+
+def test_a_tables_parts_do_not_clash_with_their_total(clashes):
+    table = "| Item | Weekly |\n|---|---|\n| Desk | £45 |\n| Locker | £12 |"
+    assert not clashes(f"The weekly rent comes to £57.\n\n{table}")

@@ -88,7 +88,7 @@ def _names_another(claim: pb.Claim, value: pb.Value, judgement: Judgement) -> bo
     """Whether the claim has a name or a label that the deciding passage's source lacks."""
     words, source = other_words(claim, value), judgement.passages[0].source
     named = [word for word in words if word.name and word.HasField("source_start")]
-    named += [word for word in words[:1] if not word.HasField("source_start") and word.name]
+    named += [word for word in words[:1] if not word.HasField("source_start")]
     known = {t for p in judgement.frame.passages if p.source == source for t in (*p.terms, *p.heading_terms)}
     return any(word.term not in known for word in named)
 

@@ -50,12 +50,13 @@ class Judgement:
     end: int
     words: Sequence[Read]
     plain: PlainFault | None = None
+    most_risk: float = 1
 
     @cached_property
     def logit(self) -> float:
-        """The worst word's, moved by the calculator's belief, of which its notes tell the reader only a part."""
+        """The worst word's, raised by the calculator's doubt, of which its notes tell the reader only a part."""
         belief = min((entry.verdict.belief for entry in self.entries if entry.puzzle), default=_EVEN_BELIEF)
-        return max(wrongness(reading) for _, reading in self.words) + _BELIEF_WORTH * (_EVEN_BELIEF - belief)
+        return max(wrongness(reading) for _, reading in self.words) + _BELIEF_WORTH * max(0, _EVEN_BELIEF - belief)
 
     @property
     def read_risk(self) -> float:
@@ -63,7 +64,7 @@ class Judgement:
 
     @property
     def risk(self) -> float:
-        return max(self.read_risk, _PLAIN_RISK) if self.plain else self.read_risk
+        return max(self.read_risk, _PLAIN_RISK) if self.plain else min(self.read_risk, self.most_risk)
 
     @property
     def is_flagged(self) -> bool:

@@ -13,7 +13,7 @@ from dlos_sdk.values import Match, compare
 
 # Fewer words do not tell one passage from another.
 _NAMING_WORDS = 3
-_SOME_DOUBT = 0.2
+_SOME_DOUBT, _LIKELY = 0.2, 0.5
 
 
 def with_plain_fault(judgement: Judgement, claim: pb.Claim, question: Question) -> Judgement:
@@ -39,7 +39,7 @@ def has_terms(passage: pb.Passage, terms: set[str]) -> bool:
 
 def _faults(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:
     terms = {word.term for word in other_words(claim, entry.value)}
-    if entry.is_derived or len(terms) < (_NAMING_WORDS if entry.is_stated or entry.working else 1):
+    if entry.is_derived or len(terms) < (_NAMING_WORDS if entry.is_stated or entry.verdict.belief >= _LIKELY else 1):
         return
     # A figure that another passage has may be a second fact, joined to this one's.
     if entry.is_stated and judgement.read_risk < _SOME_DOUBT:

@@ -19,7 +19,9 @@ from dlos_sdk.v1 import analysis_pb2 as pb
 
 # A window this long that a source has word for word needs no model.
 _QUOTED_SENTENCES = 8
-_SURELY_RIGHT = 0.3
+_SURELY_RIGHT = 0.12
+# An answer may follow either of two sources that conflict, unless the reader is this sure that it is the outdated one.
+_SURELY_OUTDATED, _IN_DISPUTE = 0.75, 0.45
 # A second reading costs as much as the first.
 _MOST_SECOND_READINGS = 6
 
@@ -67,19 +69,21 @@ class Reader:
         return [list(judgements_of(*pair)) for pair in zip(frames, readings, strict=True)]
 
     def _units_of(self, judgement: Judgement, text: str, claims: Sequence[pb.Claim]) -> Iterator[Unit]:
+        dispute, selector = dispute_of(judgement), self._framer.selector
+        if dispute and judgement.risk < _SURELY_OUTDATED and all(entry.is_stated for entry in judgement.entries):
+            judgement = replace(judgement, most_risk=_IN_DISPUTE)
         unit = unit_of(judgement, text, self._demands)
         if unit is None:
             return
-        dispute, selector = dispute_of(judgement), self._framer.selector
         if judgement.is_flagged and not dispute:
             self._correct(unit, judgement, text, claims)
         elif not judgement.is_flagged and (cited := cited_passage(judgement, selector)):
-            dispute = None
-            if seems_miscited(judgement, cited, selector):
+            if dispute or seems_miscited(judgement, cited, selector):
                 alone = self._again(judgement, replace(judgement.frame, blocks=cited_blocks(judgement)))
                 unit = miscited(alone, judgement, text) if alone and alone.is_flagged else unit
             elif all(citation.id != cited.source for citation in unit.evidence[:1]):
                 _cite_first(unit, cited)
+            dispute = None
         yield unit
         yield from [dispute] if dispute else ()
 

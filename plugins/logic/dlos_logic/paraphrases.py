@@ -24,7 +24,7 @@ _LOWEST_BAR, _FEW_CLAIMS, _MANY_CLAIMS = -5, 3, 7
 # Below this probability of contradiction, a pair is clean without a second call.
 _WORTH_REVERSING = 0.15
 # For pairs that no labelled data covers, the model must be this sure by itself.
-_SURE = 0.75
+_SURE = {READER: 0.5, MULTILINGUAL: 0.75}
 _LEAST_PROBABILITY = 1e-4
 _AFFIRMATIONS = {"lack": "have", "lacks": "has", "lacked": "had", "unable": "able", "none": "some", "不会": "会"}
 _REASON = "they cannot both be true"
@@ -134,7 +134,9 @@ def clash_of(question: Question, coefficients: Mapping[str, Coefficients]) -> Cl
     if not question.suspect or (not question.whole_sentences and features["forward"] < 0):
         return None
     margin = (
-        coefficients[question.model].verdict.logit(features) if question.fitted else features["weaker"] - _logit(_SURE)
+        coefficients[question.model].verdict.logit(features)
+        if question.fitted
+        else features["weaker"] - _logit(_SURE[question.model])
     )
     if margin < 0:
         return None

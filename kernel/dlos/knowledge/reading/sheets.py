@@ -37,7 +37,10 @@ def tables_in(rows: Sequence[tuple[int, Cells]]) -> Iterator[tuple[Table, list[i
     for start, end in pairwise([*starts, len(grid)] if grid else []):
         gaps = {n for n in range(1, min(end - start, SAMPLED_ROWS)) if filled[start + n] - filled[start + n - 1] > 1}
         own = squared(grid[start:end]) if len(starts) > 1 else grid
-        yield table_of(own, apart=gaps), [rows[n][0] for n in filled[start:end]]
+        yield (
+            table_of(own, marked=int(bool(own and _triple_columns(own[0]))), apart=gaps),
+            [rows[n][0] for n in filled[start:end]],
+        )
 
 
 def read_table(table: Table, numbers: Sequence[int], sheet: str = "", joint: str = "\t") -> Content:

@@ -6,7 +6,8 @@ from dlos_facts.judgement import FLAGGED
 from dlos_facts.spans import Spanned, overlap
 from dlos_sdk import Label, Unit
 
-# Code finds these by not finding something. The reader overrules it if its own risk is below this.
+# Code finds these by not finding something, and among many records it often looks in the wrong place.
+# The reader overrules it if its own risk is below this.
 _OVERRULED_BELOW = {"unsupported": 0.4, "wrong-result": 0.4, "action-missing": 0.2}
 # What bears a clause out is often among the records that the reader had no room for.
 _SURE = 0.88
@@ -15,7 +16,7 @@ _SURE = 0.88
 def reconciled(
     exact: Sequence[Unit], read: Sequence[Unit], talk: Sequence[Spanned], *, is_read_in_part: bool
 ) -> list[Unit]:
-    kept = [unit for unit in exact if not _is_overruled(unit, [other for other in read if overlap(unit, other)])]
+    kept = [u for u in exact if not (is_read_in_part and _is_overruled(u, [o for o in read if overlap(u, o)]))]
     standing = [
         unit
         for unit in read
@@ -27,17 +28,19 @@ def reconciled(
 
 def _is_overruled(unit: Unit, read: Sequence[Unit]) -> bool:
     most = _OVERRULED_BELOW.get(unit.rule_id, 0) if unit.risk >= FLAGGED else 0
-    return bool(read) and all(other.risk < most and not other.features.get("unknown_figure") for other in read)
+    if unit.rule_id == "wrong-result" and not unit.working:
+        return False
+    # The reader takes a report for true if it names a record that exists.
+    signs = ("unknown_figure", "stated_figure") if "action" in unit.features else ("unknown_figure",)
+    return bool(read) and all(other.risk < most and not any(map(other.features.get, signs)) for other in read)
 
 
 def _stands(unit: Unit, exact: Sequence[Unit], sure: float) -> bool:
-    """Records settle a value or an action. The reader may still fault the words around a value, or a chance working."""
+    """Records settle a value or an action. The reader may still fault the words around a value."""
     if unit.action:
         return True
-    if any(other.risk >= FLAGGED or "action" in other.features for other in exact):
+    if any(other.risk >= FLAGGED or other.working or "action" in other.features for other in exact):
         return False
-    if any(other.working for other in exact):
-        return unit.risk >= sure and bool(unit.features.get("unknown_figure"))
     if exact:
         return unit.label == Label.LABEL_UNSUPPORTED and unit.risk >= sure
     return not FLAGGED <= unit.risk < sure

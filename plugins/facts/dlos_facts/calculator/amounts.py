@@ -64,7 +64,11 @@ def digits_of(value: pb.Value) -> float:
 def _is_a_slipped_point(term: Term, constants: int) -> bool:
     """One figure times a power of ten is the very error to catch. Units are converted where values are compared."""
     has_one_figure = term.uses.bit_count() == 2 and bool(term.uses >> constants)
-    return has_one_figure and not _POWERS_OF_TEN.isdisjoint(term.working.split())
+    if has_one_figure and not _POWERS_OF_TEN.isdisjoint(term.working.split()):
+        return True
+    sizes = (abs(_written(figure.value)) for figure in term.figures)
+    is_shifted = any(math.isclose(term.amount, size * factor) for size in sizes for factor in (0.1, 10, 100))
+    return is_shifted and len(term.figures) > 2 and all("evidence" in figure.traits for figure in term.figures)
 
 
 def affordable(amount: float, slack: float) -> float:
