@@ -131,7 +131,8 @@ def ask(questions: Sequence[Question], host: Host) -> None:
 def clash_of(question: Question, coefficients: Mapping[str, Coefficients]) -> Clash | None:
     features = question.features
     # Short claims that are worded alike always look doubtful, so there the model must agree by itself.
-    if not question.suspect or (not question.whole_sentences and features["forward"] < 0):
+    must_agree = not question.whole_sentences and not (question.denies and question.model == READER)
+    if not question.suspect or (must_agree and features["forward"] < 0):
         return None
     margin = (
         coefficients[question.model].verdict.logit(features)
