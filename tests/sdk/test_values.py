@@ -1,6 +1,6 @@
 import pytest
 
-from dlos.knowledge.reading.sheets import read_sheet
+from dlos.knowledge.reading.separated import read_csv
 from dlos.text.passages import read_passages
 from dlos.text.values import find_values
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE
@@ -160,8 +160,8 @@ def table(scale):
         ("90 kr", ["NOK 90", "90 DKK"], ["90 zł"]),
         ("version 4.20", ["4.20", "v4.20"], ["version 4.2"]),
         (table("thousands"), ["$7.3 million", "7,310 thousand", "$7,310"], ["$7.3 billion", table("millions")]),
-        (read_sheet("name;weight kg\nFlour;2,750").chunks[0].text, ["2.75 kg", "2750 kg"], ["275 kg"]),
-        (read_sheet('name,weight kg\nFlour,"2,750"').chunks[0].text, ["2750 kg"], ["2.75 kg"]),
+        (read_csv("name;weight kg\nFlour;2,750").chunks[0].text, ["2.75 kg", "2750 kg"], ["275 kg"]),
+        (read_csv('name,weight kg\nFlour,"2,750"').chunks[0].text, ["2750 kg"], ["2.75 kg"]),
     ],
 )
 def test_value_carries_what_its_surroundings_say(stated, agreeing, differing):

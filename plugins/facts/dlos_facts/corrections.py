@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from math import isclose
 from typing import NamedTuple
 
 from dlos_facts.blocks import is_document
@@ -23,6 +25,7 @@ _MOST_OTHER_WORDS = 2
 _MOST_FACTOR = 30
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
+_POINTERS = frozenset(("this", "that", "these", "those"))
 _WORD, _PHRASE_END = re.compile(r"\S+"), re.compile(r"[,;:.](?: |$)|$")
 # In the reader's logits. A qualifier's words score about 4.
 _SAID_TOO = 1.0
@@ -50,11 +53,14 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     is_denying = _NEGATION in passage.terms and _NEGATION not in judgement.sentence.terms
     if claim is None or is_denying or not is_document(passage) or _names_another(claim, value, judgement):
         return []
+    if _is_taken_up(passage, judgement.frame.passages):
+        return []
     terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
     if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
         return []
     options = {option.text: option for option in _options(judgement, text, value, passage)}
-    return list(options.values()) if len(options) <= _MOST_OPTIONS else []
+    is_a_sum = any(_differs_by_a_figure(value, each.stated, judgement.frame.passages) for each in options.values())
+    return list(options.values()) if len(options) <= _MOST_OPTIONS and not is_a_sum else []
 
 
 def is_unqualified(option: Option, host: Host) -> bool:
@@ -82,6 +88,18 @@ def is_unqualified(option: Option, host: Host) -> bool:
         for word, read in zip(words, reading.words, strict=True)
         if any(start <= word.start() < end for start, end in own)
     )
+
+
+def _is_taken_up(passage: pb.Passage, passages: Sequence[pb.Passage]) -> bool:
+    """Whether the next sentence points back at it, as one does that says when or for whom it holds."""
+    following = (other for one, other in pairwise(passages) if one is passage and other.source == passage.source)
+    return any(not _POINTERS.isdisjoint(other.terms) for other in following)
+
+
+def _differs_by_a_figure(value: pb.Value, stated: pb.Value, passages: Sequence[pb.Passage]) -> bool:
+    """A price may include a fee that was not read as money."""
+    sizes = (each.written or each.amount for passage in passages for each in passage.values if each != stated)
+    return value.kind == pb.VALUE_KIND_MONEY and any(isclose(abs(value.amount - stated.amount), s) for s in sizes)
 
 
 def _names_another(claim: pb.Claim, value: pb.Value, judgement: Judgement) -> bool:
