@@ -56,7 +56,7 @@ def test_a_figure_is_held_against_the_parts_that_the_answer_shows(output, note):
 
 
 def test_two_figures_do_not_rest_on_each_other():
-    entries = framed("The fee is $37.19, and twice that is $74.38.").entries
+    entries = framed("The fee is $37.19, and twice that is $74.38.", "And for both?").entries
     assert (entries[0].note, entries[-1].working.figures[0].text) == ("[?]", "$37.19")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import isclose
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from dlos_sdk.values import Match, compare, sort_of
 
 _MOST_OPTIONS = 4
 _MOST_OTHER_WORDS = 2
-_MOST_FACTOR = 30
+_MOST_FACTOR, _SHORT_TERM = 30, 3
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
 _POINTERS = frozenset(("this", "that", "these", "those"))
@@ -53,7 +53,8 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     is_denying = _NEGATION in passage.terms and _NEGATION not in judgement.sentence.terms
     if claim is None or is_denying or not is_document(passage) or _names_another(claim, value, judgement):
         return []
-    if _is_taken_up(passage, judgement.frame.passages):
+    said = {*question.terms, *(term for sentence in judgement.frame.sentences for term in sentence.terms)}
+    if _is_taken_up(passage, judgement.frame.passages) or _opens_otherwise(passage, said):
         return []
     terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
     if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
@@ -94,6 +95,12 @@ def _is_taken_up(passage: pb.Passage, passages: Sequence[pb.Passage]) -> bool:
     """Whether the next sentence points back at it, as one does that says when or for whom it holds."""
     following = (other for one, other in pairwise(passages) if one is passage and other.source == passage.source)
     return any(not _POINTERS.isdisjoint(other.terms) for other in following)
+
+
+def _opens_otherwise(passage: pb.Passage, said: set[str]) -> bool:
+    """Whether it opens with a phrase of its own, which may set a time or a case. The reader often overlooks one."""
+    words = (term for term in passage.terms if len(term) > _SHORT_TERM)
+    return not passage.HasField("field") and len(list(takewhile(lambda term: term not in said, words))) > 1
 
 
 def _differs_by_a_figure(value: pb.Value, stated: pb.Value, passages: Sequence[pb.Passage]) -> bool:
@@ -163,4 +170,5 @@ def _with(frame: Frame, text: str, value: pb.Value, spelling: str) -> Frame:
     while after < len(frame.words) and frame.words[after].start == frame.words[after].end:
         after += 1
     new = [Word(word, start, end) for word in (text[start : value.start] + spelling + text[value.end : end]).split()]
-    return replace(frame, words=[*frame.words[: own[0]], *new, *frame.words[after:]])
+    entries = [entry for entry in frame.entries if entry.value != value]
+    return replace(frame, words=[*frame.words[: own[0]], *new, *frame.words[after:]], entries=entries)
