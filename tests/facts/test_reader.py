@@ -55,6 +55,10 @@ def test_it_knows_what_a_claim_is(client, prompt, output, sound):
     assert (response.decision == Decision.DECISION_PASS) is sound, response
 
 
+def test_a_dose_that_is_a_thousand_times_too_large_is_flagged(client):
+    assert rule_ids(client.validate("Give 250 ml at night.", evidence=["Give 0,250 ml at night."])) == ["contradicted"]
+
+
 def test_strict_wants_evidence_for_general_advice_too(client):
     output = "A swim costs £6. Drinking plenty of water helps you recover after exercise."
     assert [claim.quote for claim in client.validate(output, evidence=POOL).claims] == ["A swim costs £6."]

@@ -55,7 +55,8 @@ class Judgement:
     @cached_property
     def logit(self) -> float:
         """The worst word's, raised by the calculator's doubt, of which its notes tell the reader only a part."""
-        belief = min((entry.verdict.belief for entry in self.entries if entry.puzzle), default=_EVEN_BELIEF)
+        entries = () if self.sentence.code else self.entries
+        belief = min((entry.verdict.belief for entry in entries if entry.puzzle), default=_EVEN_BELIEF)
         return max(wrongness(reading) for _, reading in self.words) + _BELIEF_WORTH * max(0, _EVEN_BELIEF - belief)
 
     @property

@@ -39,7 +39,8 @@ def has_terms(passage: pb.Passage, terms: set[str]) -> bool:
 
 def _faults(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:
     terms = {word.term for word in other_words(claim, entry.value)}
-    if entry.is_derived or len(terms) < (_NAMING_WORDS if entry.is_stated or entry.verdict.belief >= _LIKELY else 1):
+    has_grounds = entry.is_stated or (entry.working and entry.verdict.belief >= _LIKELY)
+    if entry.is_derived or len(terms) < (_NAMING_WORDS if has_grounds else 1):
         return
     # A figure that another passage has may be a second fact, joined to this one's.
     if entry.is_stated and judgement.read_risk < _SOME_DOUBT:
