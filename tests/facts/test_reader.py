@@ -104,6 +104,7 @@ def test_a_typed_passage_overrules_nothing_and_supplies_no_value(client):
         ("A swim costs £6 on Sundays.", "", "A swim costs £9.", None),
         ("A swim costs £6. This holds for juniors alone.", "", "A swim costs £9.", None),
         ("A swim costs £6. A towel is three pounds more.", "", "A swim costs £9.", None),
+        ("A swim costs nothing if the day's spending passes £40.", "", "A swim costs £9.", None),
         ("For club members, a swim costs £6.", "", "A swim costs £9.", None),
         (
             "Lanes are held for 25 minutes.",

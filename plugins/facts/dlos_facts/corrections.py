@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from math import isclose
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     if claim is None or is_denying or not is_document(passage) or _names_another(claim, value, judgement):
         return []
     said = {*question.terms, *(term for sentence in judgement.frame.sentences for term in sentence.terms)}
-    if _is_taken_up(passage, judgement.frame.passages) or _opens_otherwise(passage, said):
+    if _is_taken_up(passage, judgement.frame.passages) or _leads_up_otherwise(passage, value, said):
         return []
     terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
     if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
@@ -97,10 +97,11 @@ def _is_taken_up(passage: pb.Passage, passages: Sequence[pb.Passage]) -> bool:
     return any(not _POINTERS.isdisjoint(other.terms) for other in following)
 
 
-def _opens_otherwise(passage: pb.Passage, said: set[str]) -> bool:
-    """Whether it opens with a phrase of its own, which may set a time or a case. The reader often overlooks one."""
-    words = (term for term in passage.terms if len(term) > _SHORT_TERM)
-    return not passage.HasField("field") and len(list(takewhile(lambda term: term not in said, words))) > 1
+def _leads_up_otherwise(passage: pb.Passage, value: pb.Value, said: set[str]) -> bool:
+    """Whether words of its own lead up to its value. They may set a time or a case, which the reader can overlook."""
+    first = min((each.first_word for each in passage.values if sort_of(each) == sort_of(value)), default=0)
+    own = [term for term in passage.terms[:first] if len(term) > _SHORT_TERM and term not in said]
+    return not passage.HasField("field") and len(own) > 1
 
 
 def _differs_by_a_figure(value: pb.Value, stated: pb.Value, passages: Sequence[pb.Passage]) -> bool:
