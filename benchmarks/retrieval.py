@@ -57,7 +57,7 @@ class _Watching(Judge):
     def units(self, passages: Sequence[Passage], *, needs_evidence: bool = True) -> list[Unit]:
         framer = Framer(question_of(self._call), passages, EVIDENCE_WORDS[FAST])
         for frame in framer.frames(self._call.request.output, self.sentences, 0, len(self.sentences)):
-            self.shown += (p for block in frame.blocks for p in block.passages if p.HasField("place"))
+            self.shown += (p for p in frame.passages if p.HasField("place"))
         return []
 
 

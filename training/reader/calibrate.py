@@ -22,7 +22,7 @@ def passage_counts(example: Example, judgements: list[Judgement]) -> tuple[int, 
     """For its wrong place: whether it has a deciding passage, whether that was read, and whether it is cited first."""
     for stretch in (each for each in example.stretches if each.anchor and not each.allowed & Allowed.SOUND):
         for judgement in (each for each in judgements if each.start <= stretch.start < each.end):
-            read = [passage for block in judgement.frame.blocks for passage in block.passages]
+            read = judgement.frame.passages
             right = [read[number] for number in deciding(judgement.frame, stretch.anchor)]
             in_evidence = any(stretch.anchor in each.text for each in example.request.evidence)
             if in_evidence and judgement.is_flagged:

@@ -89,8 +89,7 @@ def load_tokenizer(path: Path) -> ReaderTokenizer:
 def deciding(frame: Frame, anchor: str) -> list[int]:
     """The passages that hold an anchor, numbered through the frame's blocks."""
     wanted = " ".join(_LETTERS.findall(anchor.casefold()))
-    passages = (passage for block in frame.blocks for passage in block.passages)
-    texts = (" ".join(_LETTERS.findall((passage.quote or passage.text).casefold())) for passage in passages)
+    texts = (" ".join(_LETTERS.findall((passage.quote or passage.text).casefold())) for passage in frame.passages)
     return [number for number, text in enumerate(texts) if wanted in text] if wanted else []
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from dlos_facts.calculator.weighing import EVEN_BELIEF
 from dlos_facts.framing import Frame, Word
 from dlos_facts.spans import overlap
 from dlos_facts.worksheet import Entry
@@ -23,7 +24,7 @@ FLAGGED = 0.5
 _FITTED: dict[str, float] = json.loads(CALIBRATION.read_bytes())
 _LEAST = 1e-6
 _PLAIN_RISK = 0.9
-_BELIEF_WORTH, _EVEN_BELIEF = 4, 0.55
+_BELIEF_WORTH = 4
 # The words at fault are those whose logit is this near to the worst one's.
 _AS_BAD = 1.5
 _MOST_PASSAGES, _LEAST_ATTENTION = 3, 0.25
@@ -56,8 +57,8 @@ class Judgement:
     def logit(self) -> float:
         """The worst word's, raised by the calculator's doubt, of which its notes tell the reader only a part."""
         entries = () if self.sentence.code else self.entries
-        belief = min((entry.verdict.belief for entry in entries if entry.puzzle), default=_EVEN_BELIEF)
-        return max(wrongness(reading) for _, reading in self.words) + _BELIEF_WORTH * max(0, _EVEN_BELIEF - belief)
+        belief = min((entry.verdict.belief for entry in entries if entry.puzzle), default=EVEN_BELIEF)
+        return max(wrongness(reading) for _, reading in self.words) + _BELIEF_WORTH * max(0, EVEN_BELIEF - belief)
 
     @property
     def read_risk(self) -> float:

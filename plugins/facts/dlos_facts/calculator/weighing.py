@@ -20,10 +20,10 @@ from dlos_sdk.values import ends
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 WEIGHTS_VERSION = hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:8]
-BELIEVED = 0.75
+BELIEVED, EVEN_BELIEF = 0.75, 0.55
 
 _FITTED: dict[str, float] = json.loads(WEIGHTS.read_bytes())
-_MOST_LOGIT, _EVEN = 30, 0.55
+_MOST_LOGIT = 30
 _POSSIBLE, _DOUBTED, _WORTH_SHOWING = 0.35, 0.15, 0.4
 
 
@@ -37,13 +37,15 @@ class Puzzle(NamedTuple):
 
     def candidates(self) -> tuple[list[tuple[Term, Traits]], list[tuple[Term, Traits]]]:
         """The workings that come to the figure, and their rivals."""
-        own, rivals = moment_workings(self.target.value, self.figures)
-        if self.target.value.kind in AMOUNTS:
-            own, rivals = (a + b for a, b in zip((own, rivals), amount_workings(*self[:3]), strict=True))
+        target, figures = self.target, self.figures
+        own, rivals = moment_workings(target.value, figures)
+        if target.value.kind in AMOUNTS:
+            fitting, near = amount_workings(target, figures, self.most)
+            own, rivals = own + fitting, rivals + near
         own = [term for term in own if term.cost < self.most]
         return (
-            [(t, working_traits(t, *self[:2]) | match_traits(t, self.target, len(own))) for t in own],
-            [(t, working_traits(t, *self[:2]) | rival_traits(t)) for t in rivals],
+            [(t, working_traits(t, target, figures) | match_traits(t, target, len(own))) for t in own],
+            [(t, working_traits(t, target, figures) | rival_traits(t)) for t in rivals],
         )
 
 
@@ -69,7 +71,7 @@ def verdict_on(puzzle: Puzzle) -> Verdict:
     odds = _odds(figure_traits(puzzle.target)) * (1 + own) / (1 + other)
     belief = odds / (1 + odds)
     if working and working.is_a_bare_multiple:
-        belief = min(belief, _EVEN if puzzle.is_asked else _DOUBTED)
+        belief = min(belief, EVEN_BELIEF if puzzle.is_asked else _DOUBTED)
     return Verdict(belief, working if belief >= _POSSIBLE else None, rival if belief < _DOUBTED else None, own > 0)
 
 
