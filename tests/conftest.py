@@ -1,4 +1,7 @@
-"""The tests run the real server with the real models. The first run downloads them."""
+"""The tests run the real server with the real models. The first run downloads them.
+
+A server takes over a gigabyte, so one that a folder shares has package scope, and ends with that folder.
+"""
 
 import os
 import time

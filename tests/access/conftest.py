@@ -112,7 +112,7 @@ def open_site(start_server, plugin_env):
     return start
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="package", params=["sqlite", "postgresql"])
 def site(request, open_site, upstream):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
     site = open_site(url, f'proxy.upstream = "{upstream.url}"\n{SOURCE}url = "{upstream.url}"', **RULES)

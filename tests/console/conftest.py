@@ -69,7 +69,7 @@ def llm():
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(start_server, llm):
     config = f'access.keys = "required"\n[llm]\nmodel = "small"\nbase_url = "{llm.url}"'
     with start_server(config, default='rewriter = "repair"', **RULES) as server:
@@ -81,7 +81,7 @@ def site(start_server, llm):
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def chromium(lacking):
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         lacking("Chromium is not on PATH")

@@ -52,7 +52,7 @@ def provider():
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def hotel(start_server, provider):
     """It proxies the stand-in, and has it rewrite only under the rule set `rewriting`."""
     config = f"""

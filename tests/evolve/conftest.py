@@ -62,7 +62,7 @@ def puppet_rules():
     return PUPPET
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def puppet_server(start_server):
     triggers = {
         "counted": PUPPET + "[evolve]\nafter_labels = 120\napply = true",

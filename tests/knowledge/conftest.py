@@ -32,12 +32,12 @@ def outside():
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def sqlite_shop(start_server, outside):
     yield from open_shop(start_server, outside, None)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def postgres_shop(start_server, outside, postgres):
     yield from open_shop(start_server, outside, postgres.new_database())
 

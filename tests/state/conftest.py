@@ -6,7 +6,7 @@ import pytest
 EXAMPLE = Path(__file__).parents[2] / "examples/airline.toml"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def airline(start_server):
     """The example's rule set, and others that the tests name."""
     with start_server(
