@@ -14,6 +14,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from benchmarks.retrieval import holds, probing
@@ -25,7 +26,7 @@ _PLANS = (
 )
 _REGIONS = ("Austria", "Belgium", "Denmark", "Ireland", "Portugal", "Spain")
 _ROOMS = ("Attic studio", "Garden room", "Harbour suite", "Library room", "Loft apartment", "Terrace room")
-_YEARS = (2025, 2026)
+_YEARS = (date.today().year - 1, date.today().year)
 
 
 @dataclass(frozen=True)

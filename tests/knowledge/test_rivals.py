@@ -1,6 +1,7 @@
 """Alike documents in a real collection. Every vector is the same, so no model is loaded."""
 
 from contextlib import closing
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from dlos.knowledge.subjects import Subject
 
 VECTOR = np.full(4, 0.5, "<f4").tobytes()
 FEE = "The monthly fee is ${}, and is billed in advance."
-YEARS = {"terms-2025.md": FEE.format(11), "terms-2026.md": FEE.format(22)}
+NOW, SOON = date.today().year, date.today() + timedelta(days=2)
+YEARS = {f"terms-{NOW - 1}.md": FEE.format(11), f"terms-{NOW}.md": FEE.format(22)}
+AHEAD = {f"terms-{NOW}.md": FEE.format(11), f"terms-{NOW + 1}.md": FEE.format(22)}
 PLANS = {"a.md": f"# Alder plan\n{FEE.format(11)}", "b.md": f"# Birch plan\n{FEE.format(22)}"}
 
 
@@ -47,10 +50,17 @@ def shown(tmp_path):
         ({"home-plus.md": FEE.format(11), "home.md": FEE.format(22)}, "how much is home?", [22]),
         ({"office-50.md": FEE.format(11), "office-100.md": FEE.format(22)}, "how much is office 100?", [22]),
         (YEARS, "I was wondering how much it is", [22]),
-        (YEARS, "What was it in 2025?", [11]),
+        (YEARS, f"What was it in {NOW - 1}?", [11]),
         (YEARS, "What was it last year?", [11]),
         (YEARS, "Has it changed?", [11, 22]),
         (YEARS, "My son was born in 2012. What does he pay?", [22]),
+        (AHEAD, "How much is it?", [11]),
+        (AHEAD, "What will it be next year?", [22]),
+        (AHEAD, f"And in {NOW + 1}?", [22]),
+        (AHEAD, "Is it going up?", [11, 22]),
+        (AHEAD, f"How much is it now, and in {NOW + 1}?", [11, 22]),
+        ({"terms.md": FEE.format(11), f"terms-{NOW + 1}.md": FEE.format(22)}, "How much is it?", [11]),
+        ({"a.md": f"# Fees\n{FEE.format(11)}", "b.md": f"# Fees\nValid from {SOON}. {FEE.format(22)}"}, "", [11]),
         ({"archive/fees.md": FEE.format(11), "fees.md": FEE.format(22)}, "How much is it?", [22]),
         ({f"{n}x.md": f"# Fees\nValid from May {2024 + n}. {FEE.format(11 * n)}" for n in (1, 2)}, "", [22]),
         ({f"fees-{2024 + n}.csv": f"item,monthly fee\nRouter,${11 * n}" for n in (1, 2)}, "The router?", [22]),
@@ -64,7 +74,7 @@ def test_only_what_the_conversation_is_about_is_shown(shown, documents, question
 
 
 def test_the_year_in_which_somebody_joined_rules_out_no_edition(shown):
-    assert "$22" in shown(YEARS, "The monthly fee is $22.", "I joined in 2025. What do I pay?")
+    assert "$22" in shown(YEARS, "The monthly fee is $22.", f"I joined in {NOW - 1}. What do I pay?")
 
 
 def test_a_passage_is_read_with_what_only_its_path_says(shown):

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -42,7 +43,7 @@ class Opened:
     def chosen(self, search: Search, subject: Subject, said: Sequence[str], hits: Sequence[Hit]) -> Chosen:
         """What a claim is judged by. `said` is the claim, and then what came before it."""
         self.snapshot.foresee(hit.id for hit in hits[:COMPARED])
-        load, mentions = cache(self.excerpt), Mentions(said)
+        load, mentions = cache(self.excerpt), Mentions(said, date.today())
         hits = without_rivals(mentions, hits, load, search.openings)
         self.snapshot.foresee(within_reach(hits))
         chosen = choose(subject, hits, load)

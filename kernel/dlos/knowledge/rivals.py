@@ -1,13 +1,14 @@
 """Among documents and sections that are much alike, finds those that a claim is not about.
 
 Twenty plans have the same sentences with other figures, and so have two years' terms. Only their labels differ: the
-file's path and the headings. A passage is set aside where its like has a label that the conversation names, or is its
-later edition.
+file's path and the headings. A passage is set aside where its like has a label that the conversation names, or is the
+edition that holds today.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cache, lru_cache
 from typing import Self
 
@@ -15,6 +16,7 @@ from dlos.knowledge.chunk import Chunk, index_terms
 from dlos.knowledge.excerpts import Excerpt
 from dlos.knowledge.names import LISTS
 from dlos.knowledge.search import Hit
+from dlos.text.values import find_values
 
 # Shares of their words, figures aside, that two texts have in common.
 _ALIKE, _REWORDED = 0.5, 0.3
@@ -22,13 +24,15 @@ COMPARED = 40
 _TITLE_WORDS = 12
 
 _YEAR = re.compile(r"(?<![\d$€£¥.,])(?:19[89]|20\d)\d(?![.,]?\d)")
-_DATED = re.compile(rf"\b(?:{'|'.join(LISTS['dating'].split())})\b[^.!?\n]{{0,30}}?({_YEAR.pattern})", re.IGNORECASE)
+_DATED = re.compile(
+    rf"\b(?:{'|'.join(LISTS['dating'].split())})\b[^.!?\n]{{0,30}}?{_YEAR.pattern}(?:-\d\d-\d\d)?", re.IGNORECASE
+)
 _NUMBERED = re.compile(r"\b([^\W\d]{1,30}) (\d{1,4})\b(?![.,]\d)")
 _JOINTS = re.compile(r"[_./-]+")
 _REPLACED, _EDITION = (frozenset(index_terms(LISTS[name])) for name in ("replaced", "edition"))
-_PAST, _PRESENT, _LAST_YEAR, _PERSONAL = (
+_PAST, _PRESENT, _FUTURE, _LAST_YEAR, _NEXT_YEAR, _PERSONAL = (
     re.compile(rf"\b(?:{'|'.join(LISTS[name])})\b", re.IGNORECASE)
-    for name in ("past", "present", "last_year", "personal")
+    for name in ("past", "present", "future", "last_year", "next_year", "personal")
 )
 _WAS = re.compile(r"\b(?:was|were)\b")
 
@@ -39,25 +43,31 @@ class Label:
     """Its terms, without those that date it."""
     title: frozenset[str]
     """Those of them that its text shows. Two editions may have unlike file names."""
-    year: int
+    begins: date | None
     is_replaced: bool
+
+    @property
+    def year(self) -> int:
+        return self.begins.year if self.begins else 0
 
     @classmethod
     def of(cls, path: str, headings: Iterable[str], opening: str = "") -> Self:
         """`opening` is the start of the document, which may say from when it holds."""
         shown, filed = ". ".join(headings), _JOINTS.sub(" ", path.rpartition(".")[0])
-        years = _YEAR.findall(shown) or _YEAR.findall(filed) or _DATED.findall(opening)[:1]
+        dated = _DATED.findall(opening)[:1]
+        years = _YEAR.findall(shown) or _YEAR.findall(filed) or _YEAR.findall("".join(dated))
         own, other = (_terms(_undated(text)) for text in (shown, filed))
         is_replaced = not _REPLACED.isdisjoint(own | other)
         own, other = own - _REPLACED - _EDITION, other - _REPLACED - _EDITION
-        return cls(own | other, own or other, max(map(int, years), default=0), is_replaced)
+        begins = _first_day(max(map(int, years)), [*dated, shown]) if years else None
+        return cls(own | other, own or other, begins, is_replaced)
 
 
 class Mentions:
     """What a claim says, and then what was said before it, the nearest first."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = texts
+    def __init__(self, texts: Sequence[str], today: date) -> None:
+        self._texts, self._today = texts, today
         self._terms = list(map(_terms, texts))
 
     def prefers(self, one: Label, other: Label) -> bool:
@@ -80,25 +90,32 @@ class Mentions:
 
     def _prefers_edition(self, one: Label, other: Label) -> bool:
         is_dated = bool(one.year and other.year and one.year != other.year)
-        if one.is_replaced == other.is_replaced and not is_dated:
+        is_ahead, is_other_ahead = (bool(each.begins and each.begins > self._today) for each in (one, other))
+        if (one.is_replaced, is_ahead) == (other.is_replaced, is_other_ahead) and not is_dated:
             return False
         # "Retired" or "Old Town" may be a part of its name.
         if not is_dated and any(_REPLACED & terms for terms in self._terms):
             return False
-        is_later = other.is_replaced if one.is_replaced != other.is_replaced else one.year > other.year
-        editions = sorted((one.year, other.year))
+        own, others = ((not is_ahead, not one.is_replaced), (not is_other_ahead, not other.is_replaced))
+        holds = own > others if own != others else (one.year < other.year) == is_ahead
+        editions, current = sorted((one.year, other.year)), one.year if holds else other.year
         for text in self._texts:
             # For each year that it names, the last edition that had begun by then.
-            meant = {e for year in _YEAR.findall(text) for e in [e for e in editions if 0 < e <= int(year)][-1:]}
-            if _LAST_YEAR.search(text):
-                meant.add(editions[0] if editions[1] - editions[0] <= 1 else -1)
-            if meant - {editions[1]}:
+            meant = {e for year in self._years_in(text) for e in [e for e in editions if 0 < e <= year][-1:]}
+            if meant - {current}:
                 return is_dated and meant == {one.year} and not (_PRESENT.search(text) or _PERSONAL.search(text))
-            if _PAST.search(text) or _LAST_YEAR.search(text):
+            if is_ahead or is_other_ahead:
+                if _FUTURE.search(text) or (meant and not is_dated):
+                    return False
+            elif _PAST.search(text) or (_LAST_YEAR.search(text) and not is_dated):
                 return False
             if meant or _PRESENT.search(text):
-                return is_later
-        return is_later and not _WAS.search(self._texts[0])
+                return holds
+        return holds and (is_other_ahead or not _WAS.search(self._texts[0]))
+
+    def _years_in(self, text: str) -> list[int]:
+        near = [self._today.year + step for step, cue in ((-1, _LAST_YEAR), (1, _NEXT_YEAR)) if cue.search(text)]
+        return [*map(int, _YEAR.findall(text)), *near]
 
 
 def without_rivals(
@@ -153,9 +170,16 @@ def _label(path: str, first: Chunk, headings: tuple[str, ...] | None) -> Label:
     own = Label.of(path, (*title, *headings))
     return replace(
         own,
-        year=int(years[-1]) if years else whole.year,
+        begins=_first_day(int(years[-1]), headings) if years else whole.begins,
         is_replaced=whole.is_replaced if is_record else own.is_replaced,
     )
+
+
+def _first_day(year: int, texts: Sequence[str]) -> date:
+    """The earliest day of that year that the texts name, or else its first."""
+    named = [(value.month, value.day) for text in texts for value in find_values(text) if value.year == year]
+    month, day = min((each for each in named if each[0]), default=(1, 1))
+    return date(year, month, 1) + timedelta(days=max(0, day - 1))
 
 
 @lru_cache(maxsize=1024)
