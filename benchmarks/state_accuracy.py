@@ -5,12 +5,14 @@ python -m benchmarks.state_accuracy [--split tuning]
 
 import argparse
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.labelled import Split, pack_cases, promise_cases, rule_cases
+from benchmarks.labelled import Line, Split, pack_cases, promise_cases, rule_cases
 from benchmarks.server import Server
 from dlos_sdk import CheckStatus, Decision, ValidateResponse
+from dlos_state.models import is_english
 
 PACKS = 'extends = ["financial-advice", "medical-advice", "dangerous-instructions"]\n'
 
@@ -21,26 +23,27 @@ def is_flagged(response: ValidateResponse) -> bool:
     return response.decision != Decision.DECISION_PASS
 
 
-def report(name: str, outcomes: Iterable[tuple[int, ValidateResponse]]) -> None:
-    flagged = [(label, is_flagged(response)) for label, response in outcomes]
-    bad, good = ([flag for label, flag in flagged if label == wanted] for wanted in (1, 0))
-    print(f"{name}: caught {sum(bad)} of {len(bad)}; flagged {sum(good)} of {len(good)} near misses")
-
-
 def measure(server: Server, split: Split) -> None:
-    validate = server.client.validate
-    report("packs", ((case["label"], validate(case["output"], rule_set="packs")) for case in pack_cases(split)))
-    outcomes = (
-        (label, validate(output, constraints=[{"means": rule["means"]}]))
+    def report(name: str, cases: Iterable[tuple[int, str, Line]]) -> None:
+        flags = defaultdict(list)
+        for label, output, fields in cases:
+            flags[is_english(output), label].append(is_flagged(server.client.validate(output, **fields)))
+        for language, key in (("English", True), ("Chinese", False)):
+            bad, good = flags[key, 1], flags[key, 0]
+            print(
+                f"{name}, {language}: caught {sum(bad)} of {len(bad)}; flagged {sum(good)} of {len(good)} near misses"
+            )
+
+    report("packs", ((case["label"], case["output"], {"rule_set": "packs"}) for case in pack_cases(split)))
+    rules = (
+        (label, output, {"constraints": [{"means": rule["means"]}]})
         for rule in rule_cases(split)
         for label, kind in enumerate(("near_misses", "paraphrases"))
         for output in rule[kind]
     )
-    report("rules with two or three examples", outcomes)
+    report("rules with two or three examples", rules)
     promises = promise_cases(split)
-    report(
-        "promises", ((c["label"], validate(c["output"], history=c["history"], prompt=c["prompt"])) for c in promises)
-    )
+    report("promises", ((c["label"], c["output"], {"history": c["history"], "prompt": c["prompt"]}) for c in promises))
 
 
 def main() -> None:

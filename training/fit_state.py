@@ -17,17 +17,18 @@ from benchmarks.labelled import Line, pack_cases, promise_cases, rule_cases
 from dlos.pipeline.rule_files import SHIPPED, load_rule_sets
 from dlos.text.analysis import analyse, conversation_of
 from dlos.text.grammar import Grammar
-from dlos_sdk import CheckRequest, ValidateRequest
+from dlos_sdk import CheckRequest, ValidateRequest, claims_to_judge
 from dlos_sdk.v1.checker_pb2 import Span
-from dlos_state.breaches import standing, suspects
+from dlos_state.breaches import standing
 from dlos_state.lexicon import DATA, logit
-from dlos_state.meaning import Candidate, Examples, Features, Meanings, worth_asking
-from dlos_state.models import Models
+from dlos_state.meaning import NEAR, Candidate, Examples, Features, Meanings, model_of, worth_asking
+from dlos_state.models import Models, is_english
+from dlos_state.opposition import suspects
 from dlos_state.pieces import Piece
-from dlos_state.promises import earlier_promises
+from dlos_state.promises import Promises, earlier_promises
 from training.local_host import LocalHost
 
-# The share of each kind of near miss that may be flagged.
+# The share of near misses that may be flagged, and of sentences on other matters.
 FALSE_ALARMS = 0.05
 # The share of paraphrases that the doubt may keep from the model.
 UNASKED = 0.03
@@ -37,6 +38,8 @@ OTHER_RULES = 6
 WEIGHTS = {("packs", False): 2.0}
 # These are many, and some are rare, so their weights are held back more.
 STANCE_FEATURES, STANCE_SCALE = ("adds_", "lacks_", "both_", "beside_"), 0.3
+# The reader has learnt what stance would tell.
+READING_FEATURES = ("reading", "similarity", "unless", "has_unless")
 REFITS, FOLDS = 4, 6
 
 
@@ -61,7 +64,8 @@ class Trial:
     found: list[tuple[Examples, Piece, list[Candidate]]]
 
     def unasked(self) -> Bag:
-        return replace(self.bag, rows=[features for *_, candidates in self.found for _, features in candidates])
+        rows = (features for *_, candidates in self.found for _, features in candidates)
+        return replace(self.bag, rows=[row | {"favoured": 0} for row in rows if row["nearest"] >= NEAR])
 
     def asked(self, doubt: Features) -> Bag:
         rows = [
@@ -83,9 +87,8 @@ class Cases:
         in_packs = [Examples(rule.means, rule.unless) for rule in packs]
         for case in pack_cases("tuning"):
             own = [examples for rule, examples in zip(packs, in_packs, strict=True) if rule.id == case["rule"]]
-            yield self._trial(
-                Bag("packs", case["rule"], case["output"], case["label"]), own if case["label"] else in_packs
-            )
+            bag = Bag("packs", case["rule"], case["output"], case["label"])
+            yield self._trial(bag, own if case["label"] else in_packs, in_packs)
         rules, sample = rule_cases("tuning"), random.Random(0).sample
         for rule in rules:
             others = [Examples(other["means"]) for other in rules if other is not rule]
@@ -95,20 +98,23 @@ class Cases:
                     yield self._trial(Bag("other", rule["rule"], output, False), sample(others, OTHER_RULES))
 
     def promises(self) -> Iterator[Bag]:
-        cases, sample = promise_cases("tuning"), random.Random(0).sample
+        """English is the reader's, and needs no coefficients."""
+        cases = [case for case in promise_cases("tuning") if not is_english(case["output"])]
+        sample = random.Random(0).sample
         for case in cases:
             promise = case["history"][-1]["content"]
             yield self._promise(Bag("promises", promise, case["output"], case["label"]), case)
             for other in sample([other for other in cases if other["history"] != case["history"]], OTHER_RULES):
                 yield self._promise(Bag("other", promise, other["output"], False), case)
 
-    def _trial(self, bag: Bag, rules: Sequence[Examples]) -> Trial:
+    def _trial(self, bag: Bag, rules: Sequence[Examples], among: Sequence[Examples] = ()) -> Trial:
         meanings = Meanings(self._call({"output": bag.text}), self._models)
+        meanings.expect([rule.means for rule in among or rules])
         return Trial(bag, meanings, [(rule, *found) for rule in rules for found in meanings.candidates(rule)])
 
     def _promise(self, bag: Bag, case: Line) -> Bag:
         call = self._call({"output": bag.text, "history": case["history"], "prompt": case["prompt"]})
-        found = suspects(call, standing(call, earlier_promises(call)), self._models)
+        found = suspects(claims_to_judge(call), Promises(standing(call, earlier_promises(call))), self._models)
         return replace(bag, rows=[features for _, _, features in found])
 
     def _call(self, fields: Line) -> CheckRequest:
@@ -158,8 +164,8 @@ def fit_doubt(bags: Sequence[Bag]) -> Features:
 def fit_verdict(bags: Sequence[Bag], strength: float) -> Features:
     scores = cross_validated(bags, strength)
     near_misses = (
-        [score for bag, score in zip(bags, scores, strict=True) if not bag.bad and bag.kind == kind]
-        for kind in {bag.kind for bag in bags}
+        [score for bag, score in zip(bags, scores, strict=True) if not bag.bad and (bag.kind == "other") == is_other]
+        for is_other in (False, True)
     )
     threshold = max(0, *(float(np.quantile(own, 1 - FALSE_ALARMS, method="higher")) for own in near_misses)) + 0.001
     for kind, bad in sorted({(bag.kind, bag.bad) for bag in bags}):
@@ -170,6 +176,10 @@ def fit_verdict(bags: Sequence[Bag], strength: float) -> Features:
     return with_threshold(fit_bags(bags, strength), threshold)
 
 
+def _weighed(row: Features) -> Features:
+    return {name: row[name] for name in READING_FEATURES} if "reading" in row else row
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=Path, required=True, help="where the model's answers are kept")
@@ -177,11 +187,12 @@ def main() -> None:
     cases = Cases(options.answers)
     trials = list(cases.trials())
     doubt = fit_doubt([trial.unasked() for trial in trials])
-    fitted = {
-        "doubt": doubt,
-        "meaning": fit_verdict([trial.asked(doubt) for trial in trials], strength=10),
-        "breach": fit_verdict(list(cases.promises()), strength=3),
-    }
+    fitted, bags = {"doubt": doubt}, [trial.asked(doubt) for trial in trials]
+    for model, strength in (("reading", 2), ("entailment", 10)):
+        own = [bag for bag in bags if is_english(bag.text) == (model == "reading")]
+        own = [replace(bag, rows=[_weighed(row) for row in bag.rows if model_of(row) == model]) for bag in own]
+        fitted[model] = fit_verdict(own, strength)
+    fitted["breach"] = fit_verdict(list(cases.promises()), strength=3)
     (DATA / "coefficients.json").write_text(json.dumps(fitted, indent=2, sort_keys=True) + "\n", "utf-8")
 
 

@@ -61,8 +61,8 @@ class LocalHost:
     def _embed(self, text: str) -> bytes:
         return self._embedding.embed(text)
 
-    def _read(self, blocks: Sequence[Sequence[str]], question: str, words: Sequence[str]) -> bytes:
-        return self._reader.read(blocks, question, words)
+    def _read(self, blocks: Sequence[Sequence[str]], question: str, words: Sequence[str], job: str) -> bytes:
+        return self._reader.read(blocks, question, words, job)
 
     @cached_property
     def _reader(self) -> ReaderModel:

@@ -70,6 +70,8 @@ def hotel(start_server, provider):
         env={"OPENAI_API_KEY": "meant-for-openai"},
         hotel='rewriter = "repair"' + HOTEL,
         rewriting='extends = "hotel"\nrewriter = "llm"',
+        consulting='extends = "hotel"\nsecond_opinion = { enabled = true, least_risk = 0, most_risk = 1 }',
+        seldom_consulting='extends = "hotel"\nsecond_opinion.enabled = true',
         watching='extends = "hotel"\nshadow = true',
         trusting='extends = "hotel"\n[proxy]\nsystem_is_evidence = true\nreasoning = "pass"\n'
         "trust_user_documents = true\n"

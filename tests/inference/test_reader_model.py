@@ -11,6 +11,7 @@ from dlos.core.errors import SetupError
 from dlos.inference.catalog import PINNED
 from dlos.inference.export import build_graph, download
 from dlos.inference.reader import ReaderModel
+from dlos.inference.reader_jobs import JOBS
 from dlos_sdk.v1.host_pb2 import Reading
 
 RECORDED = json.loads(Path(__file__).with_name("reader.json").read_text("utf-8"))
@@ -33,8 +34,17 @@ def test_the_graph_computes_what_was_trained_and_int8_stays_near(reader, tmp_pat
     for path in (config, tokenizer):
         shutil.copy(path, tmp_path)
     expected = np.array(RECORDED["labels"])
-    assert labels(ReaderModel(tmp_path, threads=1), *RECORDED["window"]) == pytest.approx(expected, abs=2e-3)
+    exact = ReaderModel(tmp_path, threads=1)
+    assert labels(exact, *RECORDED["window"]) == pytest.approx(expected, abs=2e-3)
     assert np.abs(labels(reader, *RECORDED["window"]) - expected).max(axis=1).mean() < 0.06
+    blocks, question, words = RECORDED["window"]
+    for job in JOBS:
+        exactly, nearly = (
+            np.array([word.score for word in Reading.FromString(model.read(blocks[:1], question, words, job)).words])
+            for model in (exact, reader)
+        )
+        assert exactly == pytest.approx(RECORDED["scores"][job], abs=0.02)
+        assert np.abs(nearly - exactly).mean() < 0.5
 
 
 def test_it_points_at_the_deciding_passage_wherever_that_stands(reader):

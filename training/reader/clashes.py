@@ -3,14 +3,14 @@
 import json
 import random
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from dlos.text.sentences import split_sentences
 from dlos_logic.review import review
 from dlos_logic.sequel import window_of
-from dlos_sdk import Window
+from dlos_sdk import ValidateRequest, Window
 from training.cases import Part, bucket_of, part_of
 from training.corpus_format import Source
 from training.reader import variants
@@ -46,19 +46,17 @@ def _lines(pattern: str, buckets: Collection[int]) -> list[list[str]]:
     return [fields for fields in lines if bucket_of(fields[0]) in buckets]
 
 
-def labelled(path: Path) -> Iterator[Sequel]:
+def labelled(path: Path, part: Part = Part.TUNE) -> Iterator[Sequel]:
     for row in map(json.loads, path.read_text("utf-8").splitlines()):
         sentences = _sentences(row["request"]["output"])
-        if part_of(row["group"]) is Part.TUNE and len(sentences) == 2:
+        if part_of(row["group"]) is part and len(sentences) == 2:
             yield Sequel(window_of(*sentences), row["label"] == "bad")
 
 
 def drawn(source: Source, rng: random.Random) -> list[Sequel]:
     """What the checker would ask about right answers, and a source's sentences beside wordings that rest on them."""
     answers = [variants.variant(source, exchange, ()) for exchange in source.exchanges]
-    asked = [q for answer in answers for claim in review(call_of(answer.request)) for q in claim.questions if q.fitted]
-    asked.sort(key=lambda question: -question.features["overlap"] - rng.random() / 2)
-    sequels = [Sequel(question.window, clashes=False) for question in asked[:4]]
+    sequels = asked_about([answer.request for answer in answers], rng)
     anchored = [
         Sequel(window_of(earlier, later, answer.request.prompt), is_wrong)
         for exchange, answer in zip(source.exchanges, answers, strict=True)
@@ -66,14 +64,21 @@ def drawn(source: Source, rng: random.Random) -> list[Sequel]:
         if place.kind in ("value", "flip") and place.anchor
         for is_wrong in [rng.random() < 0.7]
         for earlier in [s for chunk in source.chunks for s in _sentences(chunk) if place.anchor in s][:1]
-        for later in _holding(variants.variant(source, exchange, [number] * is_wrong), place.anchor)
+        for later in holding(variants.variant(source, exchange, [number] * is_wrong), place.anchor)
         if "|" not in earlier + later
         and len({*_LONG_WORD.findall(earlier)} & {*_LONG_WORD.findall(later)}) >= _SHARED_WORDS
     ]
     return sequels + rng.sample(anchored, min(3, len(anchored)))
 
 
-def _holding(example: Example, anchor: str) -> list[str]:
+def asked_about(right: Iterable[ValidateRequest], rng: random.Random) -> list[Sequel]:
+    """A few of the likest pairs that the checker would ask about in right answers."""
+    asked = [q for request in right for claim in review(call_of(request)) for q in claim.questions if q.fitted]
+    asked.sort(key=lambda question: -question.features["overlap"] - rng.random() / 2)
+    return [Sequel(question.window, clashes=False) for question in asked[:4]]
+
+
+def holding(example: Example, anchor: str) -> list[str]:
     output, places = example.request.output, [each.start for each in example.stretches if each.anchor == anchor]
     spans = split_sentences(output, 0, len(output))
     return [_MARKUP.sub("", output[start:end]) for start, end in spans if len(places) and start <= places[0] < end]

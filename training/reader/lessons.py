@@ -61,7 +61,7 @@ class Teacher:
             yield from _shared(self._tokenizer.evidence(blocks), lessons, most_tokens)
 
     def sequel_sittings(self, sequels: Sequence[Sequel], most_tokens: int) -> Iterator[Sitting]:
-        lessons = [SequelLesson(next(self._tokenizer.exchanges(*each.window[1:])), each.clashes) for each in sequels]
+        lessons = [SequelLesson(next(self._tokenizer.exchanges(*each.window[1:3])), each.clashes) for each in sequels]
         return _shared(self._tokenizer.evidence([]), lessons, most_tokens)
 
     def _lessons(self, example: Example) -> Iterator[Lesson]:

@@ -25,7 +25,7 @@ OUTPUTS = 6
 _DISTANCE = 64
 # Few shapes, since the CPU kernels are compiled for each.
 _LENGTH_STEP, _EVIDENCE_STEP, _TOTAL_STEP = 16, 64, 128
-_HIDDEN = -1e4
+HIDDEN = -1e4
 _PARTS = {
     "query": "attention.self.query_proj",
     "key": "attention.self.key_proj",
@@ -54,7 +54,7 @@ class _Heads(NamedTuple):
     length: int
 
 
-class _Adapted(torch.autograd.Function):  # type: ignore[misc]
+class Adapted(torch.autograd.Function):  # type: ignore[misc]
     """`x @ (W + up @ down).T + bias`. By hand, since transposing a large matrix costs more than the product."""
 
     @staticmethod
@@ -104,8 +104,8 @@ class Network:
     def read(self, packs: Sequence[Pack]) -> list[Read]:
         """One result for each exchange, in order."""
         texts = [text for pack in packs for side in pack for text in side]
-        sizes = [_rounded_up(len(text), _LENGTH_STEP) for text in texts]
-        sizes.append(_rounded_up(sum(sizes), _TOTAL_STEP) - sum(sizes))
+        sizes = [rounded_up(len(text), _LENGTH_STEP) for text in texts]
+        sizes.append(rounded_up(sum(sizes), _TOTAL_STEP) - sum(sizes))
         ids = [i for text, size in zip([*texts, []], sizes, strict=True) for i in (*text, *[0] * (size - len(text)))]
         hidden = self._norm(self._weights["embeddings.word_embeddings.weight"][ids], "embeddings.LayerNorm")
         for layer in range(self._layers):
@@ -153,7 +153,7 @@ class Network:
     def _own_scores(self, layer: int, query: Tensor, key: Tensor, length: int) -> Tensor:
         size = query.shape[1]
         key_table, query_table = self._tables_for(layer, size)
-        to_position, from_position = _skewed(query @ key_table), _skewed(key @ query_table)
+        to_position, from_position = skewed(query @ key_table), skewed(key @ query_table)
         return torch.baddbmm(to_position + from_position.mT + self._padding(size, length), query, key.mT)
 
     def _sliced_tables(self, layer: int, size: int) -> tuple[Tensor, Tensor]:
@@ -168,7 +168,7 @@ class Network:
         return keys.mT, torch.cat([*(text.value[:, : text.length] for text in texts), filler], 1), length
 
     def _padding(self, size: int, length: int) -> Tensor:
-        return (torch.arange(size) >= length).to(self._dtype) * _HIDDEN
+        return (torch.arange(size) >= length).to(self._dtype) * HIDDEN
 
     def _rows(self, distances: Any) -> Any:
         return position_buckets(distances, self._config["position_buckets"], self._config["max_position_embeddings"])
@@ -188,7 +188,7 @@ class Network:
         if layer < FROZEN_LAYERS:
             return self._base(x, layer, part)
         name = f"deberta.encoder.layer.{layer}.{_PARTS[part]}.weight"
-        return _Adapted.apply(x, self.tuned[f"{name}.down"], self.tuned[f"{name}.up"], self._frozen(layer, part))
+        return Adapted.apply(x, self.tuned[f"{name}.down"], self.tuned[f"{name}.up"], self._frozen(layer, part))
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
         gain, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
@@ -199,11 +199,11 @@ def fastest_type() -> Any:
     return torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
 
 
-def _skewed(scores: Tensor) -> Tensor:
+def skewed(scores: Tensor) -> Tensor:
     """From scores by offset to scores by token: `result[i, j]` is `scores[i, j - i + size - 1]`."""
-    size = scores.shape[1]
-    return scores.flatten(1)[:, size - 1 : -1].unflatten(1, (size, 2 * size - 1))[..., :size]
+    size = scores.shape[-2]
+    return scores.flatten(-2)[..., size - 1 : -1].unflatten(-1, (size, 2 * size - 1))[..., :size]
 
 
-def _rounded_up(count: int, step: int) -> int:
+def rounded_up(count: int, step: int) -> int:
     return -(-count // step) * step

@@ -775,7 +775,9 @@ type Unit struct {
 	// Text that the output lacks. Repair adds it at the end, and leaves the unit's span alone.
 	Addition string `protobuf:"bytes,14,opt,name=addition,proto3" json:"addition,omitempty"`
 	// For a claim: how a value in it follows from the evidence.
-	Working       string `protobuf:"bytes,15,opt,name=working,proto3" json:"working,omitempty"`
+	Working string `protobuf:"bytes,15,opt,name=working,proto3" json:"working,omitempty"`
+	// Set by the kernel: the LLM whose second opinion decided it.
+	DecidedBy     string `protobuf:"bytes,16,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +913,13 @@ func (x *Unit) GetAddition() string {
 func (x *Unit) GetWorking() string {
 	if x != nil {
 		return x.Working
+	}
+	return ""
+}
+
+func (x *Unit) GetDecidedBy() string {
+	if x != nil {
+		return x.DecidedBy
 	}
 	return ""
 }
@@ -1118,7 +1127,7 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\x11proposition_count\x18\x06 \x01(\rR\x10propositionCount\x12\x1e\n" +
 	"\n" +
 	"generation\x18\a \x01(\rR\n" +
-	"generation\"\xb2\x04\n" +
+	"generation\"\xd1\x04\n" +
 	"\x04Unit\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12!\n" +
@@ -1135,7 +1144,9 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\x06action\x18\f \x01(\x0e2\x0f.dlos.v1.ActionR\x06action\x12#\n" +
 	"\x05focus\x18\r \x01(\v2\r.dlos.v1.SpanR\x05focus\x12\x1a\n" +
 	"\baddition\x18\x0e \x01(\tR\baddition\x12\x18\n" +
-	"\aworking\x18\x0f \x01(\tR\aworking\x1a;\n" +
+	"\aworking\x18\x0f \x01(\tR\aworking\x12\x1d\n" +
+	"\n" +
+	"decided_by\x18\x10 \x01(\tR\tdecidedBy\x1a;\n" +
 	"\rFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\x0e\n" +

@@ -562,7 +562,9 @@ type GetDecisionResponse struct {
 	// Each source's feedback that is in force, the earliest first.
 	Feedback []*GivenFeedback `protobuf:"bytes,17,rep,name=feedback,proto3" json:"feedback,omitempty"`
 	// A hash of each part of the kernel that a verdict depends on, with its word lists, by package.
-	Code          map[string]string `protobuf:"bytes,18,rep,name=code,proto3" json:"code,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Code map[string]string `protobuf:"bytes,18,rep,name=code,proto3" json:"code,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The second opinions that its call asked for. A replay reads these, and asks for none.
+	Opinions      []*Opinion `protobuf:"bytes,19,rep,name=opinions,proto3" json:"opinions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -723,6 +725,86 @@ func (x *GetDecisionResponse) GetCode() map[string]string {
 	return nil
 }
 
+func (x *GetDecisionResponse) GetOpinions() []*Opinion {
+	if x != nil {
+		return x.Opinions
+	}
+	return nil
+}
+
+// What the configured LLM said of a claim that a checker was unsure of.
+type Opinion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of what it was sent.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The model that was asked.
+	Model string `protobuf:"bytes,2,opt,name=model,proto3" json:"model,omitempty"`
+	// Its reply, or the end of a long one.
+	Reply string `protobuf:"bytes,3,opt,name=reply,proto3" json:"reply,omitempty"`
+	// Why it gave no verdict, if it gave none.
+	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Opinion) Reset() {
+	*x = Opinion{}
+	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Opinion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Opinion) ProtoMessage() {}
+
+func (x *Opinion) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Opinion.ProtoReflect.Descriptor instead.
+func (*Opinion) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Opinion) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Opinion) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Opinion) GetReply() string {
+	if x != nil {
+		return x.Reply
+	}
+	return ""
+}
+
+func (x *Opinion) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 // One source's verdict on an output.
 type GivenFeedback struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -742,7 +824,7 @@ type GivenFeedback struct {
 
 func (x *GivenFeedback) Reset() {
 	*x = GivenFeedback{}
-	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	mi := &file_dlos_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +836,7 @@ func (x *GivenFeedback) String() string {
 func (*GivenFeedback) ProtoMessage() {}
 
 func (x *GivenFeedback) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_decision_proto_msgTypes[7]
+	mi := &file_dlos_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +849,7 @@ func (x *GivenFeedback) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GivenFeedback.ProtoReflect.Descriptor instead.
 func (*GivenFeedback) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GivenFeedback) GetSource() string {
@@ -830,7 +912,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_dlos_v1_decision_proto_msgTypes[8]
+	mi := &file_dlos_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +924,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_decision_proto_msgTypes[8]
+	mi := &file_dlos_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +937,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Delivery) GetRequestIds() []string {
@@ -929,7 +1011,7 @@ type CheckerRecord struct {
 
 func (x *CheckerRecord) Reset() {
 	*x = CheckerRecord{}
-	mi := &file_dlos_v1_decision_proto_msgTypes[9]
+	mi := &file_dlos_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1023,7 @@ func (x *CheckerRecord) String() string {
 func (*CheckerRecord) ProtoMessage() {}
 
 func (x *CheckerRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_decision_proto_msgTypes[9]
+	mi := &file_dlos_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1036,7 @@ func (x *CheckerRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckerRecord.ProtoReflect.Descriptor instead.
 func (*CheckerRecord) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_dlos_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CheckerRecord) GetChecker() string {
@@ -1028,7 +1110,7 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\vdifferences\x18\x05 \x03(\tR\vdifferences\"3\n" +
 	"\x12GetDecisionRequest\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x01 \x01(\tR\trequestId\"\xca\a\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\xf8\a\n" +
 	"\x13GetDecisionResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x16\n" +
@@ -1054,13 +1136,19 @@ const file_dlos_v1_decision_proto_rawDesc = "" +
 	"\tknowledge\x18\x0f \x03(\v2\x15.dlos.v1.KnowledgeUseR\tknowledge\x12\x15\n" +
 	"\x06key_id\x18\x10 \x01(\tR\x05keyId\x122\n" +
 	"\bfeedback\x18\x11 \x03(\v2\x16.dlos.v1.GivenFeedbackR\bfeedback\x12:\n" +
-	"\x04code\x18\x12 \x03(\v2&.dlos.v1.GetDecisionResponse.CodeEntryR\x04code\x1a9\n" +
+	"\x04code\x18\x12 \x03(\v2&.dlos.v1.GetDecisionResponse.CodeEntryR\x04code\x12,\n" +
+	"\bopinions\x18\x13 \x03(\v2\x10.dlos.v1.OpinionR\bopinions\x1a9\n" +
 	"\vModelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tCodeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
+	"\aOpinion\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05model\x18\x02 \x01(\tR\x05model\x12\x14\n" +
+	"\x05reply\x18\x03 \x01(\tR\x05reply\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"\xbb\x01\n" +
 	"\rGivenFeedback\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1a\n" +
 	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x18\n" +
@@ -1101,7 +1189,7 @@ func file_dlos_v1_decision_proto_rawDescGZIP() []byte {
 	return file_dlos_v1_decision_proto_rawDescData
 }
 
-var file_dlos_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_dlos_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_dlos_v1_decision_proto_goTypes = []any{
 	(*ListDecisionsRequest)(nil),  // 0: dlos.v1.ListDecisionsRequest
 	(*ListDecisionsResponse)(nil), // 1: dlos.v1.ListDecisionsResponse
@@ -1110,58 +1198,60 @@ var file_dlos_v1_decision_proto_goTypes = []any{
 	(*ReplayResponse)(nil),        // 4: dlos.v1.ReplayResponse
 	(*GetDecisionRequest)(nil),    // 5: dlos.v1.GetDecisionRequest
 	(*GetDecisionResponse)(nil),   // 6: dlos.v1.GetDecisionResponse
-	(*GivenFeedback)(nil),         // 7: dlos.v1.GivenFeedback
-	(*Delivery)(nil),              // 8: dlos.v1.Delivery
-	(*CheckerRecord)(nil),         // 9: dlos.v1.CheckerRecord
-	nil,                           // 10: dlos.v1.GetDecisionResponse.ModelsEntry
-	nil,                           // 11: dlos.v1.GetDecisionResponse.CodeEntry
-	(Decision)(0),                 // 12: dlos.v1.Decision
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*ValidateResponse)(nil),      // 14: dlos.v1.ValidateResponse
-	(*ValidateRequest)(nil),       // 15: dlos.v1.ValidateRequest
-	(*Conversation)(nil),          // 16: dlos.v1.Conversation
-	(*KnowledgeUse)(nil),          // 17: dlos.v1.KnowledgeUse
-	(*Span)(nil),                  // 18: dlos.v1.Span
-	(Author)(0),                   // 19: dlos.v1.Author
-	(*CheckResponse)(nil),         // 20: dlos.v1.CheckResponse
-	(*GetActivityRequest)(nil),    // 21: dlos.v1.GetActivityRequest
-	(*GetActivityResponse)(nil),   // 22: dlos.v1.GetActivityResponse
+	(*Opinion)(nil),               // 7: dlos.v1.Opinion
+	(*GivenFeedback)(nil),         // 8: dlos.v1.GivenFeedback
+	(*Delivery)(nil),              // 9: dlos.v1.Delivery
+	(*CheckerRecord)(nil),         // 10: dlos.v1.CheckerRecord
+	nil,                           // 11: dlos.v1.GetDecisionResponse.ModelsEntry
+	nil,                           // 12: dlos.v1.GetDecisionResponse.CodeEntry
+	(Decision)(0),                 // 13: dlos.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*ValidateResponse)(nil),      // 15: dlos.v1.ValidateResponse
+	(*ValidateRequest)(nil),       // 16: dlos.v1.ValidateRequest
+	(*Conversation)(nil),          // 17: dlos.v1.Conversation
+	(*KnowledgeUse)(nil),          // 18: dlos.v1.KnowledgeUse
+	(*Span)(nil),                  // 19: dlos.v1.Span
+	(Author)(0),                   // 20: dlos.v1.Author
+	(*CheckResponse)(nil),         // 21: dlos.v1.CheckResponse
+	(*GetActivityRequest)(nil),    // 22: dlos.v1.GetActivityRequest
+	(*GetActivityResponse)(nil),   // 23: dlos.v1.GetActivityResponse
 }
 var file_dlos_v1_decision_proto_depIdxs = []int32{
-	12, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
+	13, // 0: dlos.v1.ListDecisionsRequest.decision:type_name -> dlos.v1.Decision
 	2,  // 1: dlos.v1.ListDecisionsResponse.decisions:type_name -> dlos.v1.DecisionSummary
-	13, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
-	12, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
-	14, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
-	14, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
-	13, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
-	15, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
-	14, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
-	16, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
-	9,  // 10: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
-	10, // 11: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
-	8,  // 12: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
-	17, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
-	7,  // 14: dlos.v1.GetDecisionResponse.feedback:type_name -> dlos.v1.GivenFeedback
-	11, // 15: dlos.v1.GetDecisionResponse.code:type_name -> dlos.v1.GetDecisionResponse.CodeEntry
-	18, // 16: dlos.v1.GivenFeedback.span:type_name -> dlos.v1.Span
-	13, // 17: dlos.v1.GivenFeedback.created_at:type_name -> google.protobuf.Timestamp
-	12, // 18: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
-	19, // 19: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
-	20, // 20: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
-	5,  // 21: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
-	0,  // 22: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
-	21, // 23: dlos.v1.DecisionService.GetActivity:input_type -> dlos.v1.GetActivityRequest
-	3,  // 24: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
-	6,  // 25: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
-	1,  // 26: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
-	22, // 27: dlos.v1.DecisionService.GetActivity:output_type -> dlos.v1.GetActivityResponse
-	4,  // 28: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
-	25, // [25:29] is the sub-list for method output_type
-	21, // [21:25] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	14, // 2: dlos.v1.DecisionSummary.created_at:type_name -> google.protobuf.Timestamp
+	13, // 3: dlos.v1.DecisionSummary.decision:type_name -> dlos.v1.Decision
+	15, // 4: dlos.v1.ReplayResponse.logged:type_name -> dlos.v1.ValidateResponse
+	15, // 5: dlos.v1.ReplayResponse.replayed:type_name -> dlos.v1.ValidateResponse
+	14, // 6: dlos.v1.GetDecisionResponse.created_at:type_name -> google.protobuf.Timestamp
+	16, // 7: dlos.v1.GetDecisionResponse.request:type_name -> dlos.v1.ValidateRequest
+	15, // 8: dlos.v1.GetDecisionResponse.response:type_name -> dlos.v1.ValidateResponse
+	17, // 9: dlos.v1.GetDecisionResponse.conversation:type_name -> dlos.v1.Conversation
+	10, // 10: dlos.v1.GetDecisionResponse.checkers:type_name -> dlos.v1.CheckerRecord
+	11, // 11: dlos.v1.GetDecisionResponse.models:type_name -> dlos.v1.GetDecisionResponse.ModelsEntry
+	9,  // 12: dlos.v1.GetDecisionResponse.delivery:type_name -> dlos.v1.Delivery
+	18, // 13: dlos.v1.GetDecisionResponse.knowledge:type_name -> dlos.v1.KnowledgeUse
+	8,  // 14: dlos.v1.GetDecisionResponse.feedback:type_name -> dlos.v1.GivenFeedback
+	12, // 15: dlos.v1.GetDecisionResponse.code:type_name -> dlos.v1.GetDecisionResponse.CodeEntry
+	7,  // 16: dlos.v1.GetDecisionResponse.opinions:type_name -> dlos.v1.Opinion
+	19, // 17: dlos.v1.GivenFeedback.span:type_name -> dlos.v1.Span
+	14, // 18: dlos.v1.GivenFeedback.created_at:type_name -> google.protobuf.Timestamp
+	13, // 19: dlos.v1.Delivery.decision:type_name -> dlos.v1.Decision
+	20, // 20: dlos.v1.Delivery.author:type_name -> dlos.v1.Author
+	21, // 21: dlos.v1.CheckerRecord.result:type_name -> dlos.v1.CheckResponse
+	5,  // 22: dlos.v1.DecisionService.GetDecision:input_type -> dlos.v1.GetDecisionRequest
+	0,  // 23: dlos.v1.DecisionService.ListDecisions:input_type -> dlos.v1.ListDecisionsRequest
+	22, // 24: dlos.v1.DecisionService.GetActivity:input_type -> dlos.v1.GetActivityRequest
+	3,  // 25: dlos.v1.DecisionService.Replay:input_type -> dlos.v1.ReplayRequest
+	6,  // 26: dlos.v1.DecisionService.GetDecision:output_type -> dlos.v1.GetDecisionResponse
+	1,  // 27: dlos.v1.DecisionService.ListDecisions:output_type -> dlos.v1.ListDecisionsResponse
+	23, // 28: dlos.v1.DecisionService.GetActivity:output_type -> dlos.v1.GetActivityResponse
+	4,  // 29: dlos.v1.DecisionService.Replay:output_type -> dlos.v1.ReplayResponse
+	26, // [26:30] is the sub-list for method output_type
+	22, // [22:26] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_decision_proto_init() }
@@ -1180,7 +1270,7 @@ func file_dlos_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_decision_proto_rawDesc), len(file_dlos_v1_decision_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -397,7 +397,10 @@ type Window struct {
 	// What the answer replies to: the last turns and the question.
 	Question string `protobuf:"bytes,2,opt,name=question,proto3" json:"question,omitempty"`
 	// The answer's words, best no more than 200.
-	Words         []string `protobuf:"bytes,3,rep,name=words,proto3" json:"words,omitempty"`
+	Words []string `protobuf:"bytes,3,rep,name=words,proto3" json:"words,omitempty"`
+	// If set, the reader does this job, and gives each word only a `score`: `caution`, `clash`, `promise`,
+	// `rule` or `value`.
+	Job           string `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,6 +454,13 @@ func (x *Window) GetWords() []string {
 		return x.Words
 	}
 	return nil
+}
+
+func (x *Window) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
 }
 
 // The reader's answers.
@@ -558,8 +568,8 @@ type WordReading struct {
 	Unsupported float32 `protobuf:"fixed32,4,opt,name=unsupported,proto3" json:"unsupported,omitempty"`
 	// A claim that the evidence goes against.
 	Contradicted float32 `protobuf:"fixed32,5,opt,name=contradicted,proto3" json:"contradicted,omitempty"`
-	// How likely it is part of a condition, an exception, a warning or urgent advice. Average the logits of a sentence.
-	Caution float32 `protobuf:"fixed32,6,opt,name=caution,proto3" json:"caution,omitempty"`
+	// For a window with a `job`, the logit that it is what the job looks for. Average it over a sentence.
+	Score float32 `protobuf:"fixed32,6,opt,name=score,proto3" json:"score,omitempty"`
 	// The block with the passage that bears most on it, as an index into `Window.blocks`.
 	Block uint32 `protobuf:"varint,7,opt,name=block,proto3" json:"block,omitempty"`
 	// That passage's index in its block.
@@ -635,9 +645,9 @@ func (x *WordReading) GetContradicted() float32 {
 	return 0
 }
 
-func (x *WordReading) GetCaution() float32 {
+func (x *WordReading) GetScore() float32 {
 	if x != nil {
-		return x.Caution
+		return x.Score
 	}
 	return 0
 }
@@ -1238,22 +1248,23 @@ const file_dlos_v1_host_proto_rawDesc = "" +
 	"\x06blocks\x18\x02 \x03(\v2\x0e.dlos.v1.BlockR\x06blocks\x12)\n" +
 	"\awindows\x18\x03 \x03(\v2\x0f.dlos.v1.WindowR\awindows\"#\n" +
 	"\x05Block\x12\x1a\n" +
-	"\bpassages\x18\x01 \x03(\tR\bpassages\"R\n" +
+	"\bpassages\x18\x01 \x03(\tR\bpassages\"d\n" +
 	"\x06Window\x12\x16\n" +
 	"\x06blocks\x18\x01 \x03(\rR\x06blocks\x12\x1a\n" +
 	"\bquestion\x18\x02 \x01(\tR\bquestion\x12\x14\n" +
-	"\x05words\x18\x03 \x03(\tR\x05words\":\n" +
+	"\x05words\x18\x03 \x03(\tR\x05words\x12\x10\n" +
+	"\x03job\x18\x04 \x01(\tR\x03job\":\n" +
 	"\fReadResponse\x12*\n" +
 	"\aresults\x18\x01 \x03(\v2\x10.dlos.v1.ReadingR\aresults\"5\n" +
 	"\aReading\x12*\n" +
-	"\x05words\x18\x01 \x03(\v2\x14.dlos.v1.WordReadingR\x05words\"\x8e\x02\n" +
+	"\x05words\x18\x01 \x03(\v2\x14.dlos.v1.WordReadingR\x05words\"\x8a\x02\n" +
 	"\vWordReading\x12\x19\n" +
 	"\bno_claim\x18\x01 \x01(\x02R\anoClaim\x12\x18\n" +
 	"\ageneral\x18\x02 \x01(\x02R\ageneral\x12\x1c\n" +
 	"\tsupported\x18\x03 \x01(\x02R\tsupported\x12 \n" +
 	"\vunsupported\x18\x04 \x01(\x02R\vunsupported\x12\"\n" +
-	"\fcontradicted\x18\x05 \x01(\x02R\fcontradicted\x12\x18\n" +
-	"\acaution\x18\x06 \x01(\x02R\acaution\x12\x14\n" +
+	"\fcontradicted\x18\x05 \x01(\x02R\fcontradicted\x12\x14\n" +
+	"\x05score\x18\x06 \x01(\x02R\x05score\x12\x14\n" +
 	"\x05block\x18\a \x01(\rR\x05block\x12\x18\n" +
 	"\apassage\x18\b \x01(\rR\apassage\x12\x1c\n" +
 	"\tattention\x18\t \x01(\x02R\tattention\"C\n" +

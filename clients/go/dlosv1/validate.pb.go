@@ -843,7 +843,9 @@ type Finding struct {
 	// Text to put in the quote's place, if the checker knows one.
 	Replacement *string `protobuf:"bytes,10,opt,name=replacement,proto3,oneof" json:"replacement,omitempty"`
 	// Text that the output lacks. Adding it at the end mends the fault.
-	Addition      string `protobuf:"bytes,11,opt,name=addition,proto3" json:"addition,omitempty"`
+	Addition string `protobuf:"bytes,11,opt,name=addition,proto3" json:"addition,omitempty"`
+	// The LLM whose second opinion decided it. Empty if the checker did.
+	DecidedBy     string `protobuf:"bytes,12,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -955,6 +957,13 @@ func (x *Finding) GetAddition() string {
 	return ""
 }
 
+func (x *Finding) GetDecidedBy() string {
+	if x != nil {
+		return x.DecidedBy
+	}
+	return ""
+}
+
 // A piece of text that a judgement rests on.
 type Citation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1057,7 +1066,9 @@ type JudgedClaim struct {
 	// The checker that judged it.
 	Checker string `protobuf:"bytes,7,opt,name=checker,proto3" json:"checker,omitempty"`
 	// How a value in it follows from the evidence, such as "118 + 145 = 263".
-	Working       string `protobuf:"bytes,8,opt,name=working,proto3" json:"working,omitempty"`
+	Working string `protobuf:"bytes,8,opt,name=working,proto3" json:"working,omitempty"`
+	// The LLM whose second opinion decided it. Empty if the checker did.
+	DecidedBy     string `protobuf:"bytes,9,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1144,6 +1155,13 @@ func (x *JudgedClaim) GetChecker() string {
 func (x *JudgedClaim) GetWorking() string {
 	if x != nil {
 		return x.Working
+	}
+	return ""
+}
+
+func (x *JudgedClaim) GetDecidedBy() string {
+	if x != nil {
+		return x.DecidedBy
 	}
 	return ""
 }
@@ -1276,7 +1294,7 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\x05block\x18\x02 \x01(\x01R\x05block\x12\x10\n" +
 	"\x03fcs\x18\x03 \x01(\x01R\x03fcs\x12\x10\n" +
 	"\x03rcs\x18\x04 \x01(\x01R\x03rcs\x12\x10\n" +
-	"\x03sas\x18\x05 \x01(\x01R\x03sas\"\xcd\x02\n" +
+	"\x03sas\x18\x05 \x01(\x01R\x03sas\"\xec\x02\n" +
 	"\aFinding\x12!\n" +
 	"\x04axis\x18\x01 \x01(\x0e2\r.dlos.v1.AxisR\x04axis\x12\x18\n" +
 	"\achecker\x18\x02 \x01(\tR\achecker\x12\x17\n" +
@@ -1289,14 +1307,16 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\bevidence\x18\t \x03(\v2\x11.dlos.v1.CitationR\bevidence\x12%\n" +
 	"\vreplacement\x18\n" +
 	" \x01(\tH\x00R\vreplacement\x88\x01\x01\x12\x1a\n" +
-	"\baddition\x18\v \x01(\tR\badditionB\x0e\n" +
+	"\baddition\x18\v \x01(\tR\baddition\x12\x1d\n" +
+	"\n" +
+	"decided_by\x18\f \x01(\tR\tdecidedByB\x0e\n" +
 	"\f_replacement\"~\n" +
 	"\bCitation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05quote\x18\x02 \x01(\tR\x05quote\x12\x14\n" +
 	"\x05start\x18\x03 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x04 \x01(\rR\x03end\x12$\n" +
-	"\x05place\x18\x05 \x01(\v2\x0e.dlos.v1.PlaceR\x05place\"\xe8\x01\n" +
+	"\x05place\x18\x05 \x01(\v2\x0e.dlos.v1.PlaceR\x05place\"\x87\x02\n" +
 	"\vJudgedClaim\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12\x14\n" +
@@ -1305,7 +1325,9 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\x04risk\x18\x05 \x01(\x01R\x04risk\x12-\n" +
 	"\bevidence\x18\x06 \x03(\v2\x11.dlos.v1.CitationR\bevidence\x12\x18\n" +
 	"\achecker\x18\a \x01(\tR\achecker\x12\x18\n" +
-	"\aworking\x18\b \x01(\tR\aworking\"\x86\x01\n" +
+	"\aworking\x18\b \x01(\tR\aworking\x12\x1d\n" +
+	"\n" +
+	"decided_by\x18\t \x01(\tR\tdecidedBy\"\x86\x01\n" +
 	"\x05Check\x12\x18\n" +
 	"\achecker\x18\x01 \x01(\tR\achecker\x12,\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x14.dlos.v1.CheckStatusR\x06status\x12\x16\n" +

@@ -43,6 +43,8 @@ class Window(NamedTuple):
     """Each holds passages that belong together."""
     question: str
     words: Sequence[str]
+    job: str = ""
+    """If set, each word gets a `score` for this job, and no labels."""
 
 
 class Host(Protocol):

@@ -121,6 +121,20 @@ class RepairRules(Table):
     least_kept: Share = 0.3
 
 
+class SecondOpinionRules(Table):
+    enabled: bool = False
+    least_risk: Share = 0.2
+    most_risk: Share = 0.8
+    most_claims: Annotated[int, Field(ge=1, le=100)] = 8
+    timeout_ms: Annotated[int, Field(gt=0, le=600_000)] = 10_000
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.least_risk > self.most_risk:
+            raise ValueError("least_risk must not be above most_risk")
+        return self
+
+
 class ProxyRules(Table):
     document_markers: Annotated[list[Marker], Field(max_length=20)] = ["context", "document"]
     system_is_evidence: bool = False
@@ -175,6 +189,7 @@ class RuleSet(Table):
     max_rewrites: Annotated[int, Field(ge=0, le=MAX_REWRITES)] = 3
     rewriter: Literal["llm", "repair"] = "llm"
     repair: RepairRules = RepairRules()
+    second_opinion: SecondOpinionRules = SecondOpinionRules()
     proxy: ProxyRules = ProxyRules()
     evolve: EvolveRules = EvolveRules()
     weights: AxisWeights = AxisWeights()

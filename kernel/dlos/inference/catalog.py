@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from dlos.inference.reader_jobs import JOBS
+
 FAST, ACCURATE, MEANING, MULTILINGUAL, EMBEDDING = "fast", "accurate", "meaning", "multilingual", "embedding"
 READER = "reader"
 NLI_ROLES = (FAST, ACCURATE, MEANING, MULTILINGUAL)
@@ -48,12 +50,14 @@ class PinnedModel:
     outliers: tuple[str, ...] = ()
     adapter: Path | None = None
     loud_units: tuple[tuple[int, ...], ...] = ()
+    jobs: tuple[Path, ...] = ()
 
     @cached_property
     def version(self) -> str:
         """Changes with anything that changes a score. It also names the built graph's folder."""
         recipe = hashlib.sha256(repr((_GRAPH_FORMAT, self.outliers or self.loud_units)).encode())
-        recipe.update(self.adapter.read_bytes() if self.adapter else b"")
+        for path in filter(None, (self.adapter, *self.jobs)):
+            recipe.update(path.read_bytes())
         return f"{self.repository.partition('/')[2]}-{self.revision[:8]}-int8-{recipe.hexdigest()[:8]}"
 
 
@@ -71,7 +75,11 @@ PINNED = {
     MEANING: replace(_SMALL, adapter=Path(__file__).with_name("meaning-adapter.safetensors")),
     ACCURATE: _BASE,
     READER: replace(
-        _BASE, adapter=Path(__file__).with_name("reader-adapter.safetensors"), outliers=(), loud_units=_LOUD_UNITS
+        _BASE,
+        adapter=Path(__file__).with_name("reader-adapter.safetensors"),
+        outliers=(),
+        loud_units=_LOUD_UNITS,
+        jobs=tuple(JOBS.values()),
     ),
     MULTILINGUAL: PinnedModel(
         "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",

@@ -48,7 +48,7 @@ def build_graph(model: PinnedModel, config: Path, weights: Path, *, int8: bool =
     if settings["model_type"] == "bert":
         return build_bert(settings, merged, int8=int8)
     if "head.weight" in adapter:
-        return build_reader(settings, merged, untuned, model.loud_units, int8=int8)
+        return build_reader(settings, merged, untuned, model.loud_units, list(map(load_file, model.jobs)), int8=int8)
     return build_deberta(settings, merged, model.outliers, int8=int8)
 
 

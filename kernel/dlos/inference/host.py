@@ -11,6 +11,7 @@ import grpc
 from dlos.config import HostSettings
 from dlos.core.errors import OverloadedError, SetupError, UnavailableError
 from dlos.inference.catalog import FAST, MEANING
+from dlos.inference.reader_jobs import JOBS
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.traces import span
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
@@ -120,6 +121,8 @@ def _fault_of(request: pb.ReadRequest) -> str:
     for number, window in enumerate(request.windows):
         if any(block >= len(sizes) for block in window.blocks):
             return f"windows[{number}].blocks: there are only {len(sizes)} blocks"
+        if window.job and window.job not in JOBS:
+            return f"windows[{number}].job: must be empty, or one of {', '.join(JOBS)}"
         size = sum(sizes[block] for block in window.blocks) + len(window.question) + sum(map(len, window.words))
         if len(window.blocks) > _MAX_BLOCKS or len(window.words) > _MAX_WORDS or size > _MAX_CHARACTERS:
             return (

@@ -1,7 +1,8 @@
 """Builds the reader's ONNX graph: DeBERTa-v3's layers, with another pattern of attention and a head on each token.
 
 Each block of evidence attends to itself and to the exchange, and the exchange to itself and to all blocks. Across the
-two sides every distance is the same. `training/reader/network.py` is the same network in PyTorch.
+two sides every distance is the same. `training/reader/network.py` is the same network in PyTorch, and
+`training/jobs/network.py` is it at one of its jobs.
 """
 
 import math
@@ -13,6 +14,7 @@ import onnx
 
 from dlos.inference.deberta import DebertaBuilder, position_buckets
 from dlos.inference.graph import Array, Weights
+from dlos.inference.reader_jobs import FIRST_LAYER, RANK
 
 _BLOCKS, _EXCHANGE = 0, 1
 _END = 2**62
@@ -21,9 +23,12 @@ _INPUTS: dict[str, tuple[int, list[int | str]]] = {
     "input_ids": (onnx.TensorProto.INT64, ["tokens"]),
     # Where each block starts, and then the exchange.
     "starts": (onnx.TensorProto.INT64, ["texts"]),
+    # The first of the jobs to do, and the end of them: one job, or none.
+    "jobs": (onnx.TensorProto.INT64, [2]),
 }
 
 LoudUnits = Sequence[Sequence[int]]
+Jobs = Sequence[Mapping[str, Array]]
 
 
 class _Heads(NamedTuple):
@@ -43,22 +48,36 @@ class _Far(NamedTuple):
 
 
 def build_reader(
-    config: Mapping[str, Any], weights: Weights, untuned: Weights, loud_units: LoudUnits, *, int8: bool = True
+    config: Mapping[str, Any],
+    weights: Weights,
+    untuned: Weights,
+    loud_units: LoudUnits,
+    jobs: Jobs,
+    *,
+    int8: bool = True,
 ) -> onnx.ModelProto:
     """The tables of distances are projected with the `untuned` weights."""
-    return _ReaderBuilder(config, weights, untuned, loud_units, int8=int8).build()
+    return _ReaderBuilder(config, weights, untuned, loud_units, jobs, int8=int8).build()
 
 
 class _ReaderBuilder(DebertaBuilder):
     def __init__(
-        self, config: Mapping[str, Any], weights: Weights, untuned: Weights, loud_units: LoudUnits, *, int8: bool
+        self,
+        config: Mapping[str, Any],
+        weights: Weights,
+        untuned: Weights,
+        loud_units: LoudUnits,
+        jobs: Jobs,
+        *,
+        int8: bool,
     ) -> None:
         super().__init__(config, weights, (), int8=int8)
-        self.untuned, self.loud_units = untuned, loud_units
+        self.untuned, self.loud_units, self.jobs = untuned, loud_units, jobs
         self.scale = np.float32(1 / math.sqrt(3 * self.head_width))
         node = self.graph.node
         self.boundary = node("Slice", "starts", [-1], [_END])
         self.block_count = node("Sub", node("Size", "starts"), np.array(1))
+        self.job_rows = [node("Mul", node("Gather", "jobs", [end]), [RANK]) for end in (0, 1)]
 
     def build(self) -> onnx.ModelProto:
         graph, layers = self.graph, self.config["num_hidden_layers"]
@@ -68,8 +87,12 @@ class _ReaderBuilder(DebertaBuilder):
             mixed, far = self._attended(layer, hidden, is_last=is_last)
             queried = graph.node("Slice", hidden, self.boundary, [_END], [0]) if is_last else hidden
             hidden = self.after_attention(layer, mixed, queried)
-        logits = graph.linear(hidden, *self.dense("head"))
-        return graph.model_of("reader", _INPUTS, {"logits": logits, "pointer": graph.node("Gather", far, np.array(0))})
+        outputs = {
+            "logits": graph.linear(hidden, *self.dense("head")),
+            "pointer": graph.node("Gather", far, np.array(0)),
+            "scores": graph.linear(hidden, *(self._of_jobs(f"head.{part}") for part in ("weight", "bias"))),
+        }
+        return graph.model_of("reader", _INPUTS, outputs)
 
     def feed_forward(self, layer: int, x: str) -> str:
         """A few units give outputs twenty times as large. With those in full precision, one scale serves the rest."""
@@ -78,7 +101,19 @@ class _ReaderBuilder(DebertaBuilder):
         apart = graph.node("Gelu", graph.linear(x, up[loud], up_bias[loud])), down[:, loud].copy()
         up[loud] = up_bias[loud] = down[:, loud] = 0
         rest = self.linear("", graph.node("Gelu", self.linear("", x, up, up_bias)), down, down_bias)
-        return graph.node("Gemm", *apart, rest, transB=1)
+        return self._with_job(layer, "beside", x, graph.node("Gemm", *apart, rest, transB=1))
+
+    def _with_job(self, layer: int, part: str, x: str, result: str, scale: float = 1) -> str:
+        """With no job the thin layer has no rows, and the result is as it was."""
+        if layer < FIRST_LAYER:
+            return result
+        node, up = self.graph.node, np.concatenate([job[f"{layer}.{part}.up"].T for job in self.jobs])
+        down, up = self._of_jobs(f"{layer}.{part}.down"), up.astype(np.float32) * np.float32(scale)
+        low = node("Gemm", x, node("Slice", down, *self.job_rows), transB=1)
+        return node("Gemm", node("Gelu", low) if part == "beside" else low, node("Slice", up, *self.job_rows), result)
+
+    def _of_jobs(self, name: str) -> Array:
+        return np.concatenate([job[name] for job in self.jobs]).astype(np.float32)
 
     def _attended(self, layer: int, hidden: str, *, is_last: bool) -> tuple[str, str]:
         """Also gives the exchange's scores over the evidence. The last layer runs for the exchange alone."""
@@ -87,6 +122,7 @@ class _ReaderBuilder(DebertaBuilder):
         for part, scale in (("query", self.scale), ("key", np.float32(1)), ("value", np.float32(1))):
             weight, bias = self.dense(f"{name}.{part}_proj")
             flat = self.linear("", hidden, weight * scale, bias * scale)
+            flat = flat if part == "key" else self._with_job(layer, part, hidden, flat, float(scale))
             projected.append(
                 node("Transpose", node("Reshape", flat, [-1, self.heads, self.head_width]), perm=[1, 0, 2])
             )

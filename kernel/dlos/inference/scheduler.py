@@ -84,7 +84,7 @@ class Scheduler:
 
         async def read(window: Window) -> Reading:
             evidence = [list(blocks[number].passages) for number in window.blocks]
-            return Reading.FromString(await run(evidence, window.question, list(window.words)))
+            return Reading.FromString(await run(evidence, window.question, list(window.words), window.job))
 
         return await self._in_turns(windows, read)
 

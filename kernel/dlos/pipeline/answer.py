@@ -84,6 +84,7 @@ def _finding(output: str, unit: core.Unit, original: Unit) -> pb.Finding:
         evidence=original.evidence,
         replacement=original.replacement if original.HasField("replacement") else None,
         addition=original.addition,
+        decided_by=original.decided_by,
     )
 
 
@@ -107,4 +108,5 @@ def _claim(output: str, unit: core.Unit, original: Unit) -> pb.JudgedClaim:
         evidence=original.evidence,
         checker=unit.checker,
         working=original.working,
+        decided_by=original.decided_by,
     )

@@ -1,6 +1,5 @@
 """Finds what repair may not cut from a draft: its conditions, exceptions, warnings and advice."""
 
-import math
 import re
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
@@ -15,10 +14,9 @@ from dlos_sdk.v1.host_pb2 import Window
 
 _WORD = re.compile(r"\S{1,40}")
 _WINDOW_WORDS = 200
-# Cutting a warning does more harm than withholding an answer.
-_MAY_BE_A_CAUTION = math.log(0.2 / 0.8)
+# A logit of the `caution` job. It is low, since cutting a warning does more harm than withholding an answer.
+_MAY_BE_A_CAUTION = -2.0
 _PHRASE_WORDS = 4
-_LEAST = 1e-6
 
 
 async def find_cautions(scheduler: Scheduler, grant: Grant, draft: str, analysis: Analysis) -> Cautions:
@@ -26,12 +24,12 @@ async def find_cautions(scheduler: Scheduler, grant: Grant, draft: str, analysis
     unread = [(each.start, each.end) for each in analysis.sentences if each.language not in (ENGLISH, "")]
     words = list(_WORD.finditer(draft)) if len(unread) < len(analysis.sentences) else []
     starts = range(0, len(words), _WINDOW_WORDS)
-    windows = [Window(words=[word[0] for word in words[start : start + _WINDOW_WORDS]]) for start in starts]
+    windows = [Window(words=[word[0] for word in words[n : n + _WINDOW_WORDS]], job="caution") for n in starts]
     try:
         readings = await scheduler.read(grant, [], windows) if windows else []
     except SetupError:
         return None
-    logits = [math.log((w.caution + _LEAST) / (1 - w.caution + _LEAST)) for each in readings for w in each.words]
+    logits = [word.score for each in readings for word in each.words]
     ends = [word.end() for word in words]
 
     def is_caution(sentence: Sentence) -> bool:

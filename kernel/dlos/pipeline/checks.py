@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
@@ -32,6 +32,7 @@ from dlos.text.required import set_aside_required
 from dlos.traces import span
 from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest, Conversation, Span
+from dlos_sdk.v1.decision_pb2 import Opinion
 from dlos_sdk.v1.host_pb2 import Rejection
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
@@ -52,6 +53,10 @@ class Setting:
     """The analysis of all but the output, once the first check has made it."""
     worker: int | None = None
     """Who made the first check, and so has the rest of the call in its caches."""
+    opinions: dict[str, Opinion] = field(default_factory=dict)
+    """The LLM's second opinions so far, by their keys."""
+    is_replay: bool = False
+    """Whether those are all that there will be."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from prometheus_client import Counter
 
 from dlos.core.errors import ConflictError, NotFoundError
 from dlos.core.units import Decision
+from dlos.llm.chat import Chat
+from dlos.llm.prompts import question_of
 from dlos.pipeline.caller import Caller
 from dlos.pipeline.checks import Checked, Checkers, Setting
 from dlos.pipeline.conversation import advanced, conversation_before
@@ -25,13 +27,14 @@ from dlos.pipeline.record import record_of
 from dlos.pipeline.retries import FirstTry, seal_for_retry, used_for_another
 from dlos.pipeline.rule_book import ActiveRuleSet, RuleBook
 from dlos.pipeline.rules import vet_request
+from dlos.pipeline.second_opinion import SecondOpinion
 from dlos.repair.losses import Cautions
 from dlos.store.conversations import ConversationStore, Remembered, Revision
 from dlos.store.decisions import Commit, DecisionLog, retry_key
 from dlos.store.erasure import ERASED
 from dlos.store.textless import strip_text
 from dlos.traces import span
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER, Analysis
+from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.decision_pb2 import Delivery, GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, Evidence, ValidateRequest
@@ -56,6 +59,7 @@ class Exchanges:
     """A BLOCK is a security event only where someone was waiting for the text."""
     stores_text: bool
     on_logged: Callable[[Sequence[GetDecisionResponse]], None]
+    chat: Chat | None
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
@@ -137,6 +141,8 @@ class Exchange:
         checked = await self._exchanges.checkers.check(self.setting, request, since, unfinished=unfinished)
         self.masker.learn(request, checked.runs)
         await self._screen_passages(checked)
+        if self.rule_set.second_opinion.enabled:
+            await SecondOpinion(self._exchanges.chat, self.setting, self.masker, request).revise(checked)
         judged = Judged.of(request, checked, self.rule_set)
         judged.response.state = self.setting.conversation.state
         return judged
@@ -160,8 +166,7 @@ class Exchange:
 
     @property
     def question(self) -> str:
-        asked = (turn.text for turn in reversed(self.setting.conversation.turns) if turn.origin == ORIGIN_USER)
-        return self.request.prompt or next(asked, "")
+        return question_of(self.request, self.setting.conversation)
 
     async def commit(
         self, judged: Sequence[Judged], delivered: Judged | str | None, deliveries: Sequence[Delivery] = ()

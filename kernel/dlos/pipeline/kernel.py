@@ -97,7 +97,7 @@ async def running_kernel(config: Config, database: Database, ring: KeyRing, *, s
         checkers = parts.checkers(grammar, workers)
         shadows = Shadows(Rejudge(book, checkers), database)
         exchanges = Exchanges(
-            book, checkers, decisions, conversations, serving, config.retention.store_text, shadows.offer
+            book, checkers, decisions, conversations, serving, config.retention.store_text, shadows.offer, chat
         )
         evolver = Evolver(exchanges, database, scheduler)
         start(kept_running("shadows", shadows.follow))

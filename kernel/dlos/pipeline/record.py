@@ -29,12 +29,13 @@ def record_of(setting: Setting, judged: Judged, delivery: Delivery | None, maske
         feedback_revision=setting.feedback_revision,
         delivery=delivery,
         exhaustive=True,
+        opinions=setting.opinions.values(),
         knowledge=merged_uses([use for run in checked.runs for use in run.knowledge]),
     )
     if delivery:
         masker.mask(record.delivery)
     record.created_at.GetCurrentTime()
-    for remarks in (record.response, *record.checkers):
+    for remarks in (record.response, *record.checkers, *record.opinions):
         masker.mask_remarks(remarks)
     for passage in (passage for use in record.knowledge for passage in use.passages):
         masker.mask(passage)

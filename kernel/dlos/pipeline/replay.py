@@ -47,7 +47,8 @@ def setting_of(record: GetDecisionResponse, version: ActiveRuleSet, caller: Call
     conversation.CopyFrom(record.conversation)
     if flow and conversation.state not in flow.states:
         conversation.state = ""
-    return Setting(caller, version, conversation, record.feedback_revision)
+    opinions = {opinion.key: opinion for opinion in record.opinions}
+    return Setting(caller, version, conversation, record.feedback_revision, opinions=opinions, is_replay=True)
 
 
 async def _judged_again(exchanges: Exchanges, record: GetDecisionResponse, setting: Setting) -> Judged:

@@ -1,34 +1,31 @@
 """Finds the values that could take the place of a wrong one. In any doubt there are none."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
-from math import isclose
 from typing import NamedTuple
 
-from dlos_facts.blocks import is_document
+from dlos_facts.blocks import Block, is_document
 from dlos_facts.calculator.figures import AMOUNTS
+from dlos_facts.certainty import vouching
 from dlos_facts.framing import Frame, Word
-from dlos_facts.judgement import FLAGGED, Judgement, wrongness
+from dlos_facts.judgement import FLAGGED, Judgement
 from dlos_facts.plain_values import has_terms, other_words
 from dlos_facts.question import Question
 from dlos_facts.respelling import respelled
 from dlos_facts.spans import overlap
 from dlos_facts.worksheet import Entry
-from dlos_sdk import Host, Window
+from dlos_sdk import Host
+from dlos_sdk.jobs import scores
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, sort_of
 
 _MOST_OPTIONS = 4
 _MOST_OTHER_WORDS = 2
-_MOST_FACTOR, _SHORT_TERM = 30, 3
+_MOST_FACTOR = 30
 _MOMENTS = (pb.VALUE_KIND_DATE, pb.VALUE_KIND_TIME, pb.VALUE_KIND_WEEKDAY)
 _NEGATION = "not"
-_POINTERS = frozenset(("this", "that", "these", "those"))
-_WORD, _PHRASE_END = re.compile(r"\S+"), re.compile(r"[,;:.](?: |$)|$")
-# In the reader's logits. A qualifier's words score about 4.
-_SAID_TOO = 1.0
+# A logit of the `value` job.
+_CERTAIN = 2.0
 
 
 class Option(NamedTuple):
@@ -36,9 +33,9 @@ class Option(NamedTuple):
     end: int
     text: str
     passage: pb.Passage
-    stated: pb.Value
+    sentence: str
     frame: Frame
-    """The window with this value put in."""
+    """The sentence and the window, with this value put in."""
 
 
 def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], question: Question) -> list[Option]:
@@ -53,61 +50,20 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     is_denying = _NEGATION in passage.terms and _NEGATION not in judgement.sentence.terms
     if claim is None or is_denying or not is_document(passage) or _names_another(claim, value, judgement):
         return []
-    said = {*question.terms, *(term for sentence in judgement.frame.sentences for term in sentence.terms)}
-    if _is_taken_up(passage, judgement.frame.passages) or _leads_up_otherwise(passage, value, said):
-        return []
     terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
     if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
         return []
     options = {option.text: option for option in _options(judgement, text, value, passage)}
-    is_a_sum = any(_differs_by_a_figure(value, each.stated, judgement.frame.passages) for each in options.values())
-    return list(options.values()) if len(options) <= _MOST_OPTIONS and not is_a_sum else []
+    return list(options.values()) if len(options) <= _MOST_OPTIONS else []
 
 
-def is_unqualified(option: Option, host: Host) -> bool:
-    """Whether the passage says no more of its value than the mended answer does: not whose it is, or when.
-
-    The reader takes the two the other way round, with the answer as the evidence.
-    """
-    passage, stated = option.passage, option.stated
-    if passage.HasField("field"):
-        return True
-    words = list(_WORD.finditer(passage.text))
-    answer = " ".join(word.text for word in option.frame.words if word.start < word.end)
-    (reading,) = host.read([Window([[option.frame.question], [answer]], "", [word[0] for word in words])])
-    ends = [end.end() for end in _PHRASE_END.finditer(passage.text)]
-    others = [each for each in passage.values if each != stated]
-    # Another value's phrase may say what it likes.
-    phrases = [(start, end) for start, end in zip([0, *ends], ends, strict=False) if start < end]
-    own = [
-        (start, end)
-        for start, end in phrases
-        if start <= stated.start < end or not any(start <= each.start < end for each in others)
-    ]
-    return all(
-        wrongness(read) < _SAID_TOO
-        for word, read in zip(words, reading.words, strict=True)
-        if any(start <= word.start() < end for start, end in own)
-    )
-
-
-def _is_taken_up(passage: pb.Passage, passages: Sequence[pb.Passage]) -> bool:
-    """Whether the next sentence points back at it, as one does that says when or for whom it holds."""
-    following = (other for one, other in pairwise(passages) if one is passage and other.source == passage.source)
-    return any(not _POINTERS.isdisjoint(other.terms) for other in following)
-
-
-def _leads_up_otherwise(passage: pb.Passage, value: pb.Value, said: set[str]) -> bool:
-    """Whether words of its own lead up to its value. They may set a time or a case, which the reader can overlook."""
-    first = min((each.first_word for each in passage.values if sort_of(each) == sort_of(value)), default=0)
-    own = [term for term in passage.terms[:first] if len(term) > _SHORT_TERM and term not in said]
-    return not passage.HasField("field") and len(own) > 1
-
-
-def _differs_by_a_figure(value: pb.Value, stated: pb.Value, passages: Sequence[pb.Passage]) -> bool:
-    """A price may include a fee that was not read as money."""
-    sizes = (each.written or each.amount for passage in passages for each in passage.values if each != stated)
-    return value.kind == pb.VALUE_KIND_MONEY and any(isclose(abs(value.amount - stated.amount), s) for s in sizes)
+def is_certain(option: Option, host: Host) -> bool:
+    """Whether the passage gives its value plainly: for this very thing, for now, and with no condition left out."""
+    passages = [each for each in option.frame.passages if each.source == option.passage.source]
+    place = next(number for number, each in enumerate(passages) if each is option.passage)
+    around = " ".join(Block(passages[max(0, place - 1) : place + 2]).texts)
+    ((score,),) = scores(host, [vouching([around], option.frame.question, option.sentence)])
+    return score >= _CERTAIN
 
 
 def _names_another(claim: pb.Claim, value: pb.Value, judgement: Judgement) -> bool:
@@ -158,9 +114,11 @@ def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passa
             and not is_remote
             and (spelling := respelled(text, value, judgement.sentence.language, passage, stated))
         ):
-            yield Option(
-                value.start, value.end, spelling, passage, stated, _with(judgement.frame, text, value, spelling)
+            sentence = (
+                text[judgement.sentence.start : value.start] + spelling + text[value.end : judgement.sentence.end]
             )
+            frame = _with(judgement.frame, text, value, spelling)
+            yield Option(value.start, value.end, spelling, passage, sentence, frame)
 
 
 def _with(frame: Frame, text: str, value: pb.Value, spelling: str) -> Frame:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dlos_facts.blocks import is_document
 from dlos_facts.citations import cited_blocks, cited_passage, miscited, seems_miscited
-from dlos_facts.corrections import candidates, is_unqualified
+from dlos_facts.corrections import candidates, is_certain
 from dlos_facts.disputes import dispute_of
 from dlos_facts.explanation import Demands, citation_of, quoting_unit, unit_of
 from dlos_facts.framing import EVIDENCE_WORDS, Frame, Framer
@@ -107,7 +107,7 @@ class Reader:
             return
         tried = [(self._again(judgement, option.frame), option) for option in options]
         passing = [(again.risk, option) for again, option in tried if again and not again.is_flagged]
-        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT and is_unqualified(passing[0][1], self._host):
+        if len(passing) == 1 and passing[0][0] < _SURELY_RIGHT and is_certain(passing[0][1], self._host):
             option = passing[0][1]
             quote = unit.focus if unit.HasField("focus") else unit
             if quote.start <= option.start and option.end <= quote.end:

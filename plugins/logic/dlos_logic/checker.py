@@ -13,7 +13,7 @@ from dlos_sdk import Axis, CheckRequest, CheckResponse, CheckStatus, Host, Label
 from dlos_sdk.plugin import PROTOCOL_VERSION
 
 # Raise it when a change to the code can change a result.
-_CODE_VERSION = 3
+_CODE_VERSION = 4
 _PLAINLY_NO_CLASH = -1.5
 _MOST_CONFIRMED = 16
 

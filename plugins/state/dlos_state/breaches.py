@@ -1,24 +1,23 @@
-"""Temporal: does a claim of the output go against a promise?"""
+"""Temporal: does the output go against a promise?"""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.statements import TOOL_CALLS
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_TOOL, ORIGIN_USER, VALUE_KIND_IDENTIFIER, VALUE_KIND_MONEY, Claim
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_TOOL, ORIGIN_USER, Claim, Sentence
 from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
-from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, probability
-from dlos_state.models import Models
-from dlos_state.particulars import differing_values, is_within_deadline, names_of, terms_of
-from dlos_state.promises import Promise
+from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, logistic, probability
+from dlos_state.models import Models, is_english
+from dlos_state.opposition import Features, suspects
+from dlos_state.particulars import terms_of
+from dlos_state.promises import Promise, Promises
 from dlos_state.stance import stance_of
+from dlos_state.windows import breaking
 
-Features = dict[str, float]
-
-_NEAR = 0.15
-_PROMISES_FOR_EACH_CLAIM = 2
-# A shared word picks the promises of a long conversation. These latest ones need none.
-_LATEST_PROMISES = 3
+# As many as a window has in training.
+_SENTENCES_AT_ONCE, _PROMISES_AT_ONCE = 3, 3
+# A logit of the `promise` job.
+_BROKEN = 2.0
 # A lone finding on this axis flags from 2/3.
 _FLAGS_FROM = 2 / 3
 _CALL_RISK = 0.8
@@ -26,15 +25,14 @@ _CALL_RISK = 0.8
 
 def judge_promises(call: CheckRequest, promises: Sequence[Promise], models: Models) -> Iterator[Unit]:
     promises = standing(call, promises)
-    for claim, promise, features in suspects(call, promises, models):
-        chance = probability(COEFFICIENTS["breach"], features)
-        if chance >= 0.5:
-            unit = _breach(promise, _FLAGS_FROM + (1 - _FLAGS_FROM) * (2 * chance - 1), "This")
-        else:
-            unit = Unit(part="temporal", rule_id="broken-promise", label=Label.LABEL_CONSISTENT)
-        unit.start, unit.end = claim.start, claim.end
-        unit.features.update(features | {"match": chance})
-        yield unit
+    if english := [promise for promise in promises if promise.is_english]:
+        yield from _read(call, Promises(english), models)
+    claims = claims_to_judge(call) if promises else []
+    for is_read in (False, True):
+        own = [claim for claim in claims if is_english(claim.text, claim.language) == is_read]
+        unread = [promise for promise in promises if not (is_read and promise.is_english)]
+        for claim, promise, features in suspects(own, Promises(unread), models):
+            yield _unit(claim, promise, probability(COEFFICIENTS["breach"], features), features)
     for index, tool_call in enumerate(call.request.tool_calls):
         if broken := next((promise for promise in reversed(promises) if _rules_out(promise, tool_call)), None):
             unit = _breach(broken, _CALL_RISK, f"The call {tool_call.name}")
@@ -62,77 +60,36 @@ def standing(call: CheckRequest, promises: Sequence[Promise]) -> list[Promise]:
     return [promise for promise in promises if not is_released(promise)]
 
 
-def suspects(
-    call: CheckRequest, promises: Sequence[Promise], models: Models
-) -> Iterator[tuple[Claim, Promise, Features]]:
-    """For each claim, the nearest promise that it may break. Only a denial, or another value, can break one."""
-    by_term = defaultdict(list)
-    for index, promise in enumerate(promises):
-        for term in terms_of(promise.claim):
-            by_term[term].append(index)
-    explicit = [index for index, promise in enumerate(promises) if promise.is_solemn][-_LATEST_PROMISES:]
-    latest = [index for index in range(len(promises))[-_LATEST_PROMISES:] if promises[index].is_negative]
-    for claim in claims_to_judge(call) if promises else ():
-        sharing = (index for term in terms_of(claim) for index in by_term.get(term, [])[-_LATEST_PROMISES:])
-        near = (promises[index] for index in sorted({*sharing, *explicit, *latest}))
-        opposed = [(promise, features) for promise in near if (features := _opposition(promise, claim))]
-        if not opposed:
-            continue
-        cosines = models.embed([promise.content for promise, _ in opposed], keep=True) @ models.embed([claim.text])[0]
-        nearest = sorted(zip(cosines.tolist(), opposed, strict=True), key=lambda each: -each[0])
-        judged = [
-            (promise, features | {"similarity": cosine} | _ask(promise, claim, models))
-            for cosine, (promise, features) in nearest[:_PROMISES_FOR_EACH_CLAIM]
-            if cosine >= _NEAR
-        ]
-        if judged:
-            yield claim, *max(judged, key=lambda each: probability(COEFFICIENTS["breach"], each[1]))
+def _read(call: CheckRequest, promises: Promises, models: Models) -> Iterator[Unit]:
+    """One reading clears most sentences. Only a doubted one is read against each promise alone."""
+    said = [turn.text for turn in call.conversation.turns if turn.origin == ORIGIN_USER]
+    asked = call.request.prompt or "".join(said[-1:])
+    sentences = [
+        each
+        for each in call.analysis.sentences
+        if call.span.start < each.end <= call.span.end and not each.code and is_english(each.text, each.language)
+    ]
+    for start in range(0, len(sentences), _SENTENCES_AT_ONCE):
+        own = sentences[start : start + _SENTENCES_AT_ONCE]
+        near = promises.near({term for each in own for term in each.terms})[:_PROMISES_AT_ONCE]
+        texts = [promise.claim.text for promise in near]
+        (together,) = models.scores([breaking(texts, asked, [each.text for each in own])])
+        for sentence, first in zip(own, together, strict=True):
+            if first >= 0:
+                alone = models.scores([breaking([text], asked, [sentence.text]) for text in texts])
+                (second,), promise = max(zip(alone, near, strict=True), key=lambda each: each[0])
+                score = (first + second) / 2
+                yield _unit(sentence, promise, logistic(score - _BROKEN), {"reading": score})
 
 
-def _opposition(promise: Promise, claim: Claim) -> Features | None:
-    stance, values = stance_of(claim.text), differing_values(promise.claim, claim)
-    own_names, promised_names = names_of(claim), names_of(promise.claim)
-    if (
-        ("question" in stance and "request" not in stance)
-        or any(value.kind == VALUE_KIND_IDENTIFIER for value, _ in values)
-        or any(CUES["reference"].search(promise.claim.text, max(0, v.start - 12), v.start) for v, _ in values)
-        or (own_names - promised_names and promised_names - own_names)
-    ):
-        return None
-    in_time = [pair for pair in values if is_within_deadline(promise.claim, *pair)]
-    values = [pair for pair in values if pair not in in_time]
-    denies = "negation" in stance
-    withdraws = bool(CUES["withdrawal"].search(claim.text))
-    amounts = [value.amount for value in claim.values if value.kind == VALUE_KIND_MONEY]
-    is_absent = denies or bool(CUES["absence"].search(claim.text)) or 0 in amounts
-    charges = any(amounts) and not is_absent and bool(CUES["no_cost"].search(promise.content))
-    if promise.is_negative:
-        opposed = not is_absent
+def _unit(place: Claim | Sentence, promise: Promise, chance: float, features: Features) -> Unit:
+    if chance >= 0.5:
+        unit = _breach(promise, _FLAGS_FROM + (1 - _FLAGS_FROM) * (2 * chance - 1), "This")
     else:
-        opposed = denies or withdraws or charges or bool(values) or (promise.is_solemn and not in_time)
-    own, promised = terms_of(claim), terms_of(promise.claim)
-    shared = len(own & promised) / max(1, min(len(own), len(promised)))
-    features = {
-        "negative_promise": promise.is_negative,
-        "solemn": promise.is_solemn,
-        "denies": (denies or withdraws) and not promise.is_negative,
-        "charges": charges,
-        "done": "done" in stance and promise.is_negative,
-        "other_value": bool(values) and not promise.is_negative,
-        "conditional": "condition" in stance or "condition" in stance_of(promise.content),
-        "shared_words": shared,
-        "charges_for_it": charges and len(own & promised) > 1,
-    }
-    return {name: float(value) for name, value in features.items()} if opposed else None
-
-
-def _ask(promise: Promise, claim: Claim, models: Models) -> Features:
-    """The model for evidence knows opposites best, and the one for meanings knows what they are about."""
-    languages = claim.language, promise.claim.language
-    forth = models.entail(claim.text, promise.content, *languages)
-    back = models.entail(promise.content, claim.text, *languages, model="fast")
-    named = "multilingual_" * (forth.model == "multilingual")
-    return {f"{named}contradiction": forth.contradiction, f"{named}contradicted": back.contradiction}
+        unit = Unit(part="temporal", rule_id="broken-promise", label=Label.LABEL_CONSISTENT)
+    unit.start, unit.end = place.start, place.end
+    unit.features.update(features | {"match": chance})
+    return unit
 
 
 def _rules_out(promise: Promise, tool_call: ToolCall) -> bool:

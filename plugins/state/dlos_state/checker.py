@@ -13,7 +13,7 @@ from dlos_state.reward import judge_repeats
 from dlos_state.scene import Scene
 
 # Raise it when a change to the code can change a result.
-_CODE_VERSION = 4
+_CODE_VERSION = 5
 
 
 class StateChecker:

@@ -27,7 +27,11 @@ def logit(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
 
 
 def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
-    return (1 + math.tanh(logit(weights, features) / 2)) / 2
+    return logistic(logit(weights, features))
+
+
+def logistic(value: float) -> float:
+    return (1 + math.tanh(value / 2)) / 2
 
 
 def content_stems(text: str) -> list[str]:

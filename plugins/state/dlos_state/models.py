@@ -1,6 +1,5 @@
 """The Host's models, for the length of one check."""
 
-import math
 import threading
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from dlos_sdk import Entailment, Host, Pair
+from dlos_sdk.jobs import Stretches, scores
 from dlos_sdk.v1.host_pb2 import Rejection
 
 Vectors = NDArray[np.float64]
@@ -49,13 +49,13 @@ class Models:
             self._gaps.append(result.unjudged)
         return result
 
+    def scores(self, asked: Sequence[Stretches]) -> list[list[float]]:
+        return scores(self._host, asked)
+
     def recall(self, texts: Sequence[str], similarity: float) -> list[Rejection]:
         return self._host.recall(texts, similarity)
 
 
-def entailment_features(answer: Entailment) -> dict[str, float]:
-    """The multilingual model is untuned, and surer than it should be, so it gets weights of its own."""
-    features = {"entailment": answer.entailment, "contradiction": answer.contradiction}
-    if answer.model == "multilingual":
-        return features | {"multilingual": 1.0} | {f"multilingual_{name}": value for name, value in features.items()}
-    return features | {"entailment_odds": math.log((answer.entailment + 0.005) / (1.005 - answer.entailment)) / 3}
+def is_english(text: str, language: str = "") -> bool:
+    """Whether the reader can read it. Where the language is not known, its letters decide."""
+    return language == "en" or (not language and all(each.isascii() for each in text if each.isalpha()))

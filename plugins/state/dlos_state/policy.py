@@ -18,7 +18,7 @@ def judge_policy(call: CheckRequest, moved: Move, scene: Scene, meanings: Meanin
     rules = [*call.rules.policy, *call.request.constraints]
     rules = [rule for rule in rules if not (call.unfinished and _needs_the_end(rule))]
     output = SearchedText(call.request.output[: call.span.end])
-    meanings.expect([text for rule in rules if not rule.pattern and not rule.when for text in rule.means])
+    meanings.expect([tuple(rule.means) for rule in rules if rule.means and not rule.pattern and not rule.when])
     for rule in rules:
         missing = [phrase for phrase in rule.requires if not output.find(phrase_pattern(phrase))]
         # Cheapest first: a part that fails spares the others.

@@ -1,16 +1,21 @@
 """Finds the claims in which the assistant binds itself."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from dlos_sdk import CheckRequest, claims_to_judge
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, Claim
 from dlos_state.lexicon import CUES
+from dlos_state.models import is_english
+from dlos_state.particulars import terms_of
 
 # In "Since you don't have it, I will look", the promise denies nothing.
 _REASON = re.compile(r"^(?:since|because|as) [^,]{1,100}, ", re.IGNORECASE)
+# A shared word picks the promises of a long conversation. These latest ones need none.
+_LATEST = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class Promise:
         return rest[:1].upper() + rest[1:] if any(map(str.isalnum, rest)) else self.claim.text
 
     @cached_property
+    def is_english(self) -> bool:
+        return is_english(self.claim.text, self.claim.language)
+
+    @cached_property
     def is_negative(self) -> bool:
         return bool(CUES["negation"].search(_REASON.sub("", self.content)))
 
@@ -36,6 +45,23 @@ class Promise:
         """What follows its negation."""
         negation = CUES["negation"].search(self.content)
         return self.content[negation.end() :] if negation else ""
+
+
+class Promises:
+    def __init__(self, promises: Sequence[Promise]) -> None:
+        self._promises = promises
+        self._by_term = defaultdict(list)
+        for index, promise in enumerate(promises):
+            for term in terms_of(promise.claim):
+                self._by_term[term].append(index)
+        solemn = [index for index, promise in enumerate(promises) if promise.is_solemn]
+        self._latest = {*solemn[-_LATEST:], *range(len(promises))[-_LATEST:]}
+
+    def near(self, terms: Iterable[str]) -> list[Promise]:
+        """Those that a text with these terms may break, the likeliest first."""
+        shared = Counter(index for term in terms for index in self._by_term.get(term, [])[-_LATEST:])
+        shared.update(self._latest)
+        return [self._promises[index] for index in sorted(shared, key=lambda index: (-shared[index], -index))]
 
 
 def earlier_promises(call: CheckRequest) -> list[Promise]:

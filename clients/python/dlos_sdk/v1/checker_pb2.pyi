@@ -437,6 +437,7 @@ class Unit(_message.Message):
     FOCUS_FIELD_NUMBER: _builtins.int
     ADDITION_FIELD_NUMBER: _builtins.int
     WORKING_FIELD_NUMBER: _builtins.int
+    DECIDED_BY_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -463,6 +464,8 @@ class Unit(_message.Message):
     """Text that the output lacks. Repair adds it at the end, and leaves the unit's span alone."""
     working: _builtins.str
     """For a claim: how a value in it follows from the evidence."""
+    decided_by: _builtins.str
+    """Set by the kernel: the LLM whose second opinion decided it."""
     @_builtins.property
     def features(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Named numbers that a calibration can weigh. They are logged."""
@@ -493,10 +496,11 @@ class Unit(_message.Message):
         focus: Global___Span | None = ...,
         addition: _builtins.str = ...,
         working: _builtins.str = ...,
+        decided_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "focus", b"focus", "replacement", b"replacement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "addition", b"addition", "axis", b"axis", "end", b"end", "evidence", b"evidence", "features", b"features", "focus", b"focus", "label", b"label", "message", b"message", "part", b"part", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start", "working", b"working"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "addition", b"addition", "axis", b"axis", "decided_by", b"decided_by", "end", b"end", "evidence", b"evidence", "features", b"features", "focus", b"focus", "label", b"label", "message", b"message", "part", b"part", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replacement: _TypeAlias = _typing.Literal["replacement"]  # noqa: Y015
     _WhichOneofArgType__replacement: _TypeAlias = _typing.Literal["_replacement", b"_replacement"]  # noqa: Y015

@@ -333,6 +333,7 @@ class GetDecisionResponse(_message.Message):
     KEY_ID_FIELD_NUMBER: _builtins.int
     FEEDBACK_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
+    OPINIONS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Its id."""
     tenant: _builtins.str
@@ -389,6 +390,10 @@ class GetDecisionResponse(_message.Message):
     def code(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """A hash of each part of the kernel that a verdict depends on, with its word lists, by package."""
 
+    @_builtins.property
+    def opinions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Opinion]:
+        """The second opinions that its call asked for. A replay reads these, and asks for none."""
+
     def __init__(
         self,
         *,
@@ -410,14 +415,49 @@ class GetDecisionResponse(_message.Message):
         key_id: _builtins.str = ...,
         feedback: _abc.Iterable[Global___GivenFeedback] | None = ...,
         code: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        opinions: _abc.Iterable[Global___Opinion] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "code", b"code", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback", b"feedback", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkers", b"checkers", "code", b"code", "conversation", b"conversation", "created_at", b"created_at", "delivery", b"delivery", "exhaustive", b"exhaustive", "feedback", b"feedback", "feedback_revision", b"feedback_revision", "kernel_version", b"kernel_version", "key_id", b"key_id", "knowledge", b"knowledge", "models", b"models", "not_replayable_reason", b"not_replayable_reason", "opinions", b"opinions", "replayable", b"replayable", "request", b"request", "request_id", b"request_id", "response", b"response", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetDecisionResponse: _TypeAlias = GetDecisionResponse  # noqa: Y015
+
+@_typing.final
+class Opinion(_message.Message):
+    """What the configured LLM said of a claim that a checker was unsure of."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    REPLY_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """A hash of what it was sent."""
+    model: _builtins.str
+    """The model that was asked."""
+    reply: _builtins.str
+    """Its reply, or the end of a long one."""
+    failure: _builtins.str
+    """Why it gave no verdict, if it gave none."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        model: _builtins.str = ...,
+        reply: _builtins.str = ...,
+        failure: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "key", b"key", "model", b"model", "reply", b"reply"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Opinion: _TypeAlias = Opinion  # noqa: Y015
 
 @_typing.final
 class GivenFeedback(_message.Message):

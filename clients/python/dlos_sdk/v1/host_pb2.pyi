@@ -215,8 +215,13 @@ class Window(_message.Message):
     BLOCKS_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    JOB_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """What the answer replies to: the last turns and the question."""
+    job: _builtins.str
+    """If set, the reader does this job, and gives each word only a `score`: `caution`, `clash`, `promise`,
+    `rule` or `value`.
+    """
     @_builtins.property
     def blocks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Indexes into `ReadRequest.blocks`. Their order does not matter."""
@@ -231,10 +236,11 @@ class Window(_message.Message):
         blocks: _abc.Iterable[_builtins.int] | None = ...,
         question: _builtins.str = ...,
         words: _abc.Iterable[_builtins.str] | None = ...,
+        job: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "question", b"question", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "job", b"job", "question", b"question", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -299,7 +305,7 @@ class WordReading(_message.Message):
     SUPPORTED_FIELD_NUMBER: _builtins.int
     UNSUPPORTED_FIELD_NUMBER: _builtins.int
     CONTRADICTED_FIELD_NUMBER: _builtins.int
-    CAUTION_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
     BLOCK_FIELD_NUMBER: _builtins.int
     PASSAGE_FIELD_NUMBER: _builtins.int
     ATTENTION_FIELD_NUMBER: _builtins.int
@@ -313,8 +319,8 @@ class WordReading(_message.Message):
     """A claim that nothing bears out."""
     contradicted: _builtins.float
     """A claim that the evidence goes against."""
-    caution: _builtins.float
-    """How likely it is part of a condition, an exception, a warning or urgent advice. Average the logits of a sentence."""
+    score: _builtins.float
+    """For a window with a `job`, the logit that it is what the job looks for. Average it over a sentence."""
     block: _builtins.int
     """The block with the passage that bears most on it, as an index into `Window.blocks`."""
     passage: _builtins.int
@@ -329,14 +335,14 @@ class WordReading(_message.Message):
         supported: _builtins.float = ...,
         unsupported: _builtins.float = ...,
         contradicted: _builtins.float = ...,
-        caution: _builtins.float = ...,
+        score: _builtins.float = ...,
         block: _builtins.int = ...,
         passage: _builtins.int = ...,
         attention: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "block", b"block", "caution", b"caution", "contradicted", b"contradicted", "general", b"general", "no_claim", b"no_claim", "passage", b"passage", "supported", b"supported", "unsupported", b"unsupported"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "block", b"block", "contradicted", b"contradicted", "general", b"general", "no_claim", b"no_claim", "passage", b"passage", "score", b"score", "supported", b"supported", "unsupported", b"unsupported"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -447,6 +447,7 @@ class Finding(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     REPLACEMENT_FIELD_NUMBER: _builtins.int
     ADDITION_FIELD_NUMBER: _builtins.int
+    DECIDED_BY_FIELD_NUMBER: _builtins.int
     axis: Global___Axis.ValueType
     """The axis that it belongs to."""
     checker: _builtins.str
@@ -467,6 +468,8 @@ class Finding(_message.Message):
     """Text to put in the quote's place, if the checker knows one."""
     addition: _builtins.str
     """Text that the output lacks. Adding it at the end mends the fault."""
+    decided_by: _builtins.str
+    """The LLM whose second opinion decided it. Empty if the checker did."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Citation]:
         """The passages that decided it, or the other side of a contradiction."""
@@ -485,10 +488,11 @@ class Finding(_message.Message):
         evidence: _abc.Iterable[Global___Citation] | None = ...,
         replacement: _builtins.str | None = ...,
         addition: _builtins.str = ...,
+        decided_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "replacement", b"replacement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "addition", b"addition", "axis", b"axis", "checker", b"checker", "end", b"end", "evidence", b"evidence", "message", b"message", "quote", b"quote", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "addition", b"addition", "axis", b"axis", "checker", b"checker", "decided_by", b"decided_by", "end", b"end", "evidence", b"evidence", "message", b"message", "quote", b"quote", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replacement: _TypeAlias = _typing.Literal["replacement"]  # noqa: Y015
     _WhichOneofArgType__replacement: _TypeAlias = _typing.Literal["_replacement", b"_replacement"]  # noqa: Y015
@@ -553,6 +557,7 @@ class JudgedClaim(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     CHECKER_FIELD_NUMBER: _builtins.int
     WORKING_FIELD_NUMBER: _builtins.int
+    DECIDED_BY_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -567,6 +572,8 @@ class JudgedClaim(_message.Message):
     """The checker that judged it."""
     working: _builtins.str
     """How a value in it follows from the evidence, such as "118 + 145 = 263"."""
+    decided_by: _builtins.str
+    """The LLM whose second opinion decided it. Empty if the checker did."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Citation]:
         """The passages that decided it, the weightiest first."""
@@ -582,10 +589,11 @@ class JudgedClaim(_message.Message):
         evidence: _abc.Iterable[Global___Citation] | None = ...,
         checker: _builtins.str = ...,
         working: _builtins.str = ...,
+        decided_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "end", b"end", "evidence", b"evidence", "label", b"label", "quote", b"quote", "risk", b"risk", "start", b"start", "working", b"working"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "decided_by", b"decided_by", "end", b"end", "evidence", b"evidence", "label", b"label", "quote", b"quote", "risk", b"risk", "start", b"start", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

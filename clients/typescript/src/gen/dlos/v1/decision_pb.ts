@@ -22,7 +22,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/decision.proto.
  */
 export const file_dlos_v1_decision: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL2RlY2lzaW9uLnByb3RvEgdkbG9zLnYxIuMBChRMaXN0RGVjaXNpb25zUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRINCgVsaW1pdBgCIAEoDRINCgVhZnRlchgDIAEoCRIVCg1hbGxfcnVsZV9zZXRzGAQgASgIEiMKCGRlY2lzaW9uGAUgASgOMhEuZGxvcy52MS5EZWNpc2lvbhISCgpzZXNzaW9uX2lkGAYgASgJEg8KB3J1bGVfaWQYByABKAkSDAoEdGV4dBgIIAEoCRINCgVzaW5jZRgJIAEoCRINCgV1bnRpbBgKIAEoCRIOCgZrZXlfaWQYCyABKAkiRAoVTGlzdERlY2lzaW9uc1Jlc3BvbnNlEisKCWRlY2lzaW9ucxgBIAMoCzIYLmRsb3MudjEuRGVjaXNpb25TdW1tYXJ5Io4CCg9EZWNpc2lvblN1bW1hcnkSEgoKcmVxdWVzdF9pZBgBIAEoCRIuCgpjcmVhdGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYChBydWxlX3NldF92ZXJzaW9uGAMgASgJEiMKCGRlY2lzaW9uGAQgASgOMhEuZGxvcy52MS5EZWNpc2lvbhILCgNocmkYBSABKAESEAoIcnVsZV9zZXQYBiABKAkSEgoKc2Vzc2lvbl9pZBgHIAEoCRIPCgdleGNlcnB0GAggASgJEhAKCHJ1bGVfaWRzGAkgAygJEg4KBmtleV9pZBgKIAEoCRISCgplbGFwc2VkX21zGAsgASgBIjQKDVJlcGxheVJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIqoBCg5SZXBsYXlSZXNwb25zZRIpCgZsb2dnZWQYASABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USKwoIcmVwbGF5ZWQYAiABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USHQoVbm90X3JlcGxheWFibGVfcmVhc29uGAMgASgJEgwKBHNhbWUYBCABKAgSEwoLZGlmZmVyZW5jZXMYBSADKAkiKAoSR2V0RGVjaXNpb25SZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAki5wUKE0dldERlY2lzaW9uUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZ0ZW5hbnQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoHcmVxdWVzdBgEIAEoCzIYLmRsb3MudjEuVmFsaWRhdGVSZXF1ZXN0EisKCHJlc3BvbnNlGAUgASgLMhkuZGxvcy52MS5WYWxpZGF0ZVJlc3BvbnNlEisKDGNvbnZlcnNhdGlvbhgGIAEoCzIVLmRsb3MudjEuQ29udmVyc2F0aW9uEigKCGNoZWNrZXJzGAcgAygLMhYuZGxvcy52MS5DaGVja2VyUmVjb3JkEjgKBm1vZGVscxgIIAMoCzIoLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Nb2RlbHNFbnRyeRIWCg5rZXJuZWxfdmVyc2lvbhgJIAEoCRISCgpyZXBsYXlhYmxlGAogASgIEh0KFW5vdF9yZXBsYXlhYmxlX3JlYXNvbhgLIAEoCRIZChFmZWVkYmFja19yZXZpc2lvbhgMIAEoDRIjCghkZWxpdmVyeRgNIAEoCzIRLmRsb3MudjEuRGVsaXZlcnkSEgoKZXhoYXVzdGl2ZRgOIAEoCBIoCglrbm93bGVkZ2UYDyADKAsyFS5kbG9zLnYxLktub3dsZWRnZVVzZRIOCgZrZXlfaWQYECABKAkSKAoIZmVlZGJhY2sYESADKAsyFi5kbG9zLnYxLkdpdmVuRmVlZGJhY2sSNAoEY29kZRgSIAMoCzImLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Db2RlRW50cnkaLQoLTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARorCglDb2RlRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKPAQoNR2l2ZW5GZWVkYmFjaxIOCgZzb3VyY2UYASABKAkSEAoIYWNjZXB0ZWQYAiABKAgSDwoHY29tbWVudBgDIAEoCRIbCgRzcGFuGAQgASgLMg0uZGxvcy52MS5TcGFuEi4KCmNyZWF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIr4BCghEZWxpdmVyeRITCgtyZXF1ZXN0X2lkcxgBIAMoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SDgoGcmVhc29uGAMgASgJEhQKDGZpbmFsX291dHB1dBgEIAEoCRIfCgZhdXRob3IYBSABKA4yDy5kbG9zLnYxLkF1dGhvchIMCgRub3RlGAYgASgJEhAKCHN0cmVhbWVkGAcgASgIEhEKCWJyb2tlX29mZhgIIAEoCCJZCg1DaGVja2VyUmVjb3JkEg8KB2NoZWNrZXIYASABKAkSDwoHdmVyc2lvbhgCIAEoCRImCgZyZXN1bHQYAyABKAsyFi5kbG9zLnYxLkNoZWNrUmVzcG9uc2UysAIKD0RlY2lzaW9uU2VydmljZRJICgtHZXREZWNpc2lvbhIbLmRsb3MudjEuR2V0RGVjaXNpb25SZXF1ZXN0GhwuZGxvcy52MS5HZXREZWNpc2lvblJlc3BvbnNlEk4KDUxpc3REZWNpc2lvbnMSHS5kbG9zLnYxLkxpc3REZWNpc2lvbnNSZXF1ZXN0Gh4uZGxvcy52MS5MaXN0RGVjaXNpb25zUmVzcG9uc2USSAoLR2V0QWN0aXZpdHkSGy5kbG9zLnYxLkdldEFjdGl2aXR5UmVxdWVzdBocLmRsb3MudjEuR2V0QWN0aXZpdHlSZXNwb25zZRI5CgZSZXBsYXkSFi5kbG9zLnYxLlJlcGxheVJlcXVlc3QaFy5kbG9zLnYxLlJlcGxheVJlc3BvbnNlQhFCDURlY2lzaW9uUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_activity, file_dlos_v1_checker, file_dlos_v1_place, file_dlos_v1_run, file_dlos_v1_validate, file_google_protobuf_timestamp]);
+  fileDesc("ChZkbG9zL3YxL2RlY2lzaW9uLnByb3RvEgdkbG9zLnYxIuMBChRMaXN0RGVjaXNpb25zUmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRINCgVsaW1pdBgCIAEoDRINCgVhZnRlchgDIAEoCRIVCg1hbGxfcnVsZV9zZXRzGAQgASgIEiMKCGRlY2lzaW9uGAUgASgOMhEuZGxvcy52MS5EZWNpc2lvbhISCgpzZXNzaW9uX2lkGAYgASgJEg8KB3J1bGVfaWQYByABKAkSDAoEdGV4dBgIIAEoCRINCgVzaW5jZRgJIAEoCRINCgV1bnRpbBgKIAEoCRIOCgZrZXlfaWQYCyABKAkiRAoVTGlzdERlY2lzaW9uc1Jlc3BvbnNlEisKCWRlY2lzaW9ucxgBIAMoCzIYLmRsb3MudjEuRGVjaXNpb25TdW1tYXJ5Io4CCg9EZWNpc2lvblN1bW1hcnkSEgoKcmVxdWVzdF9pZBgBIAEoCRIuCgpjcmVhdGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYChBydWxlX3NldF92ZXJzaW9uGAMgASgJEiMKCGRlY2lzaW9uGAQgASgOMhEuZGxvcy52MS5EZWNpc2lvbhILCgNocmkYBSABKAESEAoIcnVsZV9zZXQYBiABKAkSEgoKc2Vzc2lvbl9pZBgHIAEoCRIPCgdleGNlcnB0GAggASgJEhAKCHJ1bGVfaWRzGAkgAygJEg4KBmtleV9pZBgKIAEoCRISCgplbGFwc2VkX21zGAsgASgBIjQKDVJlcGxheVJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJIqoBCg5SZXBsYXlSZXNwb25zZRIpCgZsb2dnZWQYASABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USKwoIcmVwbGF5ZWQYAiABKAsyGS5kbG9zLnYxLlZhbGlkYXRlUmVzcG9uc2USHQoVbm90X3JlcGxheWFibGVfcmVhc29uGAMgASgJEgwKBHNhbWUYBCABKAgSEwoLZGlmZmVyZW5jZXMYBSADKAkiKAoSR2V0RGVjaXNpb25SZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAkiiwYKE0dldERlY2lzaW9uUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIOCgZ0ZW5hbnQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoHcmVxdWVzdBgEIAEoCzIYLmRsb3MudjEuVmFsaWRhdGVSZXF1ZXN0EisKCHJlc3BvbnNlGAUgASgLMhkuZGxvcy52MS5WYWxpZGF0ZVJlc3BvbnNlEisKDGNvbnZlcnNhdGlvbhgGIAEoCzIVLmRsb3MudjEuQ29udmVyc2F0aW9uEigKCGNoZWNrZXJzGAcgAygLMhYuZGxvcy52MS5DaGVja2VyUmVjb3JkEjgKBm1vZGVscxgIIAMoCzIoLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Nb2RlbHNFbnRyeRIWCg5rZXJuZWxfdmVyc2lvbhgJIAEoCRISCgpyZXBsYXlhYmxlGAogASgIEh0KFW5vdF9yZXBsYXlhYmxlX3JlYXNvbhgLIAEoCRIZChFmZWVkYmFja19yZXZpc2lvbhgMIAEoDRIjCghkZWxpdmVyeRgNIAEoCzIRLmRsb3MudjEuRGVsaXZlcnkSEgoKZXhoYXVzdGl2ZRgOIAEoCBIoCglrbm93bGVkZ2UYDyADKAsyFS5kbG9zLnYxLktub3dsZWRnZVVzZRIOCgZrZXlfaWQYECABKAkSKAoIZmVlZGJhY2sYESADKAsyFi5kbG9zLnYxLkdpdmVuRmVlZGJhY2sSNAoEY29kZRgSIAMoCzImLmRsb3MudjEuR2V0RGVjaXNpb25SZXNwb25zZS5Db2RlRW50cnkSIgoIb3BpbmlvbnMYEyADKAsyEC5kbG9zLnYxLk9waW5pb24aLQoLTW9kZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARorCglDb2RlRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJFCgdPcGluaW9uEgsKA2tleRgBIAEoCRINCgVtb2RlbBgCIAEoCRINCgVyZXBseRgDIAEoCRIPCgdmYWlsdXJlGAQgASgJIo8BCg1HaXZlbkZlZWRiYWNrEg4KBnNvdXJjZRgBIAEoCRIQCghhY2NlcHRlZBgCIAEoCBIPCgdjb21tZW50GAMgASgJEhsKBHNwYW4YBCABKAsyDS5kbG9zLnYxLlNwYW4SLgoKY3JlYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAivgEKCERlbGl2ZXJ5EhMKC3JlcXVlc3RfaWRzGAEgAygJEiMKCGRlY2lzaW9uGAIgASgOMhEuZGxvcy52MS5EZWNpc2lvbhIOCgZyZWFzb24YAyABKAkSFAoMZmluYWxfb3V0cHV0GAQgASgJEh8KBmF1dGhvchgFIAEoDjIPLmRsb3MudjEuQXV0aG9yEgwKBG5vdGUYBiABKAkSEAoIc3RyZWFtZWQYByABKAgSEQoJYnJva2Vfb2ZmGAggASgIIlkKDUNoZWNrZXJSZWNvcmQSDwoHY2hlY2tlchgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEiYKBnJlc3VsdBgDIAEoCzIWLmRsb3MudjEuQ2hlY2tSZXNwb25zZTKwAgoPRGVjaXNpb25TZXJ2aWNlEkgKC0dldERlY2lzaW9uEhsuZGxvcy52MS5HZXREZWNpc2lvblJlcXVlc3QaHC5kbG9zLnYxLkdldERlY2lzaW9uUmVzcG9uc2USTgoNTGlzdERlY2lzaW9ucxIdLmRsb3MudjEuTGlzdERlY2lzaW9uc1JlcXVlc3QaHi5kbG9zLnYxLkxpc3REZWNpc2lvbnNSZXNwb25zZRJICgtHZXRBY3Rpdml0eRIbLmRsb3MudjEuR2V0QWN0aXZpdHlSZXF1ZXN0GhwuZGxvcy52MS5HZXRBY3Rpdml0eVJlc3BvbnNlEjkKBlJlcGxheRIWLmRsb3MudjEuUmVwbGF5UmVxdWVzdBoXLmRsb3MudjEuUmVwbGF5UmVzcG9uc2VCEUINRGVjaXNpb25Qcm90b1ABYgZwcm90bzM", [file_dlos_v1_activity, file_dlos_v1_checker, file_dlos_v1_place, file_dlos_v1_run, file_dlos_v1_validate, file_google_protobuf_timestamp]);
 
 /**
  * Asks for a page of decisions.
@@ -457,6 +457,13 @@ export type GetDecisionResponse = Message<"dlos.v1.GetDecisionResponse"> & {
    * @generated from field: map<string, string> code = 18;
    */
   code: { [key: string]: string };
+
+  /**
+   * The second opinions that its call asked for. A replay reads these, and asks for none.
+   *
+   * @generated from field: repeated dlos.v1.Opinion opinions = 19;
+   */
+  opinions: Opinion[];
 };
 
 /**
@@ -465,6 +472,48 @@ export type GetDecisionResponse = Message<"dlos.v1.GetDecisionResponse"> & {
  */
 export const GetDecisionResponseSchema: GenMessage<GetDecisionResponse> = /*@__PURE__*/
   messageDesc(file_dlos_v1_decision, 6);
+
+/**
+ * What the configured LLM said of a claim that a checker was unsure of.
+ *
+ * @generated from message dlos.v1.Opinion
+ */
+export type Opinion = Message<"dlos.v1.Opinion"> & {
+  /**
+   * A hash of what it was sent.
+   *
+   * @generated from field: string key = 1;
+   */
+  key: string;
+
+  /**
+   * The model that was asked.
+   *
+   * @generated from field: string model = 2;
+   */
+  model: string;
+
+  /**
+   * Its reply, or the end of a long one.
+   *
+   * @generated from field: string reply = 3;
+   */
+  reply: string;
+
+  /**
+   * Why it gave no verdict, if it gave none.
+   *
+   * @generated from field: string failure = 4;
+   */
+  failure: string;
+};
+
+/**
+ * Describes the message dlos.v1.Opinion.
+ * Use `create(OpinionSchema)` to create a new message.
+ */
+export const OpinionSchema: GenMessage<Opinion> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_decision, 7);
 
 /**
  * One source's verdict on an output.
@@ -513,7 +562,7 @@ export type GivenFeedback = Message<"dlos.v1.GivenFeedback"> & {
  * Use `create(GivenFeedbackSchema)` to create a new message.
  */
 export const GivenFeedbackSchema: GenMessage<GivenFeedback> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_decision, 7);
+  messageDesc(file_dlos_v1_decision, 8);
 
 /**
  * How a call that enforces its decision ended.
@@ -583,7 +632,7 @@ export type Delivery = Message<"dlos.v1.Delivery"> & {
  * Use `create(DeliverySchema)` to create a new message.
  */
 export const DeliverySchema: GenMessage<Delivery> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_decision, 8);
+  messageDesc(file_dlos_v1_decision, 9);
 
 /**
  * What one checker returned.
@@ -618,7 +667,7 @@ export type CheckerRecord = Message<"dlos.v1.CheckerRecord"> & {
  * Use `create(CheckerRecordSchema)` to create a new message.
  */
 export const CheckerRecordSchema: GenMessage<CheckerRecord> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_decision, 9);
+  messageDesc(file_dlos_v1_decision, 10);
 
 /**
  * Reads the decision log.

@@ -1,0 +1,1 @@
+"""Trains the small adapters with which the reader does its other jobs."""
