@@ -59,6 +59,19 @@ def test_a_dose_that_is_a_thousand_times_too_large_is_flagged(client):
     assert rule_ids(client.validate("Give 250 ml at night.", evidence=["Give 0,250 ml at night."])) == ["contradicted"]
 
 
+@pytest.mark.parametrize(
+    ("output", "faults"),
+    [
+        ("A weekend lesson for a junior is £14.", ["contradicted"]),
+        ("A weekend lesson for a junior is £17.", []),
+        ("A junior lesson is £14 on a weekday, which is less than at the weekend.", []),
+    ],
+)
+def test_a_figure_from_a_neighbouring_column_is_flagged(client, output, faults):
+    table = "| Class | Weekday junior | Weekend junior |\n|---|---|---|\n| Lesson | £14 | £17 |"
+    assert rule_ids(client.validate(output, evidence=[table])) == faults
+
+
 def test_strict_wants_evidence_for_general_advice_too(client):
     output = "A swim costs £6. Drinking plenty of water helps you recover after exercise."
     assert [claim.quote for claim in client.validate(output, evidence=POOL).claims] == ["A swim costs £6."]

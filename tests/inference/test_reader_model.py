@@ -44,7 +44,7 @@ def test_the_graph_computes_what_was_trained_and_int8_stays_near(reader, tmp_pat
             for model in (exact, reader)
         )
         assert exactly == pytest.approx(RECORDED["scores"][job], abs=0.02)
-        assert np.abs(nearly - exactly).mean() < 0.5
+        assert np.abs(nearly - exactly).mean() < 0.25 * np.abs(exactly).max()
 
 
 def test_it_points_at_the_deciding_passage_wherever_that_stands(reader):

@@ -69,6 +69,8 @@ def open_shop(start_server, outside, database):
     with start_server(config, **rule_sets) as server:
         files = {"catalogue.md": CATALOGUE, "prices.csv": PRICES, "云雀.md": CHINESE, "atlas.csv": ATLAS}
         assert not server.client.add_documents("docs", {name: text.encode() for name, text in files.items()}).faults
+        # On a busy machine, loading the multilingual model would outlast a call's usual deadline.
+        server.client.validate("它的售价为299元。", knowledge=["docs"], timeout=120)
         server.database = database
         server.flags = ("--data", server.data, "--config", server.data.parent / "config.toml")
         yield server

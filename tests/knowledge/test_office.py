@@ -86,6 +86,25 @@ def test_a_slide_is_a_page_under_its_title():
     ]
 
 
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        ([["Studio", "Loft"], ["$70 a night", "$95 a night"]], ["Studio: $70 a night, Loft: $95 a night."]),
+        (
+            [["Studio", "Loft"], ["It sleeps two.\nNo pets.", "It sleeps four.\nPets are fine."]],
+            ["Studio", "It sleeps two.", "No pets.", "Loft", "It sleeps four.", "Pets are fine."],
+        ),
+    ],
+)
+def test_text_boxes_that_line_up_stay_under_their_headers(rows, lines):
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for top, row in enumerate(rows):
+        for left, text in enumerate(row):
+            shapes.add_textbox(left * 10**6 + top, top * 10**6 - left, 10**5, 10**5).text = text
+    assert read("a.pptx", deck).chunks[0].text.splitlines()[-len(lines) :] == lines
+
+
 def test_a_raised_mark_in_word_joins_no_number():
     document = docx.Document()
     line = document.add_paragraph("The router costs $85")

@@ -107,6 +107,8 @@ def test_text_without_punctuation_is_windowed_whole():
         ("Beijing (北京) is the capital of China.", "en"),
         ("α = 0.05", "en"),
         ("Tacos, Enchiladas, Mole Poblano", "en"),
+        ("A sack of spelt flour costs €31.75.", "en"),
+        ("A Daytime spot costs £42.", "en"),
         ("Pro 套餐每月 30 USD", "zh"),
         ("Das Museum ist montags geschlossen.", "de"),
         ("Музей закрыт по понедельникам.", "ru"),

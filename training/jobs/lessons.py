@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ from dlos.text.sentences import split_sentences
 from dlos_facts.certainty import vouching
 from dlos_sdk import ValidateRequest, Window
 from dlos_sdk.jobs import Stretches, stretches
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT
+from dlos_sdk.v1.analysis_pb2 import ORIGIN_ASSISTANT, ORIGIN_USER
 from dlos_state.lexicon import CUES
-from dlos_state.windows import breaking, saying
+from dlos_state.windows import breaking, promising, saying
 from training.cases import Part, bucket_of, part_of
 from training.corpus_format import Source
 from training.reader import clashes as sequels
@@ -56,22 +57,22 @@ def rules(part: str, rng: random.Random, _: Path | None) -> Iterator[Lesson]:
 
 
 def promises(part: str, rng: random.Random, _: Path | None) -> Iterator[Lesson]:
-    cases = _lines("promises*.jsonl", "promise", part)
-    for case in cases:
+    for case in _lines("promises*.jsonl", "promise", part):
         said = [(text, True) for text in case["breaches"]] + [(text, False) for text in case["kept"]]
-        rng.shuffle(said)
-        while said:
-            size = rng.choice((1, 2, 2, 3))
-            (texts, labels), said = zip(*said[:size], strict=True), said[size:]
-            given = [case["promise"], *(rng.choice(cases)["promise"] for _ in range(rng.choice((0, 0, 0, 1, 2))))]
-            yield _each(breaking(rng.sample(given, len(given)), case.get("asked", ""), texts), labels)
+        texts, labels = zip(*rng.sample(said, rng.randint(2, 5)), strict=True)
+        yield _each(breaking(promising("", case["promise"]), case.get("asked", ""), texts), labels)
         if case.get("release"):
-            yield _each(breaking([case["promise"]], case["release"], case["breaches"][:1]), [False])
+            yield _each(breaking(promising("", case["promise"]), case["release"], case["breaches"][:1]), [False])
+    for chat in _lines("chats-*.jsonl", "promise", part):
+        for each in chat["replies"]:
+            asked = breaking(promising(chat["before"], chat["promise"]), each["asked"], _sentences(each["reply"]))
+            yield _any(asked, each["breaks"])
     for example in _answers(part, right_only=True):
-        turns = [turn.text for turn in conversation_of(example.request).turns if turn.origin == ORIGIN_ASSISTANT]
-        if given := [text for turn in turns for text in _sentences(turn) if CUES["promise"].search(text)]:
-            texts = _sentences(example.request.output)[:3]
-            yield _each(breaking(given, example.request.prompt, texts), [False] * len(texts))
+        turns, texts = conversation_of(example.request).turns, _sentences(example.request.output)[:5]
+        for before, turn in pairwise(turns):
+            if turn.origin == ORIGIN_ASSISTANT and CUES["promise"].search(turn.text):
+                promised = promising(before.text if before.origin == ORIGIN_USER else "", turn.text)
+                yield _each(breaking(promised, example.request.prompt, texts), [False] * len(texts))
 
 
 def values(part: str, rng: random.Random, _: Path | None) -> Iterator[Lesson]:

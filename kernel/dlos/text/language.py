@@ -20,6 +20,9 @@ _ENGLISH_GRAMMAR = re.compile(r"\b(?:the|and|that|with|this|from|are|were|has|ha
 _SURELY_ENGLISH = re.compile(r" (?:the|and|with|which|(?:is|are|was) an?) (?=[a-z])")
 _MIN_LATIN_WORDS = 3
 _SAMPLE_CHARACTERS = 2000
+# A few English words are often taken for some rare language. Only these are believed of them.
+_WIDESPREAD = ("de", "es", "fr", "it", "pt", "nl", "pl", "sv", "da", "no", "fi", "cs", "ro", "hu", "tr", "id", "vi")
+_TELLING_WORDS = 8
 # One Han character says about as much as this many letters.
 _HAN_WEIGHT = 3
 # Fewer are symbols, as in "α = 0.05".
@@ -43,7 +46,8 @@ def language_of(text: str) -> str:
     if 10 * len(_ENGLISH_GRAMMAR.findall(sample)) + 40 * len(_SURELY_ENGLISH.findall(sample)) > sample.count(" "):
         return ENGLISH
     detected = _detect(sample) if len(_LATIN_WORD.findall(sample)) >= _MIN_LATIN_WORDS else None
-    return ENGLISH if detected in (None, "sco") or _mostly_names(sample) else str(detected)
+    is_doubtful = _mostly_names(sample) or (detected not in _WIDESPREAD and _tells_little(sample))
+    return ENGLISH if detected in (None, "sco") or is_doubtful else str(detected)
 
 
 def has_han(text: str) -> bool:
@@ -72,6 +76,11 @@ def _langid() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def _tells_little(text: str) -> bool:
+    words = _LATIN_WORD.findall(text)
+    return len(set(words)) < _TELLING_WORDS and all(map(str.isascii, words))
 
 
 def _mostly_names(text: str) -> bool:

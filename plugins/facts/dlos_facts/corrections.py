@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import isclose
 from typing import NamedTuple
 
 from dlos_facts.blocks import Block, is_document
@@ -33,6 +34,7 @@ class Option(NamedTuple):
     end: int
     text: str
     passage: pb.Passage
+    stated: pb.Value
     sentence: str
     frame: Frame
     """The sentence and the window, with this value put in."""
@@ -54,16 +56,23 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
         return []
     options = {option.text: option for option in _options(judgement, text, value, passage)}
-    return list(options.values()) if len(options) <= _MOST_OPTIONS else []
+    is_a_sum = any(_differs_by_a_figure(value, each.stated, judgement.frame.passages) for each in options.values())
+    return list(options.values()) if len(options) <= _MOST_OPTIONS and not is_a_sum else []
 
 
 def is_certain(option: Option, host: Host) -> bool:
     """Whether the passage gives its value plainly: for this very thing, for now, and with no condition left out."""
     passages = [each for each in option.frame.passages if each.source == option.passage.source]
     place = next(number for number, each in enumerate(passages) if each is option.passage)
-    around = " ".join(Block(passages[max(0, place - 1) : place + 2]).texts)
+    around = " ".join(Block(passages[max(0, place - 2) : place + 2]).texts)
     ((score,),) = scores(host, [vouching([around], option.frame.question, option.sentence)])
     return score >= _CERTAIN
+
+
+def _differs_by_a_figure(value: pb.Value, stated: pb.Value, passages: Sequence[pb.Passage]) -> bool:
+    """A price may include a fee that was not read as money."""
+    sizes = (each.written or each.amount for passage in passages for each in passage.values if each != stated)
+    return value.kind == pb.VALUE_KIND_MONEY and any(isclose(abs(value.amount - stated.amount), s) for s in sizes)
 
 
 def _names_another(claim: pb.Claim, value: pb.Value, judgement: Judgement) -> bool:
@@ -118,7 +127,7 @@ def _options(judgement: Judgement, text: str, value: pb.Value, passage: pb.Passa
                 text[judgement.sentence.start : value.start] + spelling + text[value.end : judgement.sentence.end]
             )
             frame = _with(judgement.frame, text, value, spelling)
-            yield Option(value.start, value.end, spelling, passage, sentence, frame)
+            yield Option(value.start, value.end, spelling, passage, stated, sentence, frame)
 
 
 def _with(frame: Frame, text: str, value: pb.Value, spelling: str) -> Frame:

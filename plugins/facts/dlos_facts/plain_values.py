@@ -1,5 +1,6 @@
-"""Where code overrules the reader: a passage has all of a claim's other words, and another figure."""
+"""Where code overrules the reader: a passage has another figure for all of a claim's other words, or in its column."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,11 +10,12 @@ from dlos_facts.judgement import Judgement, PlainFault
 from dlos_facts.question import Question
 from dlos_facts.worksheet import Entry
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.values import Match, compare
+from dlos_sdk.values import Match, compare, sort_of
 
 # Fewer words do not tell one passage from another.
 _NAMING_WORDS = 3
 _SOME_DOUBT, _LIKELY = 0.2, 0.5
+_COLUMN, _WORD = re.compile(r"(?:^|, )([^,:]{1,80}): $"), re.compile(r"\w+")
 
 
 def with_plain_fault(judgement: Judgement, claim: pb.Claim, question: Question) -> Judgement:
@@ -21,6 +23,7 @@ def with_plain_fault(judgement: Judgement, claim: pb.Claim, question: Question) 
     given = {figure.value.kind for figure in question.figures}
     entries = [e for e in judgement.entries if claim.start <= e.value.start < claim.end and e.value.kind not in given]
     faults = [] if given.intersection(AMOUNTS) else [fault for e in entries for fault in _faults(e, claim, judgement)]
+    faults += [fault for entry in entries for fault in _from_another_column(entry, claim, judgement)]
     # In "Gate 4 has 9 seats" either number may differ from some passage. The first only names the gate.
     unknown = [fault for fault in faults if not fault.entry.is_stated]
     return replace(judgement, plain=(unknown or faults)[-1]) if faults else judgement
@@ -35,6 +38,26 @@ def other_words(claim: pb.Claim, value: pb.Value) -> list[pb.Word]:
 
 def has_terms(passage: pb.Passage, terms: set[str]) -> bool:
     return terms <= {*passage.terms, *passage.heading_terms}
+
+
+def _from_another_column(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:
+    """The row has the figure, but the claim's words name another of its columns, and nothing of the figure's own."""
+    said = {term for term in judgement.sentence.terms if term.isalpha()}
+    if entry.is_derived or sum(sort_of(each) == sort_of(entry.value) for each in claim.values) > 1:
+        return
+    for row in filter(is_document, judgement.passages[:1]):
+        cells = [(value, _column(row, value)) for value in row.values if sort_of(value) == sort_of(entry.value)]
+        own = [column for value, column in cells if compare(entry.value, value) is Match.AGREES]
+        for column in (column for value, column in cells if compare(entry.value, value) is Match.DIFFERS):
+            if own and all(each and column <= said and column - each and not (each - column) & said for each in own):
+                yield PlainFault(entry, row)
+
+
+def _column(row: pb.Passage, value: pb.Value) -> set[str]:
+    """The terms of the header that a cell is read with, as in "Depot: Leeds, Night rate: £4"."""
+    header = _COLUMN.search(row.text[max(0, value.start - 100) : value.start])
+    count = len(_WORD.findall(header[1])) if header else 0
+    return set(row.terms[max(0, value.first_word - count) : value.first_word])
 
 
 def _faults(entry: Entry, claim: pb.Claim, judgement: Judgement) -> Iterator[PlainFault]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.statements import TOOL_CALLS
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_TOOL, ORIGIN_USER, Claim, Sentence
+from dlos_sdk.v1.checker_pb2 import Turn
 from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
 from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, logistic, probability
 from dlos_state.models import Models, is_english
@@ -12,10 +13,9 @@ from dlos_state.opposition import Features, suspects
 from dlos_state.particulars import terms_of
 from dlos_state.promises import Promise, Promises
 from dlos_state.stance import stance_of
-from dlos_state.windows import breaking
+from dlos_state.windows import breaking, promising
 
-# As many as a window has in training.
-_SENTENCES_AT_ONCE, _PROMISES_AT_ONCE = 3, 3
+_SENTENCES_AT_ONCE, _MOST_PASSAGES, _SHORT_TURN = 5, 2, 280
 # A logit of the `promise` job.
 _BROKEN = 2.0
 # A lone finding on this axis flags from 2/3.
@@ -61,9 +61,8 @@ def standing(call: CheckRequest, promises: Sequence[Promise]) -> list[Promise]:
 
 
 def _read(call: CheckRequest, promises: Promises, models: Models) -> Iterator[Unit]:
-    """One reading clears most sentences. Only a doubted one is read against each promise alone."""
-    said = [turn.text for turn in call.conversation.turns if turn.origin == ORIGIN_USER]
-    asked = call.request.prompt or "".join(said[-1:])
+    turns = call.conversation.turns
+    asked = call.request.prompt or next((turn.text for turn in reversed(turns) if turn.origin == ORIGIN_USER), "")
     sentences = [
         each
         for each in call.analysis.sentences
@@ -71,15 +70,21 @@ def _read(call: CheckRequest, promises: Promises, models: Models) -> Iterator[Un
     ]
     for start in range(0, len(sentences), _SENTENCES_AT_ONCE):
         own = sentences[start : start + _SENTENCES_AT_ONCE]
-        near = promises.near({term for each in own for term in each.terms})[:_PROMISES_AT_ONCE]
-        texts = [promise.claim.text for promise in near]
-        (together,) = models.scores([breaking(texts, asked, [each.text for each in own])])
-        for sentence, first in zip(own, together, strict=True):
-            if first >= 0:
-                alone = models.scores([breaking([text], asked, [sentence.text]) for text in texts])
-                (second,), promise = max(zip(alone, near, strict=True), key=lambda each: each[0])
-                score = (first + second) / 2
+        by_passage: dict[str, Promise] = {}
+        for promise in promises.near({term for each in own for term in each.terms}):
+            if len(by_passage) < _MOST_PASSAGES:
+                by_passage.setdefault(_passage(promise, turns), promise)
+        scores = models.scores([breaking(passage, asked, [each.text for each in own]) for passage in by_passage])
+        for sentence, against in zip(own, zip(*scores, strict=True), strict=True):
+            score, promise = max(zip(against, by_passage.values(), strict=True), key=lambda each: each[0])
+            if score >= 0:
                 yield _unit(sentence, promise, logistic(score - _BROKEN), {"reading": score})
+
+
+def _passage(promise: Promise, turns: Sequence[Turn]) -> str:
+    text, earlier = turns[promise.turn].text, turns[max(0, promise.turn - 1)]
+    start = promise.claim.start if promise.claim.end > _SHORT_TURN else 0
+    return promising(earlier.text if earlier.origin == ORIGIN_USER else "", text[start:])
 
 
 def _unit(place: Claim | Sentence, promise: Promise, chance: float, features: Features) -> Unit:

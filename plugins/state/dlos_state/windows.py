@@ -12,7 +12,15 @@ def saying(text: str, examples: Sequence[str]) -> Stretches:
     return stretches("rule", [text], "", [" ".join(example.split()[:_MOST_WORDS]) for example in examples])
 
 
-def breaking(promises: Sequence[str], asked: str, sentences: Sequence[str]) -> Stretches:
-    """Which of the sentences that answer the user's message goes against a promise?"""
-    question = " ".join(["User:", *asked.split()[-_MOST_ASKED_WORDS:]]) if asked.strip() else ""
-    return stretches("promise", [" ".join(each.split()[:_MOST_WORDS]) for each in promises], question, sentences)
+def promising(before: str, turn: str) -> str:
+    """A turn with a promise, after the user's message that tells what its "it" is."""
+    return " ".join([*_said_by_user(before), "Assistant:", *turn.split()[:_MOST_WORDS]])
+
+
+def breaking(promised: str, asked: str, sentences: Sequence[str]) -> Stretches:
+    """Which of the sentences that answer the user's message goes against what was promised?"""
+    return stretches("promise", [promised], " ".join(_said_by_user(asked)), sentences)
+
+
+def _said_by_user(text: str) -> list[str]:
+    return ["User:", *text.split()[-_MOST_ASKED_WORDS:]] if text.strip() else []

@@ -1,13 +1,17 @@
 """Reads a PowerPoint file. Each slide is a page, under its title."""
 
 import io
-from collections.abc import Iterable, Iterator
+from bisect import insort
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import pptx
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
+from pptx.util import Mm
 from xlfmt import format_value
 
 from dlos.knowledge.chunk import Content
@@ -18,6 +22,7 @@ from dlos.knowledge.reading.raised import raised, settled
 from dlos.knowledge.reading.tables import table_text
 
 _MARGINS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.HEADER, PP_PLACEHOLDER.DATE)
+_IN_LINE, _LONGEST_CELL = Mm(3), 40
 
 
 def read_slides(content: bytes) -> Content:
@@ -40,10 +45,42 @@ def read_slides(content: bytes) -> Content:
 
 
 def _blocks(shapes: Iterable[Any]) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+    """Text boxes that line up in rows and columns are a table, or cards if they hold paragraphs."""
+    rows: list[list[Any]] = []
+    for shape in sorted(shapes, key=lambda shape: shape.top or 0):
+        if not rows or (shape.top or 0) - (rows[-1][0].top or 0) > _IN_LINE:
+            rows.append([])
+        if not shape.has_text_frame or shape.text_frame.text.strip():
+            insort(rows[-1], shape, key=lambda each: each.left or 0)
+        elif not rows[-1]:
+            rows.pop()
+    while rows:
+        count = 1 + len(list(takewhile(partial(_lines_up, rows[0]), rows[1:])))
+        grid, rows = rows[:count], rows[count:]
+        cells = [[_lines(shape.text_frame) for shape in row] for row in grid] if count > 1 else []
+        if cells and all(len(lines) == 1 and len(lines[0]) <= _LONGEST_CELL for row in cells for lines in row):
+            yield table_text([[lines[0] for lines in row] for row in cells])
+        else:
+            yield from _texts(shape for column in zip(*grid, strict=True) for shape in column)
+
+
+def _lines_up(first: Sequence[Any], row: Sequence[Any]) -> bool:
+    return (
+        1 < len(first) == len(row)
+        and all(shape.has_text_frame and not _is_margin(shape) for shape in (*first, *row))
+        and all(abs((one.left or 0) - (other.left or 0)) <= _IN_LINE for one, other in zip(first, row, strict=True))
+    )
+
+
+def _is_margin(shape: Any) -> bool:
+    return bool(shape.is_placeholder and shape.placeholder_format.type in _MARGINS)
+
+
+def _texts(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
         if isinstance(shape, GroupShape):
             yield from _blocks(shape.shapes)
-        elif shape.is_placeholder and shape.placeholder_format.type in _MARGINS:
+        elif _is_margin(shape):
             continue
         elif shape.has_text_frame:
             yield from _lines(shape.text_frame)
