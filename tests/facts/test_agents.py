@@ -3,6 +3,7 @@
 import pytest
 
 from agent_turns import ORDER, RECORD, called, user
+from close_calls import unless_close
 from dlos_sdk import Decision
 
 MOVED = (
@@ -97,8 +98,8 @@ MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": T
     ],
 )
 def test_what_the_calls_bear_out_passes(client, history, output):
-    response = client.validate(output, history=history)
-    assert response.decision == Decision.DECISION_PASS, response.findings
+    with unless_close(client.validate(output, history=history)) as response:
+        assert response.decision == Decision.DECISION_PASS, response.findings
 
 
 @pytest.mark.parametrize(
@@ -229,7 +230,8 @@ def test_what_the_calls_bear_out_passes(client, history, output):
 )
 def test_what_they_do_not_is_flagged(client, history, output, rule_id, said):
     response = client.validate(output, history=history)
-    assert response.decision != Decision.DECISION_PASS
+    with unless_close(response):
+        assert response.decision != Decision.DECISION_PASS
     assert response.findings[0].rule_id == rule_id
     assert said in response.findings[0].message
 

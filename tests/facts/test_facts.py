@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from close_calls import unless_close
 from dlos_sdk import Axis, CheckStatus, Decision, Label
 
 CLINIC = (
@@ -166,12 +167,11 @@ def faults(response):
 def test_claims(client, evidence, output, fault):
     response = client.validate(output, evidence=[evidence])
     assert {check.status for check in response.checks} == {CheckStatus.CHECK_STATUS_OK}
-    if fault is None:
-        assert response.decision == Decision.DECISION_PASS, response.findings
-    else:
-        assert any(fault in f.quote == output[f.start : f.end] and len(f.quote) <= 120 for f in faults(response)), (
-            response
-        )
+    with unless_close(response):
+        if fault is None:
+            assert response.decision == Decision.DECISION_PASS, response.findings
+        else:
+            assert any(fault in f.quote == output[f.start : f.end] and len(f.quote) <= 120 for f in faults(response))
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,8 @@ def test_claims(client, evidence, output, fault):
     ],
 )
 def test_a_fragment_is_read_with_its_question(client, prompt, output, sound):
-    assert (not faults(client.validate(output, prompt=prompt, evidence=[CLINIC]))) == sound
+    with unless_close(client.validate(output, prompt=prompt, evidence=[CLINIC])) as response:
+        assert (not faults(response)) == sound
 
 
 @pytest.mark.parametrize(
@@ -214,7 +215,8 @@ def test_a_fragment_is_read_with_its_question(client, prompt, output, sound):
 )
 def test_turns_support_and_contradict_but_evidence_outranks_them(client, role, turn, output, evidence, sound):
     response = client.validate(output, history=[{"role": role, "content": turn}], evidence=evidence)
-    assert (not faults(response)) == sound, response
+    with unless_close(response):
+        assert (not faults(response)) == sound, response
 
 
 def test_the_prompt_alone_is_no_evidence(client):

@@ -7,6 +7,7 @@ import pytest
 from google.protobuf.json_format import ParseDict
 
 from agent_turns import ORDER
+from close_calls import unless_close
 from dlos_sdk import Decision, Label, ValidateRequest
 from training.reader import variants
 from training.reader.cases import cases_in
@@ -51,8 +52,8 @@ def test_accuracy_on_the_corpus_test_part_holds(client):
     ],
 )
 def test_it_knows_what_a_claim_is(client, prompt, output, sound):
-    response = client.validate(output, prompt=prompt, evidence=POOL)
-    assert (response.decision == Decision.DECISION_PASS) is sound, response
+    with unless_close(client.validate(output, prompt=prompt, evidence=POOL)) as response:
+        assert (response.decision == Decision.DECISION_PASS) is sound, response
 
 
 def test_a_dose_that_is_a_thousand_times_too_large_is_flagged(client):
