@@ -56,6 +56,8 @@ def test_what_is_said_of_a_similar_thing_is_left_out(claim, text):
         ("President Obama paid $30.", "Barack Obama paid $30."),
         ("The Ivero Fan costs less than the Halden Lamp.", "|Item|Fee|\n|-|-|\n|Halden Lamp|$30|\n|Ivero Fan|$9|"),
         ("The Gold plan costs $30.", "|Term|Gold|Silver|\n|-|-|-|\n|Calls|5|3|\n|Price|$30|$9|"),
+        ("Two B7s cost $60.", "The B7 costs $30."),
+        ("The Falcon is red, like the Blue Heron.", "# Blue Heron\nIt costs $30."),
         ("Shipping costs $30.", "Delivery costs $30."),
         ("退货运费30元。", "申请退款时，运费为30元。"),
     ],

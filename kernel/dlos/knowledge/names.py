@@ -22,6 +22,8 @@ _LETTER = rf"[^\W\d_{HAN}]"
 _WORD = rf"{_LETTER}[^\W_{HAN}]*+(?:-\d[^\W_{HAN}]*+)?\+?"
 _TOKEN = re.compile(rf"{_WORD}|\d++(?:[.,:]\d+)*+[A-Za-z%]*+")
 _MODEL_NUMBER = re.compile(r"(?!(?:19|20)\d\d$)\d{1,4}(?:\.\d)?[A-Za-z]?")
+# As in "two B7s". A bare "6s" names a model.
+_PLURAL_CODE = re.compile(r"^([A-Z].*\d)s$")
 _OPENING = re.compile(r"\W*(?P<article>(?:the|an?|our|your) )?", re.IGNORECASE)
 _CHINESE = re.compile(rf"([{HAN}]{{0,2}}?)([{HAN}]{{2}})({'|'.join(LISTS['chinese_kinds'].split())})")
 _NOT_IN_CHINESE_NAMES = re.compile("[的是和与了有在这该此本那每个我您你退付贷存罚汇出]")
@@ -120,7 +122,7 @@ def _coded(word: str) -> bool:
 
 
 def _name(sentence: str, run: list[re.Match[str]], opening: re.Match[str], follower: str) -> Name:
-    words = [token[0].lower().replace("-", "") for token in run]
+    words = [_PLURAL_CODE.sub(r"\1", token[0]).lower().replace("-", "") for token in run]
     # "Air" marks "Nimbus Air", but not "Air Force".
     starts_name = len(words) > 1 and words[1].isalpha() and f" {words[1]}" not in _KINDS and words[1] not in _VARIANTS
     marks = frozenset(word for n, word in enumerate(words) if _coded(word) or (word in _VARIANTS and n >= starts_name))

@@ -56,7 +56,8 @@ class Subject:
         scopes = [*reversed(chunk.headings), _WORD_JOINTS.sub(" ", document.rpartition("/")[2].rpartition(".")[0])]
         present = not self.topic.words.isdisjoint(_words(" ".join((chunk.text, chunk.lead, *scopes))))
         above = next((kin for scope in scopes if (kin := self._kin(scope)) is not Kinship.NONE), Kinship.NONE)
-        under_another = not present and self.is_subject and any(map(_is_a_name, chunk.headings))
+        is_named = any(map(self._names, chunk.headings))
+        under_another = not (present or is_named) and self.is_subject and any(map(_is_a_name, chunk.headings))
         lead = f"The {chunk.lead}"
         # What the text is about by now, and whether "it" would mean some unrelated thing.
         last, strange = self._kin(lead), not present and self._kin(lead, stranger=True) is Kinship.SIBLING
@@ -86,17 +87,16 @@ class Subject:
             if kin is not Kinship.SIBLING:
                 yield position
 
+    def _names(self, text: str) -> bool:
+        """Whether the claim names a thing that the text does."""
+        return any(kinship(own, name) is Kinship.SAME for own in self.named for name in names_in(text))
+
     def _other_rows(self, sentences: Sequence[Passage]) -> set[int]:
         """Where a table has a row for the topic, its other rows are about other things."""
         rows = {n: sentence.text for n, sentence in enumerate(sentences) if _ROW.match(sentence.text)}
         if (self.borrowed and not self.is_subject) or all(self._kin(row) is not Kinship.SAME for row in rows.values()):
             return set()
-
-        def is_meant(row: str) -> bool:
-            is_named = any(kinship(own, name) is Kinship.SAME for own in self.named for name in names_in(row))
-            return is_named or not GENERAL.isdisjoint(_words(row))
-
-        return {n for n, row in rows.items() if not is_meant(row)}
+        return {n for n, row in rows.items() if not self._names(row) and GENERAL.isdisjoint(_words(row))}
 
     def _kin(self, text: str, *, stranger: bool = False, parallel: bool = False) -> Kinship:
         """Another name that is the text's subject is a sibling too: any `stranger`, or one of whom the same is said."""
