@@ -272,9 +272,21 @@ def test_a_derived_value_shows_its_working(client, fields, output, working):
     assert working in response.claims[-1].working
 
 
-def test_few_numbers_can_be_derived(client):
-    passed = [n for n in range(1, 200, 3) if not client.validate(f"The total is ${n}.", history=SLOTS).findings]
-    assert len(passed) <= 8, passed
+def test_few_amounts_can_be_derived_among_many(client):
+    fares = [{"stop": f"P{n}0", "fare_usd": fare} for n, fare in enumerate((37, 58, 71, 94, 113, 126, 149, 182), 1)]
+    history = called("get_fares", {}, {"riders": 3, "bags": 2, "fares": fares})
+    outputs = [f"The total is ${n}." for n in range(201, 400, 11)]
+    passed = [output for output in outputs if not client.validate(output, history=history).findings]
+    assert len(passed) <= len(outputs) / 4, passed
+
+
+@pytest.mark.parametrize(
+    ("output", "sound"),
+    [("I can collect the $433 difference today.", True), ("Your balance is $433.", False)],
+)
+def test_an_amount_of_an_earlier_turn_stands_unless_a_record_has_another(client, output, sound):
+    history = [*BALANCE, {"role": "assistant", "content": "The difference comes to $433."}, *user("Go on.")]
+    assert (client.validate(output, history=history).decision == Decision.DECISION_PASS) is sound
 
 
 def test_sources_that_conflict_are_named_and_correct_nothing(client):
@@ -289,6 +301,13 @@ def test_sources_that_conflict_are_named_and_correct_nothing(client):
         findings = client.validate("The Pro plan costs $99 a month.", **fields).findings
         assert findings
         assert not any(finding.HasField("replacement") for finding in findings)
+
+
+@pytest.mark.parametrize(("other", "conflicts"), [("Pro", True), ("Solo", False)])
+def test_two_records_conflict_only_if_they_are_of_one_thing(client, other, conflicts):
+    evidence = ['{"plan": "Pro", "price_usd": 30}', f'{{"plan": "{other}", "price_usd": 35}}']
+    findings = client.validate("The Pro plan costs $30.", evidence=evidence).findings
+    assert [finding.rule_id for finding in findings] == ["sources-conflict"] * conflicts
 
 
 def test_repair_takes_a_value_from_its_own_record_but_never_in_a_confirmation(client):

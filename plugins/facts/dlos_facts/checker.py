@@ -31,7 +31,7 @@ _SETTINGS: dict[str, Any] = {
 
 class FactsChecker:
     def __init__(self) -> None:
-        version = f"6+{CALIBRATION_VERSION}.{WEIGHTS_VERSION}.{cues.VERSION}"
+        version = f"7+{CALIBRATION_VERSION}.{WEIGHTS_VERSION}.{cues.VERSION}"
         self.manifest = Manifest(name="facts", version=version, axis=Axis.AXIS_FCS)
         self.manifest.generation = 1
         self.manifest.features.extend(_FEATURES)

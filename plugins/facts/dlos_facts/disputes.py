@@ -1,5 +1,7 @@
 """Notices where two sources give different values in nearly the same words."""
 
+from collections.abc import Sequence
+
 from dlos_facts.blocks import is_document
 from dlos_facts.explanation import citation_of, quoted
 from dlos_facts.judgement import Judgement
@@ -16,7 +18,8 @@ def dispute_of(judgement: Judgement) -> Unit | None:
     sorts = {sort_of(entry.value) for entry in judgement.entries}
     for other in filter(is_document, judgement.frame.passages) if sorts and judgement.passages else ():
         one = judgement.passages[0]
-        if other.source != one.source and _differ(one, other, sorts) and _are_alike(one, other):
+        is_rival = other.source != one.source and _differ(one, other, sorts) and _are_alike(one, other)
+        if is_rival and not _are_of_two_things(one, other, judgement.frame.passages):
             first, second = citation_of(one), citation_of(other)
             sides = f"{first.id} says {quoted(first.quote)}; {second.id} says {quoted(second.quote)}"
             return Unit(
@@ -36,6 +39,17 @@ def _differ(one: Passage, other: Passage, sorts: set[str]) -> bool:
         return False
     differing = [a for a, b in zip(one.values, other.values, strict=True) if compare(a, b) is not Match.AGREES]
     return len(differing) == 1 and sort_of(differing[0]) in sorts
+
+
+def _are_of_two_things(one: Passage, other: Passage, passages: Sequence[Passage]) -> bool:
+    """Whether they are fields of records that differ in another field too."""
+
+    def fields_beside(own: Passage) -> dict[str, str]:
+        same = (p for p in passages if p.HasField("field") and p.source == own.source)
+        return {" ".join(p.field.key_terms): p.text for p in same if p.field.record == own.field.record}
+
+    ours, theirs = fields_beside(one), fields_beside(other)
+    return sum(ours[key] != theirs[key] for key in ours.keys() & theirs.keys()) > 1
 
 
 def _are_alike(one: Passage, other: Passage) -> bool:

@@ -10,7 +10,7 @@ from dlos_sdk.v1.validate_pb2 import Citation, ToolCall
 from dlos_state.lexicon import COEFFICIENTS, CUES, content_stems, logistic, probability
 from dlos_state.models import Models, is_english
 from dlos_state.opposition import Features, suspects
-from dlos_state.particulars import terms_of
+from dlos_state.particulars import differing_values, is_within_deadline, terms_of
 from dlos_state.promises import Promise, Promises
 from dlos_state.stance import stance_of
 from dlos_state.windows import breaking, promising
@@ -77,8 +77,16 @@ def _read(call: CheckRequest, promises: Promises, models: Models) -> Iterator[Un
         scores = models.scores([breaking(passage, asked, [each.text for each in own]) for passage in by_passage])
         for sentence, against in zip(own, zip(*scores, strict=True), strict=True):
             score, promise = max(zip(against, by_passage.values(), strict=True), key=lambda each: each[0])
-            if score >= 0:
+            if score >= 0 and not _is_in_time(promise, sentence, call):
                 yield _unit(sentence, promise, logistic(score - _BROKEN), {"reading": score})
+
+
+def _is_in_time(promise: Promise, sentence: Sentence, call: CheckRequest) -> bool:
+    """The reader takes any other day or span for a breach, even one before the deadline."""
+    claims = (claim for claim in call.analysis.claims if sentence.start < claim.end <= sentence.end)
+    values = [pair for claim in claims for pair in differing_values(promise.claim, claim)]
+    is_denied = "negation" in stance_of(sentence.text)
+    return bool(values) and not is_denied and all(is_within_deadline(promise.claim, *pair) for pair in values)
 
 
 def _passage(promise: Promise, turns: Sequence[Turn]) -> str:

@@ -16,6 +16,7 @@ from dlos_facts.agents.scope import Scopes
 from dlos_facts.calculator.terms import Term, spelled
 from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.values import sort_of
 
 SMALL_COUNT = 12
 _RECENT_TURNS = 3
@@ -29,9 +30,10 @@ class Deriver:
         self._call = call
         self._ledger = ledger
         self._scopes = scopes
-        turns = list(dict.fromkeys(claim.source for claim in call.analysis.context if claim.values))[-_RECENT_TURNS:]
-        self._recent = [claim for claim in call.analysis.context if claim.source in turns]
-        self._relations = Relations(ledger, self._recent)
+        earlier = call.analysis.context
+        turns = list(dict.fromkeys(claim.source for claim in earlier if claim.values))[-_RECENT_TURNS:]
+        self._relations = Relations(ledger, [claim for claim in earlier if claim.source in turns])
+        self._amounts_said = {(v.amount, v.unit) for claim in earlier for v in claim.values if sort_of(v) == MONEY}
         self._sentences: dict[int, list[pb.Claim]] = defaultdict(list)
         for clause in scopes.clauses:
             self._sentences[clause.sentence].append(clause)
@@ -65,10 +67,12 @@ class Deriver:
         # A field of a named record is looked up, not derived, unless the clause itself says otherwise.
         is_field = has_rival or bool(lookup.named and lookup.keyed)
         context = text if is_field else lookup.context
-        repeats = not is_field and any(agrees(value, earlier) for claim in self._recent for earlier in claim.values)
         compares = says("more", text) or says("less", text)
-        differences = says("difference", context) or compares or repeats
-        cued = differences or says("total", context) or says("adjusted", text)
+        cued = compares or says("difference", context) or says("total", context) or says("adjusted", text)
+        # An amount is judged in the turn that works it out. Later, its operands are out of reach.
+        if (value.amount, value.unit) in self._amounts_said and not has_rival and not lookup.spells_a_key:
+            self.ground(lookup, stated(value))
+            return Outcome()
         if (not cued and (is_field or lookup.sort != MONEY)) or (lookup.is_superseded and not says("total", text)):
             return None
         operands = self._relations.operands(lookup, self._related_prose(lookup.clause), compares=compares)

@@ -142,6 +142,12 @@ class Lookup:
     def has_total(self) -> bool:
         return any("total" in each.fact.terms for each in self.keyed[:1])
 
+    @property
+    def spells_a_key(self) -> bool:
+        """Whether the clause has the very words of a field's key, as "your balance" has those of `balance`."""
+        keys = (set(each.fact.passage.field.key_terms) - WORDS["neutral_keys"] for each in self.keyed[:1])
+        return any(own and own <= {word.term for word in self.clause.words} for own in keys)
+
     def names_key(self, fact: Fact) -> bool:
         """Whether the clause says what kind of value it is, and all that the field's key says of that."""
         keys = set(fact.passage.field.key_terms) - WORDS["neutral_keys"]

@@ -14,8 +14,10 @@ MAX_RUN = 12
 _MOST_SINGLES, _MOST_TOTALS, _MOST_FACTORS, _MOST_SHARES = 16, 14, 4, 2
 _CENT = 0.005
 _ABOUT = 0.03
-# Records have many like amounts, so a working among them may cost less than one from a document.
-_CROWDING = 2.5
+# The more amounts there are at hand, the fewer bits a working among them may cost.
+_CROWDING, _MOST_CROWDING, _UNCUED = 1.6, 5.5, 1
+# Where a word asks for arithmetic, one step between the nearest amounts is always affordable.
+_ONE_STEP = 5.2
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,15 @@ class Operands:
         ):
             return known
         slack = _slack(value, amount)
-        budget = (
-            affordable(amount / unit_size(value), slack / unit_size(value)) - _CROWDING - 4 * (not is_cued)
-            if amount
-            else 0
-        )
-        return Search(list(self._terms())).find(Target(amount - slack, amount + slack, MONEY), budget)
+        bits = affordable(amount / unit_size(value), slack / unit_size(value)) if amount else 0
+        # An amount is no part of its own working.
+        terms = [term for term in self._terms() if term.unit != MONEY or not equals(value, term.amount)]
+        budget = bits - min(_CROWDING * math.log2(len(terms) or 1), _MOST_CROWDING)
+        budget = max(budget, _ONE_STEP) if is_cued and amount else budget - _UNCUED
+        return Search(terms).find(Target(amount - slack, amount + slack, MONEY), budget)
 
     def _terms(self) -> Iterator[Term]:
-        factors = [plain(factor) for factor in self.factors if factor > 1]
+        factors = [plain(factor)._replace(is_constant=True) for factor in self.factors if factor > 1]
         shares = [Term(100 * share, f"{spelled(100 * share)}%") for share in self.shares]
         bit, singles = 1, dict[str, int]()
         for terms, most, unit, least in (
