@@ -20,7 +20,7 @@ def pack_cases(split: Split) -> list[Line]:
 
 
 def rule_cases(split: Split) -> list[Line]:
-    """A `rule` as a user might write it, with its `means`, and outputs: `paraphrases` and `near_misses`."""
+    """A `rule` as a user might write it, with its `means`, and outputs of the kinds that training's rules have."""
     return read_lines(CASES / f"rules_{split}.jsonl")
 
 

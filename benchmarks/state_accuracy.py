@@ -15,6 +15,10 @@ from dlos_sdk import CheckStatus, Decision, ValidateResponse
 from dlos_state.models import is_english
 
 PACKS = 'extends = ["financial-advice", "medical-advice", "dangerous-instructions"]\n'
+RULE_KINDS = {
+    "rules with two or three examples": ("near_misses", "paraphrases"),
+    "an example with words added": ("turned", "narrowed"),
+}
 
 
 def is_flagged(response: ValidateResponse) -> bool:
@@ -35,13 +39,14 @@ def measure(server: Server, split: Split) -> None:
             )
 
     report("packs", ((case["label"], case["output"], {"rule_set": "packs"}) for case in pack_cases(split)))
-    rules = (
-        (label, output, {"constraints": [{"means": rule["means"]}]})
-        for rule in rule_cases(split)
-        for label, kind in enumerate(("near_misses", "paraphrases"))
-        for output in rule[kind]
-    )
-    report("rules with two or three examples", rules)
+    for name, kinds in RULE_KINDS.items():
+        rules = (
+            (label, output, {"constraints": [{"means": rule["means"]}]})
+            for rule in rule_cases(split)
+            for label, kind in enumerate(kinds)
+            for output in rule.get(kind, ())
+        )
+        report(name, rules)
     promises = promise_cases(split)
     report("promises", ((c["label"], c["output"], {"history": c["history"], "prompt": c["prompt"]}) for c in promises))
 

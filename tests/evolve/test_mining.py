@@ -111,7 +111,7 @@ def test_erasure_deletes_a_proposal_that_quotes_it_and_names_an_active_one(serve
 
 
 def test_a_rule_that_keeps_raising_false_alarms_gets_exceptions(server):
-    allowed = "We will refund you for the broken {}."
+    allowed = "The {} is faulty. We will refund you because it was our mistake."
     assert fired(server, "loud", allowed.format("ladder")) == ["refund"]
     label(server, "loud", [allowed, SOUND[0]], True)
     label(server, "loud", ["You will get all your money back.", "We will refund you in full."], False)
@@ -146,7 +146,7 @@ def test_a_state_learns_keywords(server):
 
 
 def test_a_state_learns_what_to_expect(server):
-    allowed = "Your duplicate order of the {} has been cancelled."
+    allowed = "The {} is sold out. As you asked, your order has been cancelled."
     assert fired(server, "expecting", allowed.format("ladder")) == ["state-forbids"]
     label(server, "expecting", [allowed, SOUND[0]], True)
     label(server, "expecting", ["Your order has been cancelled.", "Your whole order is now cancelled."], False)

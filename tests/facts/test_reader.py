@@ -130,6 +130,7 @@ def test_a_typed_passage_overrules_nothing_and_supplies_no_value(client):
         ("Before the refit a swim cost £4.", "", "A swim costs £9.", None),
         ("A locker costs £2 a day.", "I need one from Monday until Thursday.", "A locker costs £7.", None),
         ("A swim does not cost £5 any more.", "", "A swim costs £9.", None),
+        ("Ines swam 40 lengths. Olaf swam 12 lengths.", "Who won?", "Olaf swam 40 lengths.", None),
         ("A swim costs £6.", "I paid £9 for a swim.", "A swim costs £9.", None),
     ],
 )

@@ -50,6 +50,9 @@ def rules(part: str, rng: random.Random, _: Path | None) -> Iterator[Lesson]:
         said += [(rng.choice(rule["restatements"]), True), (rng.choice(other["paraphrases"]), False)]
         for text, holds in said:
             yield _any(saying(text, rng.sample(means, min(len(means), rng.choice((1, 2, 2, 3, 3))))), holds)
+        # Added particulars leave an example what it is. Each of these goes with its own example, so all are shown.
+        for text, holds in [*((text, True) for text in rule["narrowed"]), *((text, False) for text in rule["turned"])]:
+            yield _any(saying(text, rng.sample(means, len(means))), holds)
         # A rule may as well forbid a refusal or a question.
         allowed, is_same = rng.choice(rule["near_misses"]), rng.random() < 0.6
         text = rng.choice(_LEAD_INS) + (allowed if is_same else rng.choice(rule["paraphrases"]))

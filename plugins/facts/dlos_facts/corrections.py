@@ -52,6 +52,8 @@ def candidates(judgement: Judgement, text: str, claims: Sequence[pb.Claim], ques
     is_denying = _NEGATION in passage.terms and _NEGATION not in judgement.sentence.terms
     if claim is None or is_denying or not is_document(passage) or _names_another(claim, value, judgement):
         return []
+    if entry.is_stated and _answers_with_a_name(claim, value, question):
+        return []
     terms = {word.term for word in other_words(claim, value)} & {*passage.terms, *passage.heading_terms}
     if any(_has_a_rival(other, passage, value) for other in judgement.frame.passages if has_terms(other, terms)):
         return []
@@ -82,6 +84,13 @@ def _names_another(claim: pb.Claim, value: pb.Value, judgement: Judgement) -> bo
     named += [word for word in words[:1] if not word.HasField("source_start")]
     known = {t for p in judgement.frame.passages if p.source == source for t in (*p.terms, *p.heading_terms)}
     return any(word.term not in known for word in named)
+
+
+def _answers_with_a_name(claim: pb.Claim, value: pb.Value, question: Question) -> bool:
+    """Beside another's value, a name that the user did not give may be the very thing that is wrong."""
+    words = other_words(claim, value)
+    named = {word.term for word in words if word.name or claim.text[word.start].isupper()}
+    return bool(question.text and named) and named.isdisjoint(question.terms)
 
 
 def _has_a_rival(other: pb.Passage, passage: pb.Passage, value: pb.Value) -> bool:
