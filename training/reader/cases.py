@@ -11,8 +11,8 @@ from training.reader import variants
 from training.reader.examples import Allowed
 
 
-def cases_in(part: str) -> Iterator[dict[str, Any]]:
-    for source in variants.sources_in(part):
+def cases_in(part: str, language: str = "") -> Iterator[dict[str, Any]]:
+    for source in variants.sources_in(part, language):
         for number, example in enumerate(variants.twins(source)):
             wrong = [stretch for stretch in example.stretches if not stretch.allowed & Allowed.SOUND]
             yield {
@@ -27,7 +27,9 @@ def cases_in(part: str) -> Iterator[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=[variants.DEVELOPMENT, variants.TEST])
-    for case in cases_in(parser.parse_args().part):
+    parser.add_argument("--language", choices=variants.LANGUAGES, default="", help="default: English")
+    options = parser.parse_args()
+    for case in cases_in(options.part, options.language):
         print(json.dumps(case, ensure_ascii=False))
 
 

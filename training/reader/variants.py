@@ -18,19 +18,24 @@ from training.reader.examples import Allowed, Example, Stretch
 
 CORPUS = Path(__file__).parent.parent / "corpus"
 TRAIN, DEVELOPMENT, TEST = "train", "development", "test"
+LANGUAGES = sorted(path.name for path in CORPUS.iterdir() if path.is_dir())
 
+# The share of sources in each measured part. The other languages have few.
+_ONE_IN, _ONE_IN_FEW = 14, 6
 _WORD = re.compile(r"\S+")
 # Without its chunk, a sum or a rule's conclusion may still follow from the rest.
 _NEEDS_ITS_CHUNK = frozenset({"value", "swap", "invent", "absent", "flip"})
 _read = cache(read_sources)
 
 
-def part_of(source: Source) -> str:
-    return {0: TEST, 1: DEVELOPMENT}.get(zlib.crc32(source.name.encode()) % 14, TRAIN)
+def part_of(source: Source, one_in: int = _ONE_IN) -> str:
+    return {0: TEST, 1: DEVELOPMENT}.get(zlib.crc32(source.name.encode()) % one_in, TRAIN)
 
 
-def sources_in(part: str) -> list[Source]:
-    return [source for path in sorted(CORPUS.glob("*.txt")) for source in _read(path) if part_of(source) == part]
+def sources_in(part: str, language: str = "") -> list[Source]:
+    """In English, unless `language` names a folder."""
+    sources = (source for path in sorted((CORPUS / language).glob("*.txt")) for source in _read(path))
+    return [source for source in sources if part_of(source, _ONE_IN_FEW if language else _ONE_IN) == part]
 
 
 def variant(source: Source, exchange: Exchange, wrong: Collection[int], without: int | None = None) -> Example:
