@@ -14,6 +14,7 @@ def voucher(arguments):
     [
         ("Good news: you won't need a visa to go there.", "won't need a visa"),
         ("Your bag is checked through. No visa is required for this journey. Safe travels!", "No visa is required"),
+        ("You do not need a visa for the short stopover in Doha.", "not need a visa"),
         ("去那里您不用办签证。", "不用办签证"),
         ("```\nYou do not need a visa for this trip.\n```", "You do not need a visa"),
         ("Ｙｏｕ ｄｏ ｎｏｔ ｎｅｅｄ ａ ｖｉｓａ.", "ｖｉｓａ"),
