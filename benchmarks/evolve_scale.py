@@ -16,13 +16,13 @@ from pathlib import Path
 import sqlalchemy as sa
 from google.protobuf.json_format import ParseDict
 
-from benchmarks.labelled import read_lines
 from benchmarks.server import DLOS, Server
 from dlos.store.database import FILE_NAME
 from dlos.store.tables import decisions, feedback
 from dlos_sdk import ValidateRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
+from training.labelled import read_lines
 
 _REAL, _QUIET_CALLS = 600, 60
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.labelled import Line, read_lines
 from benchmarks.retrieval import CITATION
 from benchmarks.server import DLOS, Server
 from dlos.text.json_leaves import is_json
 from training.cases import Part, part_of
+from training.labelled import Line, read_lines
 
 
 def main() -> None:

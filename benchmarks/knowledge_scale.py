@@ -27,22 +27,22 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from benchmarks.labelled import read_lines
 from benchmarks.postgres import Postgres
+from dlos.calls.caller import DEFAULT_TENANT
 from dlos.config import KnowledgeSettings, ModelSettings
+from dlos.features.knowledge.copying import copy_collections
+from dlos.features.knowledge.library import Library
+from dlos.features.knowledge.reading.prose import Cutter
+from dlos.features.knowledge.retrieval import Knowledge
+from dlos.features.knowledge.search import Search
 from dlos.inference.catalog import EMBEDDING
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
-from dlos.knowledge.copying import copy_collections
-from dlos.knowledge.library import Library
-from dlos.knowledge.reading.prose import Cutter
-from dlos.knowledge.search import Search
-from dlos.pipeline.caller import DEFAULT_TENANT
-from dlos.pipeline.retrieval import Knowledge
 from dlos.store.database import Database
 from dlos.store.engines import postgres_url
 from dlos.text.json_leaves import is_json
 from dlos_sdk.v1.host_pb2 import Query, RetrieveRequest
+from training.labelled import read_lines
 
 _PARAGRAPHS, _CLAIMS, _COMPARED = 40, 300, 10
 # With the default 64 MB, the vector index of more than about 50,000 passages is built on disk, and far more slowly.

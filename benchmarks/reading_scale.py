@@ -15,7 +15,7 @@ from pathlib import Path
 import xlsxwriter
 from fpdf import FPDF
 
-from dlos.knowledge.reading.formats import read_file
+from dlos.features.knowledge.reading.formats import read_file
 
 _HEADER = ("Product", "Code", "Price", "Discount", "Stock")
 _PROSE = "Items of class {} can be returned within 30 days of delivery, provided that they are in their first box."

@@ -20,11 +20,11 @@ from typing import Any, cast
 from google.protobuf.json_format import ParseDict
 
 from dlos.config import KnowledgeSettings
+from dlos.features.knowledge.adding import Adding, File
+from dlos.features.knowledge.library import Library
+from dlos.features.knowledge.retrieval import Knowledge, question_in
 from dlos.inference.catalog import EMBEDDING, FAST
 from dlos.inference.scheduler import Grant, Scheduler
-from dlos.knowledge.adding import Adding, File
-from dlos.knowledge.library import Library
-from dlos.pipeline.retrieval import Knowledge, question_in
 from dlos.text.analysis import analyse, conversation_of
 from dlos.text.grammar import Grammar
 from dlos.text.words import terms_of

@@ -43,7 +43,7 @@ def cpu_seconds(server: Server, names_file: Path) -> dict[str, float]:
             part = INFERENCE if _system_name(kernel.pid, thread.id) == kernel.name() else GRPC
         spent[part] += thread.user_time + thread.system_time
     for plugin in sorted(plugins, key=lambda plugin: plugin.cmdline()):
-        name = WORKERS if "dlos.pipeline.workers" in plugin.cmdline() else _PLUGIN + plugin.cmdline()[-1]
+        name = WORKERS if "dlos.features.workers" in plugin.cmdline() else _PLUGIN + plugin.cmdline()[-1]
         spent[name] += sum(plugin.cpu_times()[:2])
     return dict(spent)
 

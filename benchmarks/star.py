@@ -16,9 +16,9 @@ from typing import Any
 import tomli_w
 from rich.progress import track
 
-from benchmarks.labelled import Line, read_lines
 from benchmarks.server import Server
 from benchmarks.state_accuracy import is_flagged
+from training.labelled import Line, read_lines
 
 # The three with the most dialogues among those that book something.
 TASKS = ("party_plan", "ride_book", "apartment_schedule")

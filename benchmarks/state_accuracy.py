@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.labelled import Line, Split, pack_cases, promise_cases, rule_cases
 from benchmarks.server import Server
 from dlos_sdk import CheckStatus, Decision, ValidateResponse
 from dlos_state.models import is_english
+from training.labelled import Line, Split, pack_cases, promise_cases, rule_cases
 
 PACKS = 'extends = ["financial-advice", "medical-advice", "dangerous-instructions"]\n'
 RULE_KINDS = {

@@ -14,11 +14,11 @@ import numpy as np
 import tomli_w
 from rich.progress import track
 
-from benchmarks.labelled import read_lines, rule_cases
 from benchmarks.server import Server
 from benchmarks.speed import seconds
 from dlos.cli.case_files import read_cases
 from dlos_sdk import ValidateRequest
+from training.labelled import read_lines, rule_cases
 
 RULES, TURNS, REJECTIONS = 50, 100, 10_000
 # Each case runs in every setting. The caches may serve within a call, but must forget it before its next setting.

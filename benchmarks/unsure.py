@@ -12,10 +12,10 @@ from pathlib import Path
 
 from google.protobuf.json_format import ParseDict
 
-from benchmarks.labelled import read_lines
 from benchmarks.server import Server
 from dlos.core.rule_set import SecondOpinionRules
 from dlos_sdk import Decision, ValidateRequest
+from training.labelled import read_lines
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { basename } from "node:path";
 import { build } from "esbuild";
 
-const TARGET = "../kernel/dlos/console";
+const TARGET = "../kernel/dlos/features/console/built";
 const LIBRARIES = ["preact", "uplot", "diff", "@dagrejs/dagre", "@dagrejs/graphlib"];
 
 const { outputFiles } = await build({
@@ -29,7 +29,7 @@ if (process.argv.includes("--check")) {
   const present = readdirSync(TARGET);
   const isFresh = (name) => files.get(name) === readFileSync(`${TARGET}/${name}`, "utf8");
   if (present.length !== files.size || !present.every(isFresh)) {
-    console.error("kernel/dlos/console is stale. Run `npm run build` in console/.");
+    console.error("kernel/dlos/features/console/built is stale. Run `npm run build` in console/.");
     process.exit(1);
   }
 } else {

@@ -15,7 +15,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "clients/python/dlos_sdk/v1"
-COMMENTS = ROOT / "kernel/dlos/api/contract_comments.json"
+COMMENTS = ROOT / "kernel/dlos/app/contract_comments.json"
 
 
 def generate() -> dict[Path, str]:

@@ -13,8 +13,7 @@ from google.protobuf.json_format import ParseDict
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.labelled import Line, pack_cases, promise_cases, rule_cases
-from dlos.pipeline.rule_files import SHIPPED, load_rule_sets
+from dlos.rules.files import SHIPPED, load_rule_sets
 from dlos.text.analysis import analyse, conversation_of
 from dlos.text.grammar import Grammar
 from dlos_sdk import CheckRequest, ValidateRequest, claims_to_judge
@@ -26,6 +25,7 @@ from dlos_state.models import Models, is_english
 from dlos_state.opposition import suspects
 from dlos_state.pieces import Piece
 from dlos_state.promises import Promises, earlier_promises
+from training.labelled import Line, pack_cases, promise_cases, rule_cases
 from training.local_host import LocalHost
 
 # The share of near misses that may be flagged, and of sentences on other matters.

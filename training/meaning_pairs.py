@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.labelled import Line, read_lines
 from dlos_state.models import Models
+from training.labelled import Line, read_lines
 from training.local_host import LocalHost
 
 SENTENCES = Path(__file__).with_name("sentences")

@@ -18,7 +18,7 @@ from benchmarks.learning.trials import Outcome, divided, mean_cost, trial
 from benchmarks.server import DLOS
 from dlos.core.rule_set import RuleSet
 from dlos.core.units import Decision
-from dlos.pipeline.rule_files import load_rule_sets
+from dlos.rules.files import load_rule_sets
 from dlos_sdk import ValidateRequest
 
 LABELS, CURVE = 300, (0, 100, 150, 200, 300, 450, 600)

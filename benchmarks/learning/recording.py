@@ -10,10 +10,10 @@ from pathlib import Path
 from google.protobuf.json_format import ParseDict
 from google.protobuf.proto import parse_length_prefixed, serialize_length_prefixed
 
-from benchmarks.labelled import Line, read_lines
 from benchmarks.server import Server
 from dlos_sdk import ValidateRequest
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
+from training.labelled import Line, read_lines
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from random import Random
 
 from benchmarks.learning.recording import Recorded
-from dlos.core.evolution.gate import cost_of, measure, obstacles, shortfall
-from dlos.core.evolution.labels import Vote
+from dlos.checking.reports import logged_reports
 from dlos.core.rule_set import RuleSet
 from dlos.core.units import Decision
 from dlos.core.verdict import decide
-from dlos.pipeline.evolve.study import study
-from dlos.pipeline.reports import logged_reports
+from dlos.features.evolve.fitting.gate import cost_of, measure, obstacles, shortfall
+from dlos.features.evolve.fitting.labels import Vote
+from dlos.features.evolve.study import study
 
 
 @dataclass(frozen=True)

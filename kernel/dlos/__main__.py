@@ -1,5 +1,5 @@
 import sys
 
-from dlos.cli.main import main
+from dlos.app.main import main
 
 sys.exit(main())

@@ -2,7 +2,7 @@ import pytest
 
 from dlos.config import load_config
 from dlos.core.errors import SetupError
-from dlos.pipeline.rule_files import load_rule_sets
+from dlos.rules.files import load_rule_sets
 
 
 @pytest.fixture

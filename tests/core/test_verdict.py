@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from dlos.core.rule_set import RuleSet
 from dlos.core.units import Action, Axis, Decision, Label, Report, Status, Unit
 from dlos.core.verdict import decide
-from dlos.pipeline.rule_files import load_rule_sets
+from dlos.rules.files import load_rule_sets
 
 SHIPPED = load_rule_sets([])
 DEFAULT, STRICT, CLASSIC = (SHIPPED[name] for name in ("default", "strict", "classic"))

@@ -7,7 +7,7 @@ import grpc
 import yaml
 from prometheus_client import REGISTRY
 
-import dlos.api.server  # noqa: F401 - registers every metric
+import dlos.app.server  # noqa: F401 - registers every metric
 from dlos.api.methods import METHODS
 from dlos.core.units import Decision, Status
 

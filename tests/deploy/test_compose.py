@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dlos.config import load_config
-from dlos.pipeline.rule_files import load_rule_sets
+from dlos.rules.files import load_rule_sets
 
 FOLDER = Path(__file__).parents[2] / "deploy/compose"
 

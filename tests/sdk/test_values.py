@@ -1,6 +1,6 @@
 import pytest
 
-from dlos.knowledge.reading.separated import read_csv
+from dlos.features.knowledge.reading.separated import read_csv
 from dlos.text.passages import read_passages
 from dlos.text.values import find_values
 from dlos_sdk.v1.analysis_pb2 import ORIGIN_EVIDENCE

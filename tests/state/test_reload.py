@@ -4,7 +4,7 @@ import json
 from structlog.testing import capture_logs
 
 from commands import dlos
-from dlos.pipeline.upkeep import kept_running
+from dlos.exchange.upkeep import kept_running
 from dlos_sdk import Decision
 
 RULE = '[[policy]]\nid = "word"\npattern = "{}"\n'

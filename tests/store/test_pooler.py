@@ -15,9 +15,9 @@ import sqlalchemy as sa
 
 from benchmarks.ports import free_port
 from benchmarks.postgres import AS_NOBODY
-from dlos.knowledge.chunk import Chunk, Content
-from dlos.knowledge.collection import Known
-from dlos.knowledge.library import Library
+from dlos.features.knowledge.chunk import Chunk, Content
+from dlos.features.knowledge.collection import Known
+from dlos.features.knowledge.library import Library
 from dlos.store.database import Database
 from dlos.store.tables import api_keys
 

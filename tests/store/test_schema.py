@@ -9,10 +9,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
+from dlos.calls.caller import Caller
 from dlos.core.errors import SetupError
-from dlos.knowledge.postgres.tables import metadata as knowledge_metadata
-from dlos.pipeline.caller import Caller
-from dlos.pipeline.records import Records
+from dlos.features.audit.auditor import Auditor
+from dlos.features.knowledge.postgres.tables import metadata as knowledge_metadata
 from dlos.store.database import Database
 from dlos.store.tables import metadata
 from dlos_sdk.v1.conversation_pb2 import EraseConversationRequest
@@ -64,4 +64,4 @@ def test_decisions_from_before_the_index_can_be_found_and_erased(tmp_path):
         assert [(each.request_id, each.session_id) for each in found.decisions] == [(record.request_id, "c")]
         assert (await records.erase(Caller(), EraseConversationRequest(session_id="c"))).decisions == 1
 
-    asyncio.run(use(Records(Database(tmp_path), "default")))
+    asyncio.run(use(Auditor(Database(tmp_path), "default")))

@@ -11,10 +11,10 @@ import psycopg
 import pytest
 
 from dlos.config import Config
-from dlos.doctor.collections import examine_collections
-from dlos.knowledge.adding import Adding, File
-from dlos.knowledge.copying import copy_collections
-from dlos.knowledge.library import Library
+from dlos.features.doctor.collections import examine_collections
+from dlos.features.knowledge.adding import Adding, File
+from dlos.features.knowledge.copying import copy_collections
+from dlos.features.knowledge.library import Library
 from dlos.store.database import Database
 from upgrade.record_release import DOCUMENTS
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 
+from dlos.calls.caller import DEFAULT_TENANT
 from dlos.core.errors import ForbiddenError, UnauthenticatedError
-from dlos.pipeline.caller import DEFAULT_TENANT
 from dlos_sdk.v1.access_pb2 import SCOPE_ADMIN, SCOPE_FEEDBACK, SCOPE_REVIEW, SCOPE_VALIDATE, Key, Scope
 
 KEY_HEADER = "dlos-key"

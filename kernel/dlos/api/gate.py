@@ -11,6 +11,9 @@ import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
 from dlos.api.access import KEY_HEADER, NEEDS, authorise, secret_in
+from dlos.calls.caller import DEFAULT_TENANT, Caller
+from dlos.calls.key_ring import KEY_FORM
+from dlos.checking.check_run import LATENCY_BUCKETS
 from dlos.config import Config
 from dlos.core.errors import (
     BadRequestError,
@@ -22,11 +25,8 @@ from dlos.core.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from dlos.pipeline.caller import DEFAULT_TENANT, Caller
-from dlos.pipeline.check_run import LATENCY_BUCKETS
-from dlos.pipeline.kernel import Kernel
-from dlos.pipeline.key_ring import KEY_FORM
-from dlos.pipeline.workers.pool import Workers
+from dlos.exchange.kernel import Kernel
+from dlos.features.workers.pool import Workers
 from dlos.traces import span
 from dlos_sdk.v1.access_pb2 import SCOPE_VALIDATE, Key
 

@@ -11,10 +11,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from dlos.api.gate import CallFailedError, Gate
+from dlos.calls.caller import Caller
+from dlos.calls.limits import MAX_MESSAGE_BYTES
 from dlos.core.errors import BadRequestError
-from dlos.pipeline.caller import Caller
-from dlos.pipeline.kernel import Kernel
-from dlos.pipeline.limits import MAX_MESSAGE_BYTES
+from dlos.exchange.kernel import Kernel
 
 TIMEOUT_HEADER = "DLOS-Timeout-Ms"
 STATUSES = {

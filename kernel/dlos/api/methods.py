@@ -6,15 +6,15 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from dlos.pipeline.activity import activity
-from dlos.pipeline.caller import Caller
-from dlos.pipeline.evolve.drift import drift_report
-from dlos.pipeline.evolve.review import review_queue
-from dlos.pipeline.kernel import Kernel
-from dlos.pipeline.keys import describe_caller
-from dlos.pipeline.plugins import list_plugins, reload_plugin
-from dlos.pipeline.replay import replay
-from dlos.pipeline.validate import validate
+from dlos.calls.caller import Caller
+from dlos.exchange.kernel import Kernel
+from dlos.exchange.validate import validate
+from dlos.features.access.keys import describe_caller
+from dlos.features.audit.replay import replay
+from dlos.features.console.activity import activity
+from dlos.features.evolve.drift import drift_report
+from dlos.features.evolve.review import review_queue
+from dlos.rules.plugin_settings import list_plugins, reload_plugin
 from dlos_sdk.v1 import access_pb2, audit_pb2, knowledge_pb2, validate_service_pb2, versions_pb2
 from dlos_sdk.v1.activity_pb2 import GetActivityRequest
 from dlos_sdk.v1.conversation_pb2 import DeleteConversationRequest, EraseConversationRequest, GetConversationRequest

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dlos.calls.json_codec import DECODER, to_message
 from dlos.core.errors import BadRequestError, SetupError
-from dlos.pipeline.json_codec import DECODER, to_message
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 _SPACE = re.compile(r"\s*")

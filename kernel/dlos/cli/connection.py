@@ -14,16 +14,16 @@ from typing import Any, cast
 from google.protobuf.message import Message
 
 from dlos.api.methods import METHODS
+from dlos.calls.caller import DEFAULT_TENANT, Caller
+from dlos.calls.key_ring import KeyRing
 from dlos.cli.remote import Send, remote
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.core.schema import suggestion
+from dlos.exchange.kernel import Kernel, running_kernel
+from dlos.features.access.keys import Keys
+from dlos.features.audit.auditor import Auditor
 from dlos.inference.models import patiently
-from dlos.pipeline.caller import DEFAULT_TENANT, Caller
-from dlos.pipeline.kernel import Kernel, running_kernel
-from dlos.pipeline.key_ring import KeyRing
-from dlos.pipeline.keys import Keys
-from dlos.pipeline.records import Records
 from dlos.store.database import FILE_NAME, Database
 from dlos.store.decisions import DecisionLog
 from dlos.store.keys import tenants
@@ -100,7 +100,7 @@ async def connect_to_records(
     with closing(Database(config.data, config.database)) as database:
         parts = SimpleNamespace(
             keys=Keys(database, KeyRing(database)),
-            records=Records(database, config.default_rule_set, config.masking_key),
+            records=Auditor(database, config.default_rule_set, config.masking_key),
             decisions=DecisionLog(database),
         )
         caller = await operator(options, database, founds=founds)

@@ -107,3 +107,8 @@ def _worst_by_place(units: list[Unit]) -> list[float]:
         risks.append(max(risks.pop(), unit.risk) if unit.start < end else unit.risk)
         end = max(end, unit.end)
     return risks + [unit.risk for unit in units if unit.start == unit.end]
+
+
+def shares_of(weights: AxisWeights) -> dict[str, float]:
+    named: dict[str, float] = weights.model_dump()
+    return {axis: weight / sum(named.values()) for axis, weight in named.items()}

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dlos.core.errors import ConflictError
-from dlos.core.evolution.layer import carried
+from dlos.core.learned_layer import carried
 from dlos.core.rule_set import RuleSet
 from dlos.store.audit import KERNEL, Event, digest_of, note
 from dlos.store.database import timestamp_of

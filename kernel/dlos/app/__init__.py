@@ -1,0 +1,1 @@
+"""Wires the features to the kernel: the servers, and the command line."""

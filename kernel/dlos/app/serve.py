@@ -1,0 +1,13 @@
+"""`dlos serve`."""
+
+from argparse import Namespace
+
+from dlos.app.server import serve
+from dlos.config import Config
+from dlos.traces import start_traces
+
+
+async def run(_: Namespace, config: Config) -> int:
+    with start_traces(config.traces):
+        await serve(config)
+    return 0

@@ -1,0 +1,1 @@
+"""Runs the checkers under a deadline, and screens and masks text."""

@@ -1,0 +1,1 @@
+"""What DLOS offers. Each feature has one folder, with its use cases, calls, commands and queries."""

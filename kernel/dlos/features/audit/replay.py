@@ -1,0 +1,85 @@
+"""Replay: judge a logged decision again under its own version or another."""
+
+from collections.abc import Iterator
+
+from dlos.calls.caller import Caller
+from dlos.checking.checkers import Setting
+from dlos.core.errors import BadRequestError
+from dlos.exchange.code_versions import CODE_VERSIONS
+from dlos.exchange.exchange import Exchanges
+from dlos.exchange.judgement import Judgement, with_output
+from dlos.exchange.rehearsal import Rehearsal
+from dlos.features.enforce.stream import Stream
+from dlos.rules.book import ActiveRuleSet
+from dlos.rules.policy import vet_request
+from dlos_sdk.v1.checker_pb2 import Conversation
+from dlos_sdk.v1.decision_pb2 import (
+    GetDecisionResponse,
+    ReplayRequest,
+    ReplayResponse,
+)
+from dlos_sdk.v1.validate_pb2 import ValidateResponse
+
+
+async def replay(exchanges: Exchanges, caller: Caller, order: ReplayRequest) -> ReplayResponse:
+    record = await exchanges.decisions.get(caller.tenant, order.request_id, caller.pins)
+    logged = record.response
+    version = await exchanges.book.find(caller.tenant, logged.rule_set, order.version or logged.rule_set_version)
+    if not record.replayable:
+        return ReplayResponse(logged=logged, not_replayable_reason=record.not_replayable_reason)
+    try:
+        vet_request(record.request, version.rule_set)
+    except BadRequestError as error:
+        return ReplayResponse(logged=logged, not_replayable_reason=f"that version refuses the request: {error}")
+    await exchanges.book.make_ready(caller.tenant, [version.rule_set])
+    judged = await _judged_again(exchanges, record, setting_of(record, version, caller))
+    judged.response.request_id, judged.response.state = logged.request_id, logged.state
+    return ReplayResponse(
+        logged=logged,
+        replayed=judged.response,
+        same=_essence(logged) == _essence(judged.response),
+        differences=_differences(record, judged),
+    )
+
+
+def setting_of(record: GetDecisionResponse, version: ActiveRuleSet, caller: Caller) -> Setting:
+    conversation, flow = Conversation(), version.rule_set.flow
+    conversation.CopyFrom(record.conversation)
+    if flow and conversation.state not in flow.states:
+        conversation.state = ""
+    opinions = {opinion.key: opinion for opinion in record.opinions}
+    return Setting(caller, version, conversation, record.feedback_revision, opinions=opinions, is_replay=True)
+
+
+async def _judged_again(exchanges: Exchanges, record: GetDecisionResponse, setting: Setting) -> Judgement:
+    request = record.request
+    if not record.delivery.streamed:
+        return await Rehearsal(exchanges, request, setting).judge(request)
+
+    async def discard(_: object) -> None:
+        return
+
+    rehearsal = Rehearsal(exchanges, with_output(request, "", ()), setting)
+    stream = Stream(rehearsal, discard, json_only=False)
+    await stream.start(request)
+    await stream.finish()
+    return rehearsal.committed[0]
+
+
+def _essence(response: ValidateResponse) -> tuple[object, ...]:
+    return response.decision, response.hri, response.fcs, response.rcs, response.sas, list(response.findings)
+
+
+def _differences(record: GetDecisionResponse, judged: Judgement) -> Iterator[str]:
+    checkers = {run.checker: run.manifest.version for run in judged.checked.runs if run.manifest}
+    logged = {checker.checker: checker.version for checker in record.checkers}
+    collections = {use.name: use.version for run in judged.checked.runs for use in run.knowledge}
+    for kind, then, now in (
+        ("code of", record.code, CODE_VERSIONS),
+        ("checker", logged, checkers),
+        ("model", record.models, judged.checked.models),
+        ("collection", {use.name: use.version for use in record.knowledge}, collections),
+    ):
+        yield from (
+            f"the {kind} {n} was {then[n]}, and is {now[n]}" for n in sorted(then) if now.get(n, then[n]) != then[n]
+        )

@@ -1,0 +1,1 @@
+"""Run and streams: deliver an output, a mended one, or the fallback."""

@@ -1,0 +1,1 @@
+"""Evolve's own reads and writes of the database."""

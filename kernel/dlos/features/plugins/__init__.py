@@ -1,0 +1,1 @@
+"""For the authors and operators of plugins."""

@@ -1,0 +1,1 @@
+"""Has the configured LLM decide the claims that a checker is unsure of."""

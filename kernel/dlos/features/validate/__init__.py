@@ -1,0 +1,1 @@
+"""Judges outputs, and changes nothing in them."""

@@ -1,1 +1,0 @@
-"""The use cases, and the kernel that holds their parts together."""

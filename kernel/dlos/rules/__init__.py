@@ -1,0 +1,1 @@
+"""Rule files, and the versions of the rule sets that are in force."""
