@@ -19,10 +19,11 @@ from typing import Any, cast
 
 from google.protobuf.json_format import ParseDict
 
+from dlos.checking.retriever import question_in
 from dlos.config import KnowledgeSettings
 from dlos.features.knowledge.adding import Adding, File
 from dlos.features.knowledge.library import Library
-from dlos.features.knowledge.retrieval import Knowledge, question_in
+from dlos.features.knowledge.retrieval import Knowledge
 from dlos.inference.catalog import EMBEDDING, FAST
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.text.analysis import analyse, conversation_of

@@ -13,7 +13,7 @@ from google.protobuf.json_format import ParseDict
 
 from benchmarks.seeded.cases import RULES, SeededCase, seeded_cases
 from benchmarks.server import Server
-from dlos.features.validate.commands.detection import percent
+from dlos.features.evaluate.detection import percent
 from dlos_sdk import Decision, RunRequest, ValidateRequest
 from dlos_sdk.v1.versions_pb2 import PROPOSAL_STATUS_OPEN
 

@@ -2,7 +2,7 @@ import jsonschema
 import openapi_spec_validator
 import pytest
 
-from dlos.api.methods import METHODS
+from dlos.api.contract import RPCS
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +13,7 @@ def description(server):
 def test_it_is_valid_and_has_every_method(description):
     openapi_spec_validator.validate(description)
     operations = [operation for verbs in description["paths"].values() for operation in verbs.values()]
-    assert sorted(operation["operationId"] for operation in operations) == sorted(method.name for method in METHODS)
+    assert sorted(operation["operationId"] for operation in operations) == sorted(RPCS.keys() - {"ValidateStream"})
     assert (
         description["components"]["schemas"]["Finding"]["properties"]["risk"]["description"] == "Its calibrated risk."
     )

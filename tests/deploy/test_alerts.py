@@ -8,7 +8,8 @@ import yaml
 from prometheus_client import REGISTRY
 
 import dlos.app.server  # noqa: F401 - registers every metric
-from dlos.api.methods import METHODS
+from dlos.api.registry import Registry
+from dlos.app.features import FEATURES
 from dlos.core.units import Decision, Status
 
 FILES = [Path(__file__).parents[2] / f"deploy/helm/dlos/files/{name}.yaml" for name in ("alerts", "recording")]
@@ -16,7 +17,7 @@ RULES = [rule for file in FILES for group in yaml.safe_load(file.read_text())["g
 ADDED_BY_PROMETHEUS = {"instance", "namespace", "pod", "le"}
 VALUES = {
     "code": {code.name for code in grpc.StatusCode},
-    "method": {method.name for method in METHODS},
+    "method": set(Registry.of(FEATURES).methods),
     "status": {status.name.lower() for status in Status},
     "decision": {decision.name for decision in Decision},
 }

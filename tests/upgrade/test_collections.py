@@ -11,9 +11,9 @@ import psycopg
 import pytest
 
 from dlos.config import Config
-from dlos.features.doctor.collections import examine_collections
 from dlos.features.knowledge.adding import Adding, File
 from dlos.features.knowledge.copying import copy_collections
+from dlos.features.knowledge.examination import examine_knowledge
 from dlos.features.knowledge.library import Library
 from dlos.store.database import Database
 from upgrade.record_release import DOCUMENTS
@@ -54,7 +54,7 @@ def test_it_is_named_until_its_unchanged_files_are_read_again(data, database_url
         with library.snapshot("default", "docs") as snapshot:
             stored = {(each.sha256, each.outdated) for each in snapshot.documents("", 9)}
         assert stored == {(hashlib.sha256(file.content).hexdigest(), True) for file in files}
-        (trouble,) = examine_collections(config)
+        (trouble,) = examine_knowledge(config)
         assert f"default/docs: an older reader read {len(files)} of" in trouble.cause
         assert add([]) == (0, 0, before)
         updated, unchanged, after = add(files)
@@ -65,4 +65,4 @@ def test_it_is_named_until_its_unchanged_files_are_read_again(data, database_url
             0,
         )
         assert after.version != before.version
-        assert (add(files), list(examine_collections(config))) == ((0, len(files), after), [])
+        assert (add(files), list(examine_knowledge(config))) == ((0, len(files), after), [])

@@ -1,1 +1,1 @@
-"""gRPC and HTTP, over the same handlers."""
+"""What a feature is written against: how it registers itself, and the gate that its calls pass."""

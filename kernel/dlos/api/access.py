@@ -22,25 +22,13 @@ class Need:
     scopes: tuple[Scope.ValueType, ...]
     """Any one of these will do, and so will admin."""
     reach: Reach = Reach.PINS
+    waits: bool = False
+    """Whether the call mostly waits for others, and so counts among the `concurrent_streams`."""
 
 
-_VALIDATE, _REVIEW, _ADMIN = Need((SCOPE_VALIDATE,)), Need((SCOPE_REVIEW,)), Need(())
-NEEDS = {
-    "GetCaller": Need((SCOPE_VALIDATE, SCOPE_FEEDBACK, SCOPE_REVIEW)),
-    **dict.fromkeys(("Validate", "Run", "ValidateStream", "DeleteConversation"), _VALIDATE),
-    **dict.fromkeys(("ChatCompletions", "Models", "Embeddings"), _VALIDATE),
-    "GetConversation": Need((SCOPE_VALIDATE, SCOPE_REVIEW)),
-    **dict.fromkeys(("Feedback", "WithdrawFeedback"), Need((SCOPE_FEEDBACK,))),
-    **dict.fromkeys(("GetDecision", "ListDecisions", "Replay", "ListReview", "GetDrift"), _REVIEW),
-    **dict.fromkeys(("GetActivity", "ListVersions", "ExportVersion", "CompareVersions"), _REVIEW),
-    **dict.fromkeys(("ListPlugins", "ListCollections", "SearchCollection"), _REVIEW),
-    **dict.fromkeys(("Evolve", "TryEdit", "ActivateVersion", "RollBack", "DismissProposal", "SetShadow"), _ADMIN),
-    **dict.fromkeys(("AddDocuments", "RemoveDocuments", "EraseConversation"), Need((), Reach.TENANT)),
-    **dict.fromkeys(("CreateKey", "ListKeys", "RevokeKey", "GetUsage"), Need((), Reach.TENANT)),
-    **dict.fromkeys(("ListAudit", "VerifyAudit"), Need((), Reach.TENANT)),
-    **dict.fromkeys(("ReloadPlugin", "Metrics"), Need((), Reach.SERVER)),
-}
-"""A call that is missing here fails, for every caller."""
+VALIDATE, FEEDBACK, REVIEW = Need((SCOPE_VALIDATE,)), Need((SCOPE_FEEDBACK,)), Need((SCOPE_REVIEW,))
+STREAM = Need((SCOPE_VALIDATE,), waits=True)
+ADMIN, TENANT_ADMIN, SERVER_ADMIN = Need(()), Need((), Reach.TENANT), Need((), Reach.SERVER)
 
 
 def secret_in(headers: Mapping[str, str]) -> str:

@@ -10,10 +10,12 @@ import grpc
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
-from dlos.api.access import KEY_HEADER, NEEDS, authorise, secret_in
+from dlos.api.access import KEY_HEADER, Need, authorise, secret_in
+from dlos.api.registry import App
 from dlos.calls.caller import DEFAULT_TENANT, Caller
-from dlos.calls.key_ring import KEY_FORM
+from dlos.calls.key_ring import KEY_FORM, KeyRing
 from dlos.checking.check_run import LATENCY_BUCKETS
+from dlos.checking.checkers import Elsewhere
 from dlos.config import Config
 from dlos.core.errors import (
     BadRequestError,
@@ -25,8 +27,6 @@ from dlos.core.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from dlos.exchange.kernel import Kernel
-from dlos.features.workers.pool import Workers
 from dlos.traces import span
 from dlos_sdk.v1.access_pb2 import SCOPE_VALIDATE, Key
 
@@ -41,7 +41,6 @@ _CODES = {
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
 KEYLESS = "keyless"
-_WAITING = frozenset(("ValidateStream", "ChatCompletions", "Models", "Embeddings", "Metrics"))
 _CALLS = Counter("dlos_calls", "Calls, by their status", ["method", "code"])
 _SECONDS = Histogram("dlos_call_seconds", "Time to answer a call", ["method"], buckets=LATENCY_BUCKETS)
 _IN_FLIGHT = Gauge("dlos_calls_in_flight", "Calls that are being served")
@@ -72,50 +71,51 @@ class Gate:
         self._capacity = {"calls": config.concurrent_requests, "streams and proxied calls": config.concurrent_streams}
         self._keys = config.access.keys
         self._in_flight: Tally[str] = Tally()
-        self._kernel: Kernel | None = None
+        self._app: App | None = None
         self._idle = asyncio.Event()
         self._idle.set()
         self.state = "starting"
-        self.workers: Workers | None = None
+        self.workers: Elsewhere | None = None
 
     @property
     def health(self) -> str:
-        return "the database is away" if self._kernel and self._kernel.database.fault else self.state
+        return "the database is away" if self._app and self._app.kernel.database.fault else self.state
 
     @property
     def asks_for_keys(self) -> bool:
-        if self._keys == "auto" and self._kernel and self._kernel.keys.ring.tenants:
+        if self._keys == "auto" and self._app and self._app.kernel.ring.tenants:
             self._keys = "required"
         return self._keys == "required"
 
-    def open(self, kernel: Kernel) -> None:
-        self._kernel, self.workers, self.state = kernel, kernel.workers, "ready"
+    def open(self, app: App) -> None:
+        self._app, self.workers, self.state = app, app.kernel.checkers.elsewhere, "ready"
 
     def close(self) -> None:
-        self._kernel, self.state = None, "draining"
+        self._app, self.state = None, "draining"
 
     async def drained(self) -> None:
         await self._idle.wait()
 
     @asynccontextmanager
     async def admit(
-        self, method: str, headers: Mapping[str, str], timeout: float | None = None
-    ) -> AsyncIterator[tuple[Kernel, Caller]]:
+        self, method: str, need: Need, headers: Mapping[str, str], timeout: float | None = None
+    ) -> AsyncIterator[tuple[App, Caller]]:
         """Read the request inside it, so that a refusal stays cheap."""
-        began, code, waits = time.monotonic(), grpc.StatusCode.CANCELLED, method in _WAITING
+        began, code, waits = time.monotonic(), grpc.StatusCode.CANCELLED, need.waits
         try:
-            if not (kernel := self._kernel):
+            if not (app := self._app):
                 raise UnavailableError(f"the server is {self.state}")
-            key = await self._key(kernel, method, headers)
+            kernel = app.kernel
+            key = await self._key(kernel.ring, method, need, headers)
             # Nothing is judged, or paid for upstream, that could not be logged.
-            if kernel.database.fault and SCOPE_VALIDATE in NEEDS[method].scopes:
+            if kernel.database.fault and SCOPE_VALIDATE in need.scopes:
                 raise UnavailableError(kernel.database.fault)
             tenant, actor = (key.tenant, key.id) if key else (DEFAULT_TENANT, KEYLESS)
             with self._room("streams and proxied calls" if waits else "calls"), span(method, headers, tenant=tenant):
                 await kernel.book.enter(tenant)
-                yield kernel, Caller(tenant, timeout, began, not waits, key, actor)
+                yield app, Caller(tenant, timeout, began, not waits, key, actor)
                 if key:
-                    kernel.keys.ring.count(key, "calls")
+                    kernel.ring.count(key, "calls")
             code = grpc.StatusCode.OK
             _SECONDS.labels(method).observe(time.monotonic() - began)
         except Exception as error:
@@ -125,8 +125,7 @@ class Gate:
         finally:
             _CALLS.labels(method, code.name).inc()
 
-    async def _key(self, kernel: Kernel, method: str, headers: Mapping[str, str]) -> Key | None:
-        need, ring = NEEDS[method], kernel.keys.ring
+    async def _key(self, ring: KeyRing, method: str, need: Need, headers: Mapping[str, str]) -> Key | None:
         # A key that was made a moment ago must not pass for no key, and write to the wrong tenant.
         offered = any(KEY_FORM.search(headers.get(name, "")) for name in ("authorization", KEY_HEADER))
         if not self.asks_for_keys and not (offered and self._keys == "auto"):

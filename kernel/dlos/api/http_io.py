@@ -10,11 +10,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
+from dlos.api.access import Need
 from dlos.api.gate import CallFailedError, Gate
+from dlos.api.registry import App
 from dlos.calls.caller import Caller
 from dlos.calls.limits import MAX_MESSAGE_BYTES
 from dlos.core.errors import BadRequestError
-from dlos.exchange.kernel import Kernel
 
 TIMEOUT_HEADER = "DLOS-Timeout-Ms"
 STATUSES = {
@@ -36,7 +37,7 @@ _HUNG_UP = "the client hung up"
 
 @dataclass(frozen=True)
 class Call:
-    kernel: Kernel
+    app: App
     caller: Caller
     request: Request
     body: bytes
@@ -62,6 +63,7 @@ class Endpoint:
 
     gate: Gate
     method: str
+    need: Need
     handler: Handler
     refusal: Callable[[CallFailedError], Response] = error_response
 
@@ -74,9 +76,9 @@ class Endpoint:
             await send(message)
 
         try:
-            async with self.gate.admit(self.method, request.headers) as (kernel, caller):
+            async with self.gate.admit(self.method, self.need, request.headers) as (app, caller):
                 caller = replace(caller, timeout=_timeout(request))
-                call = Call(kernel, caller, request, await _body(request), send_own)
+                call = Call(app, caller, request, await _body(request), send_own)
                 response = await _while_connected(self.handler(call), receive)
         except CallFailedError as error:
             response = None if started or error.code is grpc.StatusCode.CANCELLED else self.refusal(error)

@@ -1,7 +1,9 @@
 """The gRPC side, with health and reflection."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from functools import partial
 from typing import TypeAlias, TypeVar
 
@@ -11,16 +13,13 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from dlos.api.gate import CallFailedError, Gate
-from dlos.api.methods import METHODS, VALIDATE_SERVICE, Method
+from dlos.api.registry import Method, Registry
 from dlos.calls.limits import MAX_MESSAGE_BYTES, STREAM_IDLE_SECONDS
 from dlos.core.errors import BadRequestError, SetupError
-from dlos.features.enforce.stream import open_stream
-from dlos_sdk.v1.stream_pb2 import ValidateStreamRequest
 
 M = TypeVar("M", bound=Message)
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
-_SERVICES = sorted({method.service for method in METHODS})
 _OPTIONS = [
     # Or else two servers would share a port in silence.
     ("grpc.so_reuseport", 0),
@@ -31,20 +30,23 @@ _OPTIONS = [
 
 
 class GrpcServer:
-    def __init__(self, gate: Gate, host: str, port: int, credentials: grpc.ServerCredentials | None) -> None:
+    def __init__(
+        self, gate: Gate, registry: Registry, host: str, port: int, credentials: grpc.ServerCredentials | None
+    ) -> None:
         self._server = grpc.aio.server(options=_OPTIONS)
         self._health = health.aio.HealthServicer()
-        for service in _SERVICES:
-            handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
-                method.name: grpc.unary_unary_rpc_method_handler(partial(_handle, gate, method))
-                for method in METHODS
-                if method.service == service
-            }
-            if service == VALIDATE_SERVICE:
-                handlers["ValidateStream"] = grpc.stream_stream_rpc_method_handler(partial(_validate_stream, gate))
+        services: dict[str, dict[str, grpc.RpcMethodHandler[bytes, bytes]]] = defaultdict(dict)
+        for name, method in registry.methods.items():
+            services[method.service][name] = grpc.unary_unary_rpc_method_handler(partial(_handle, gate, method))
+        for name, method in registry.streams.items():
+            services[method.service][name] = grpc.stream_stream_rpc_method_handler(partial(_stream, gate, method))
+        self._services = sorted(services)
+        for service, handlers in services.items():
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection([*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+        reflection.enable_server_reflection(
+            [*self._services, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+        )
         try:
             if credentials:
                 taken = self._server.add_secure_port(f"{host}:{port}", credentials)
@@ -62,7 +64,7 @@ class GrpcServer:
 
     async def set_serving(self, *, serving: bool) -> None:
         statuses = health_pb2.HealthCheckResponse
-        for service in ("", *_SERVICES):
+        for service in ("", *self._services):
             await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
 
     async def stop(self, grace: float) -> None:
@@ -72,42 +74,36 @@ class GrpcServer:
 
 async def _handle(gate: Gate, method: Method, body: bytes, context: Context) -> bytes:
     try:
-        async with gate.admit(method.name, _headers(context), context.time_remaining()) as (kernel, caller):
-            request = _parse(body, method.request_type)
-            return (await method.handler(kernel, caller, request)).SerializeToString()
+        async with gate.admit(method.name, method.need, _headers(context), context.time_remaining()) as (app, caller):
+            return (await method.answer(app.owners, caller, _parse(body, method.request_type))).SerializeToString()
     except CallFailedError as error:
         await context.abort(error.code, str(error))
 
 
-async def _validate_stream(gate: Gate, bodies: AsyncIterator[bytes], context: Context) -> None:
-    async def read() -> ValidateStreamRequest | None:
+async def _stream(gate: Gate, method: Method, bodies: AsyncIterator[bytes], context: Context) -> None:
+    try:
+        async with gate.admit(method.name, method.need, _headers(context), context.time_remaining()) as (app, caller):
+            requests = _requests(bodies, method.request_type, context)
+            async with aclosing(method.handler(app.owners[method.owner], caller, requests)) as responses:
+                async for response in responses:
+                    await context.write(response.SerializeToString())
+    except CallFailedError as error:
+        await context.abort(error.code, str(error))
+
+
+async def _requests(bodies: AsyncIterator[bytes], message_type: type[M], context: Context) -> AsyncIterator[M]:
+    while True:
         try:
             async with asyncio.timeout(STREAM_IDLE_SECONDS):
                 body = await anext(bodies, None)
         except TimeoutError:
             raise BadRequestError("", f"no chunk came for {STREAM_IDLE_SECONDS} s") from None
-        # A cancelled call can look like one whose sender has finished.
-        if body is None and context.cancelled():
-            raise asyncio.CancelledError
-        return None if body is None else _parse(body, ValidateStreamRequest)
-
-    async def send(response: Message) -> None:
-        await context.write(response.SerializeToString())
-
-    try:
-        async with gate.admit("ValidateStream", _headers(context), context.time_remaining()) as (kernel, caller):
-            chunk: ValidateStreamRequest | None = await read() or ValidateStreamRequest()
-            assert chunk is not None
-            async with open_stream(kernel.exchanges, caller, chunk.request, send) as stream:
-                while chunk is not None:
-                    stream.add_calls(chunk.tool_calls)
-                    await stream.feed(chunk.text)
-                    chunk = None if stream.ended else await read()
-                    if chunk is not None and chunk.HasField("request"):
-                        raise BadRequestError("request", "only a stream's first message may have it")
-                await stream.finish()
-    except CallFailedError as error:
-        await context.abort(error.code, str(error))
+        if body is None:
+            # A cancelled call can look like one whose sender has finished.
+            if context.cancelled():
+                raise asyncio.CancelledError
+            return
+        yield _parse(body, message_type)
 
 
 def _headers(context: Context) -> dict[str, str]:

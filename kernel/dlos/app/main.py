@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from dlos.app.arguments import parser
+from dlos.app.features import FEATURES
 from dlos.config import load_config
 from dlos.core.errors import DlosError
 from dlos.logs import configure_logs
@@ -26,13 +27,13 @@ def _texts(values: Iterable[object]) -> Iterator[str]:
 
 
 def main() -> int:
-    options = parser().parse_args()
+    options = parser(FEATURES).parse_args()
     if any(
         "\ud800" <= letter <= "\udfff"
         for value in _texts((vars(options) | {"files": None}).values())
         for letter in value
     ):
-        parser().error("an argument is not UTF-8 text")
+        parser(FEATURES).error("an argument is not UTF-8 text")
     serving = options.command == "serve"
     configure_logs(readable=sys.stderr.isatty() or not serving, level=logging.INFO if serving else logging.WARNING)
     # gRPC's own log lines are not structured, and only repeat errors that DLOS reports.
@@ -47,8 +48,8 @@ def main() -> int:
         }
         named = os.environ.get("DLOS_CONFIG")
         load = partial(load_config, options.config or (Path(named) if named else None), **flags)
-        config = load if options.command == "doctor" else load()
-        status: int = asyncio.run(importlib.import_module(f"dlos.{options.module}").run(options, config))
+        config = load if options.loads_config else load()
+        status: int = asyncio.run(importlib.import_module(options.module).run(options, config))
     except DlosError as error:
         print(f"dlos: {error}", file=sys.stderr)
         return EXIT_ERROR

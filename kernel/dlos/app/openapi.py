@@ -2,16 +2,16 @@
 
 import json
 import re
-from functools import cache
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import FieldDescriptor as Field
 
+from dlos.api.contract import RPCS
 from dlos.api.http_io import STATUSES, TIMEOUT_HEADER
-from dlos.api.methods import METHODS, Method
+from dlos.api.registry import Method
 
 Schema = dict[str, Any]
 
@@ -54,11 +54,10 @@ _TIMEOUT: Schema = {
 }
 
 
-@cache
-def openapi() -> Schema:
+def openapi(methods: Iterable[Method]) -> Schema:
     writer = _Writer(json.loads(Path(__file__).with_name("contract_comments.json").read_text("utf-8")))
     paths: dict[str, Schema] = {}
-    for method in METHODS:
+    for method in methods:
         paths.setdefault(method.path.replace(":path}", "}"), {})[method.verb.lower()] = writer.operation(method)
     return {
         "openapi": "3.1.0",
@@ -78,7 +77,7 @@ class _Writer:
         self.schemas: dict[str, Schema] = {"Error": _ERROR}
 
     def operation(self, method: Method) -> Schema:
-        rpc = descriptor_pool.Default().FindMethodByName(f"{method.service}.{method.name}")
+        rpc = RPCS[method.name]
         operation: Schema = {
             "operationId": method.name,
             "tags": [rpc.containing_service.name],

@@ -1,6 +1,5 @@
 """Keeps web pages of other origins out, also those whose name has been pointed at this machine."""
 
-import ipaddress
 from collections.abc import Collection
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -9,15 +8,9 @@ import grpc
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from dlos.api.addresses import is_loopback
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import error_response
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower().removesuffix(".") == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import uvicorn
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from dlos.api.addresses import bound_address, host_and_port, is_loopback
 from dlos.api.gate import Gate
+from dlos.api.registry import Registry
 from dlos.app.grpc_server import GrpcServer
 from dlos.app.http_app import http_app, monitor_app
-from dlos.app.origins import SameOrigin, is_loopback
+from dlos.app.origins import SameOrigin
 from dlos.app.tls import grpc_credentials, http_context
 from dlos.config import Config
 from dlos.core.errors import SetupError
-from dlos.features.proxy.upstream import Upstream
 
 # Longer than the idle time of common proxies and client pools, so that they close a connection first.
 _KEEP_ALIVE_SECONDS = 120
@@ -50,7 +52,7 @@ class _HttpServer(uvicorn.Server):
 
 
 class Ports:
-    def __init__(self, config: Config, gate: Gate, upstream: Upstream | None) -> None:
+    def __init__(self, config: Config, gate: Gate, registry: Registry, routes: list[Route]) -> None:
         context = http_context(config.tls) if config.tls else None
         places = {
             config.http: host_and_port(config.http, "--http"),
@@ -58,13 +60,15 @@ class Ports:
         }
         self.exposed = [address for address, (host, _) in places.items() if not is_loopback(host)]
         hosts = {host.lower() for host in config.access.hosts}
-        app = SameOrigin(http_app(gate, upstream), gate, hosts, config.http not in self.exposed)
+        app = SameOrigin(http_app(gate, registry, routes), gate, hosts, config.http not in self.exposed)
         self._http = {"http": _HttpServer(app, config.http, "--http", context)}
         if config.monitor:
             local = is_loopback(host_and_port(config.monitor, "monitor")[0])
             app = SameOrigin(monitor_app(gate), None, hosts if local else (), local)
             self._http["monitor"] = _HttpServer(app, config.monitor, "monitor", None)
-        self.grpc = GrpcServer(gate, *places[config.grpc], grpc_credentials(config.tls) if config.tls else None)
+        self.grpc = GrpcServer(
+            gate, registry, *places[config.grpc], grpc_credentials(config.tls) if config.tls else None
+        )
         self.addresses = {"grpc": self.grpc.address} | {name: server.url for name, server in self._http.items()}
         self._tasks: list[asyncio.Task[Any]] = []
 
@@ -80,21 +84,6 @@ class Ports:
         for server in self._http.values():
             server.should_exit = True
         await asyncio.gather(self.grpc.stop(_LAST_SECONDS), *self._tasks)
-
-
-def host_and_port(address: str, flag: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535 or "/" in host:
-        raise SetupError(f"{flag}: {address!r} is not HOST:PORT, such as 127.0.0.1:8080")
-    return host or "127.0.0.1", int(port)
-
-
-def bound_address(host: str) -> tuple[socket.AddressFamily, str]:
-    """As for gRPC, [::] is every address of both families, or of IPv4 on a machine that has no other."""
-    address = host.strip("[]")
-    if address == "::" and not socket.has_dualstack_ipv6():
-        return socket.AF_INET, "0.0.0.0"
-    return socket.AF_INET6 if ":" in address else socket.AF_INET, address
 
 
 def _listen(host: str, port: int, setting: str) -> socket.socket:

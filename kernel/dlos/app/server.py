@@ -4,16 +4,17 @@ import asyncio
 import contextlib
 import gc
 import signal
+from collections.abc import Sequence
 
 import structlog
 
+from dlos.api.features import entry_points
 from dlos.api.gate import Gate
+from dlos.api.registry import Registry
 from dlos.app.ports import Ports
 from dlos.calls.key_ring import KeyRing
 from dlos.config import Config
 from dlos.core.errors import DlosError, SetupError
-from dlos.exchange.kernel import running_kernel
-from dlos.features.proxy.upstream import Upstream
 from dlos.store.database import Database, DatabaseAwayError
 
 _HEALTH_SECONDS, _DATABASE_RETRY_SECONDS = 0.25, 2
@@ -21,14 +22,21 @@ _HEALTH_SECONDS, _DATABASE_RETRY_SECONDS = 0.25, 2
 log = structlog.get_logger()
 
 
-async def serve(config: Config) -> None:
-    gate = Gate(config)
-    upstream = Upstream(config.proxy, config.concurrent_streams) if config.proxy.upstream else None
-    # The ports are taken first: a clash shows at once, and health answers during a download.
-    ports = Ports(config, gate, upstream)
-    await ports.start()
+async def serve(config: Config, features: Sequence[str]) -> None:
+    gate, registry = Gate(config), Registry.of(features)
+    async with contextlib.AsyncExitStack() as stack:
+        routes = [route for routes in entry_points(features, "routes") for route in routes(gate, config, stack)]
+        # The ports are taken first: a clash shows at once, and health answers during a download.
+        ports = Ports(config, gate, registry, routes)
+        await ports.start()
+        stack.push_async_callback(ports.close)
+        await _until_stopped(config, registry, gate, ports)
+    log.info("stopped")
+
+
+async def _until_stopped(config: Config, registry: Registry, gate: Gate, ports: Ports) -> None:
     stopping = asyncio.Event()
-    life = asyncio.create_task(_live(config, gate, ports, stopping))
+    life = asyncio.create_task(_live(config, registry, gate, ports, stopping))
 
     def stop() -> None:
         """Drain. During start-up, or at a second signal, stop at once."""
@@ -38,25 +46,19 @@ async def serve(config: Config) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop)
-    try:
-        with contextlib.suppress(asyncio.CancelledError):
-            await life
-    finally:
-        await ports.close()
-        if upstream:
-            await upstream.close()
-    log.info("stopped")
+    with contextlib.suppress(asyncio.CancelledError):
+        await life
 
 
-async def _live(config: Config, gate: Gate, ports: Ports, stopping: asyncio.Event) -> None:
+async def _live(config: Config, registry: Registry, gate: Gate, ports: Ports, stopping: asyncio.Event) -> None:
     with contextlib.closing(await _database(config)) as database:
         ring = KeyRing(database)
         await ring.refresh()
         _check_exposure(config, ports.exposed, ring)
-        async with running_kernel(config, database, ring, serving=True) as kernel:
+        async with registry.running(config, database, ring, serving=True) as app:
             # What start-up made lives for ever, so the collector need not walk it during requests.
             gc.freeze()
-            gate.open(kernel)
+            gate.open(app)
             await ports.grpc.set_serving(serving=True)
             log.info("ready", **ports.addresses, keys=gate.asks_for_keys)
             while not stopping.is_set():

@@ -7,8 +7,7 @@ from google.protobuf.struct_pb2 import Struct, Value
 from dlos.core.errors import BadRequestError
 from dlos.core.rule_set import MAX_KNOWLEDGE
 from dlos_sdk.v1.checker_pb2 import Conversation
-from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
-from dlos_sdk.v1.validate_pb2 import Axis, ValidateRequest
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 20
@@ -29,11 +28,11 @@ _LIST_BYTES = {
     "tools": 2**21,
 }
 MAX_ITEMS = 10_000
+LARGEST_PAGE = 1000
 _MAX_STRUCT_BYTES = 256 * 2**10
 _MAX_ID_CHARACTERS = 512
 _MAX_CONSTRAINTS = 100
 _MAX_CONVERSATION_BYTES = 8 * 2**20
-_FEEDBACK_CHARACTERS = {"request_id": 64, "comment": 10_000, "source": 256, "group": 256}
 
 
 def check_limits(request: ValidateRequest) -> None:
@@ -61,22 +60,6 @@ def check_conversation(conversation: Conversation) -> None:
     at_most("session_id", len(conversation.turns), MAX_ITEMS, "turns in its conversation")
     at_most("session_id", conversation.ByteSize(), _MAX_CONVERSATION_BYTES, "bytes in its conversation")
     at_most("facts", conversation.facts.ByteSize(), _MAX_STRUCT_BYTES, "bytes, with the conversation's")
-
-
-def check_feedback(feedback: FeedbackRequest) -> None:
-    if not feedback.request_id:
-        raise BadRequestError("request_id", "is required")
-    if not feedback.HasField("accepted"):
-        raise BadRequestError("accepted", "is required: true if the output was acceptable, false if not")
-    if feedback.axis not in Axis.values():
-        raise BadRequestError("axis", f"must be one of {', '.join(Axis.keys())}")
-    for name, limit in _FEEDBACK_CHARACTERS.items():
-        at_most(name, len(getattr(feedback, name)), limit, "characters")
-
-
-def check_signature(author: str, reason: str = "") -> None:
-    at_most("author", len(author), 256, "characters")
-    at_most("reason", len(reason), 2000, "characters")
 
 
 def default_timeout(request: ValidateRequest, conversation: Conversation) -> float:

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
+from prometheus_client import Metric
+
 from dlos.calls.caller import Caller
 from dlos.calls.limits import default_timeout
-from dlos.checking.cautions import find_cautions
 from dlos.checking.check_run import CheckRun, failed_run, run_check
 from dlos.checking.plugin_quota import PluginQuota
 from dlos.checking.provenance import Hearsay
 from dlos.checking.rejections import RejectionIndex
+from dlos.checking.retriever import Retriever, question_in
 from dlos.checking.screened import hides_values, revealed, screened, scrubbed
 from dlos.checking.throttle import Throttle
 from dlos.core.rule_set import CheckerRule, RuleSet
-from dlos.features.enforce.repair.losses import Cautions
-from dlos.features.knowledge.retrieval import Knowledge, question_in
 from dlos.inference.host import HostService
-from dlos.inference.scheduler import Grant, Scheduler
+from dlos.inference.scheduler import Scheduler
 from dlos.rules.book import ActiveRuleSet, RuleBook
 from dlos.rules.policy import constraint_id
 from dlos.store.vault import Vault
@@ -34,6 +34,7 @@ from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import CheckRequest, Conversation, Span
 from dlos_sdk.v1.decision_pb2 import Opinion
 from dlos_sdk.v1.host_pb2 import Rejection
+from dlos_sdk.v1.plugins_pb2 import Plugin
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 # The part of the caller's time that is kept for logging and answering, so that a slow checker gives a decision.
@@ -68,13 +69,19 @@ class Checked:
 
 
 class Elsewhere(Protocol):
+    """Further processes that check in the kernel's place."""
+
     async def check(
         self, setting: Setting, request: ValidateRequest, since: int, *, unfinished: bool, only: Collection[str]
     ) -> Checked | None:
         """None if it has to be checked here."""
 
+    async def metrics(self) -> list[Metric]: ...
 
-@dataclass(frozen=True)
+    async def statuses(self) -> list[Plugin]: ...
+
+
+@dataclass
 class Checkers:
     analyser: Analyser
     supervisor: Supervisor
@@ -82,9 +89,9 @@ class Checkers:
     scheduler: Scheduler
     rejections: RejectionIndex
     book: RuleBook
-    places: PluginQuota
-    knowledge: Knowledge
-    pace: Throttle
+    quota: PluginQuota
+    retriever: Retriever
+    throttle: Throttle
     vault: Vault
     elsewhere: Elsewhere | None = None
 
@@ -94,13 +101,13 @@ class Checkers:
         """Judges the output from the offset `since`, by all the rule set's checkers unless `only` names some."""
         checkers = setting.active.rule_set.active_checkers
         rules = {name: checkers[name] for name in only or checkers}
-        async with self.places.taken(setting.caller, self.book.optional_plugins(rules)):
+        async with self.quota.taken(setting.caller, self.book.optional_plugins(rules)):
             if self.elsewhere and (
                 checked := await self.elsewhere.check(setting, request, since, unfinished=unfinished, only=list(rules))
             ):
                 return checked
             # A call that has begun is finished first.
-            async with self.pace.turn(setting.caller) if setting.context is None else nullcontext():
+            async with self.throttle.turn(setting.caller) if setting.context is None else nullcontext():
                 runs, analysis = await self._run(setting, request, rules, since, unfinished=unfinished)
         models = {role: version for run in runs for role, version in run.model_versions.items()}
         return Checked(runs, models | {"grammar": self.analyser.version}, analysis)
@@ -111,19 +118,6 @@ class Checkers:
         rules = {name: rule for name, rule in active.rule_set.active_checkers.items() if pools[name].may_screen}
         runs, _ = await self._run(Setting(caller, active, Conversation(), 0), request, rules, 0, unfinished=False)
         return runs
-
-    async def cautions(self, setting: Setting, request: ValidateRequest, analysis: Analysis | None) -> Cautions:
-        """Those of the request's output. `analysis` is the output's, if it has been made."""
-        caller, rule_set, conversation = setting.caller, setting.active.rule_set, setting.conversation
-        deadline = _deadline(caller, rule_set, default_timeout(request, conversation))
-        try:
-            async with asyncio.timeout(deadline - time.monotonic()):
-                if analysis is None:
-                    analysis = await asyncio.to_thread(self.analyser.read_output, request, conversation, deadline)
-                grant = Grant(caller.tenant, rule_set.profile, deadline)
-                return await find_cautions(self.scheduler, grant, request.output, analysis)
-        except TimeoutError:
-            return None
 
     async def _run(
         self,
@@ -137,8 +131,8 @@ class Checkers:
         caller, active, conversation = setting.caller, setting.active, setting.conversation
         rule_set, revision, pools = active.rule_set, setting.feedback_revision, self.supervisor.pools
         sources = list(dict.fromkeys([*rule_set.knowledge, *request.knowledge]))
-        usual_timeout = default_timeout(request, conversation) + self.knowledge.seconds_for(sources, request.output)
-        deadline = _deadline(caller, rule_set, usual_timeout)
+        usual_timeout = default_timeout(request, conversation) + self.retriever.seconds_for(sources, request.output)
+        deadline = deadline_for(caller, rule_set, usual_timeout)
 
         def prepare() -> tuple[CheckRequest, Analysis]:
             if setting.context is None:
@@ -182,7 +176,7 @@ class Checkers:
             return await asyncio.to_thread(revealed, found, call, screenings, placeholder)
 
         async def ask(name: str, sent: CheckRequest, *, screened: bool = False) -> CheckRun:
-            retrieve = partial(self.knowledge.retrieve, sources, partial(screen, name), question=question)
+            retrieve = partial(self.retriever.retrieve, sources, partial(screen, name), question=question)
             given = (self.supervisor, name, self.host, partial(recall, name), retrieve, rules[name], sent)
             return await run_check(*given, deadline, usual_timeout, screened=screened)
 
@@ -230,7 +224,7 @@ def longest_timeout(rule_set: RuleSet, usual_timeout: float) -> float:
     return max(usual_timeout, *((rule.timeout_ms or 0) / 1000 for rule in rule_set.active_checkers.values()))
 
 
-def _deadline(caller: Caller, rule_set: RuleSet, usual_timeout: float) -> float:
+def deadline_for(caller: Caller, rule_set: RuleSet, usual_timeout: float) -> float:
     """With no timeout of the caller's, time spent waiting for the conversation does not count."""
     if caller.timeout is None:
         return time.monotonic() + longest_timeout(rule_set, usual_timeout)

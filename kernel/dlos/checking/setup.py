@@ -1,22 +1,20 @@
-"""What checking takes: models, plugins, collections and rejections. A kernel has it, and so has each worker."""
+"""What checking takes: models, plugins, a retriever and rejections. A kernel has it, and so has each worker."""
 
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Self
 
-from dlos.checking.checkers import Checkers, Elsewhere
+from dlos.checking.checkers import Checkers
 from dlos.checking.plugin_quota import PluginQuota
 from dlos.checking.rejections import RejectionIndex
+from dlos.checking.retriever import OpenRetriever, Retriever
 from dlos.checking.throttle import Throttle
 from dlos.config import Config
-from dlos.features.knowledge.library import Library
-from dlos.features.knowledge.retrieval import Knowledge
 from dlos.inference.host import HostService
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Scheduler
 from dlos.rules.book import RuleBook
 from dlos.store.database import Database
-from dlos.store.engines import postgres_url
 from dlos.store.feedback import FeedbackLog
 from dlos.store.vault import Vault, open_vault
 from dlos.supervisor.supervisor import Supervisor
@@ -29,8 +27,7 @@ class CheckingSetup:
     config: Config
     models: Models
     scheduler: Scheduler
-    library: Library
-    knowledge: Knowledge
+    retriever: Retriever
     supervisor: Supervisor
     host: HostService
     book: RuleBook
@@ -38,16 +35,16 @@ class CheckingSetup:
     vault: Vault
 
     @classmethod
-    async def open(cls, stack: AsyncExitStack, config: Config, database: Database, *, serving: bool) -> Self:
+    async def open(
+        cls, stack: AsyncExitStack, config: Config, database: Database, open_retriever: OpenRetriever, *, serving: bool
+    ) -> Self:
         """The stack closes it."""
         models = Models(config.models, offline=config.offline)
         stack.push_async_callback(models.close)
         scheduler = Scheduler(models, config.models)
         stack.callback(scheduler.close)
-        library = Library(config.data, postgres_url(config.database) if config.database else None)
-        stack.callback(library.close)
-        knowledge = Knowledge(library, scheduler, config.knowledge)
-        stack.push_async_callback(knowledge.close)
+        retriever = open_retriever(config, scheduler)
+        stack.push_async_callback(retriever.close)
         supervisor = Supervisor(config.plugins.read_again)
         stack.push_async_callback(supervisor.close)
         host = HostService(scheduler)
@@ -55,9 +52,9 @@ class CheckingSetup:
         book = RuleBook(config.default_rule_set, database, supervisor, models, scheduler, serving=serving)
         rejections = RejectionIndex(FeedbackLog(database), models, scheduler)
         vault = await open_vault(database, config.masking_key)
-        return cls(config, models, scheduler, library, knowledge, supervisor, host, book, rejections, vault)
+        return cls(config, models, scheduler, retriever, supervisor, host, book, rejections, vault)
 
-    def checkers(self, grammar: Grammar, elsewhere: Elsewhere | None = None) -> Checkers:
-        places, pace = PluginQuota(self.config.concurrent_requests), Throttle(self.models.cores)
-        parts = self.supervisor, self.host, self.scheduler, self.rejections, self.book, places, self.knowledge, pace
-        return Checkers(Analyser(grammar), *parts, self.vault, elsewhere)
+    def checkers(self, grammar: Grammar) -> Checkers:
+        quota, throttle = PluginQuota(self.config.concurrent_requests), Throttle(self.models.cores)
+        parts = self.supervisor, self.host, self.scheduler, self.rejections, self.book, quota, self.retriever, throttle
+        return Checkers(Analyser(grammar), *parts, self.vault)

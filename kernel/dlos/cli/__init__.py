@@ -1,1 +1,1 @@
-"""The `dlos` command."""
+"""What the features' commands are written with."""

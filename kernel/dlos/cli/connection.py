@@ -4,32 +4,28 @@ import getpass
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 from google.protobuf.message import Message
 
-from dlos.api.methods import METHODS
+from dlos.api.contract import RPCS
+from dlos.api.registry import App, Registry
 from dlos.calls.caller import DEFAULT_TENANT, Caller
 from dlos.calls.key_ring import KeyRing
 from dlos.cli.remote import Send, remote
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.core.schema import suggestion
-from dlos.exchange.kernel import Kernel, running_kernel
-from dlos.features.access.keys import Keys
-from dlos.features.audit.auditor import Auditor
 from dlos.inference.models import patiently
 from dlos.store.database import FILE_NAME, Database
-from dlos.store.decisions import DecisionLog
 from dlos.store.keys import tenants
 
 _COMMAND = "command"
-_BY_REQUEST = {method.request_type: method for method in METHODS}
+_BY_REQUEST = {rpc.input_type.full_name: rpc for rpc in RPCS.values()}
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class Connection:
 
     async def once(self, request: Message) -> Any:
         """The request's type says which method it is for."""
-        return await self.send(_BY_REQUEST[type(request)], request)
+        return await self.send(_BY_REQUEST[request.DESCRIPTOR.full_name], request)
 
     async def call(self, request: Message) -> Any:
         return await patiently(lambda: self.once(request))
@@ -63,7 +59,8 @@ async def connect(
     else:
         # Only a run needs the LLM, whose SDK is slow to import.
         config = config if getattr(options, "run", False) else config.model_copy(update={"llm": None})
-        async with own_kernel(config, data) as kernel:
+        async with own_app(options, config, data) as app:
+            kernel = app.kernel
             caller = await operator(options, kernel.database)
             await kernel.book.enter(caller.tenant)
             for draft in await kernel.book.drafts(caller.tenant):
@@ -72,7 +69,7 @@ async def connect(
                 else:
                     note = "differs from its file, and is used as it is stored; only `dlos serve` replaces it"
                     print(f"dlos: the rule set {draft.name} {note}", file=sys.stderr)
-            yield local(kernel, caller)
+            yield local(options, app.owners, caller)
 
 
 @asynccontextmanager
@@ -84,10 +81,13 @@ async def connect_to_log(options: Namespace, config: Config) -> AsyncIterator[Co
 
 
 @asynccontextmanager
-async def connect_to_records(
-    options: Namespace, config: Config, *, founds: bool = False
+async def connect_to_database(
+    options: Namespace, config: Config, build: Callable[[Config, Database], object], *, founds: bool = False
 ) -> AsyncIterator[list[Connection]]:
-    """One for each tenant that is meant. It starts no checker. If it `founds`, the log and the tenant may be new."""
+    """One for each tenant that is meant. If it `founds`, the log and the tenant may be new.
+
+    It starts no checker: without a server, the object that `build` makes answers the calls.
+    """
     every_tenant = getattr(options, "all_tenants", False)
     if options.server:
         if every_tenant:
@@ -98,29 +98,26 @@ async def connect_to_records(
     if not founds:
         require_log(config)
     with closing(Database(config.data, config.database)) as database:
-        parts = SimpleNamespace(
-            keys=Keys(database, KeyRing(database)),
-            records=Auditor(database, config.default_rule_set, config.masking_key),
-            decisions=DecisionLog(database),
-        )
+        owner = build(config, database)
         caller = await operator(options, database, founds=founds)
         names = sorted({DEFAULT_TENANT, *await database.read(tenants)}) if every_tenant else [caller.tenant]
-        yield [local(cast(Kernel, parts), replace(caller, tenant=name)) for name in names]
+        yield [local(options, {type(owner): owner}, replace(caller, tenant=name)) for name in names]
 
 
 @asynccontextmanager
-async def own_kernel(config: Config, data: Path | None) -> AsyncIterator[Kernel]:
+async def own_app(options: Namespace, config: Config, data: Path | None) -> AsyncIterator[App]:
     """Without `data`, nothing is kept. The collections are the configured ones either way."""
     with (
         tempfile.TemporaryDirectory(prefix="dlos-") as scratch,
         closing(Database(data, config.database) if data else Database(Path(scratch))) as database,
     ):
-        async with running_kernel(config, database, KeyRing(database), serving=False) as kernel:
-            yield kernel
+        async with Registry.of(options.features).running(config, database, KeyRing(database), serving=False) as app:
+            yield app
 
 
-def local(kernel: Kernel, caller: Caller) -> Connection:
-    return Connection(lambda method, request: method.handler(kernel, caller.unhurried(), request))
+def local(options: Namespace, owners: Mapping[type, Any], caller: Caller) -> Connection:
+    methods = Registry.of(options.features).methods
+    return Connection(lambda rpc, request: methods[rpc.name].answer(owners, caller.unhurried(), request))
 
 
 async def operator(options: Namespace, database: Database, *, founds: bool = False) -> Caller:

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from google.protobuf import descriptor_pool, message_factory
+from google.protobuf import message_factory
+from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 
-from dlos.api.methods import Method
 from dlos.core.errors import BadRequestError, ConflictError, DlosError, NotFoundError, SetupError
 from dlos.inference.models import PENDING, ModelPendingError
 from dlos_sdk import Tls
 from dlos_sdk.channel import key_metadata
 
-Send = Callable[[Method, Message], Awaitable[Any]]
+Send = Callable[[MethodDescriptor, Message], Awaitable[Any]]
 
 _OPTIONS = [("grpc.max_receive_message_length", -1)]
 # A key's allowance is whole again after a minute.
@@ -40,12 +40,11 @@ async def remote(address: str) -> AsyncIterator[Send]:
     )
     announced = set()
 
-    async def send(method: Method, request: Message) -> Any:
-        answer = descriptor_pool.Default().FindMethodByName(f"{method.service}.{method.name}").output_type
+    async def send(rpc: MethodDescriptor, request: Message) -> Any:
         stub = channel.unary_unary(
-            f"/{method.service}/{method.name}",
+            f"/{rpc.containing_service.full_name}/{rpc.name}",
             type(request).SerializeToString,
-            message_factory.GetMessageClass(answer).FromString,
+            message_factory.GetMessageClass(rpc.output_type).FromString,
         )
         until = time.monotonic() + _PATIENCE_SECONDS
         while True:

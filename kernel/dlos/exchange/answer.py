@@ -1,6 +1,6 @@
 """Writes a verdict as the contract's response."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from dlos.checking.check_run import CheckRun
 from dlos.core import units as core
@@ -9,8 +9,6 @@ from dlos.core.scores import CLASSIC_CLAIM_RISKS, shares_of
 from dlos.core.verdict import Verdict
 from dlos_sdk.v1 import validate_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Unit
-from dlos_sdk.v1.decision_pb2 import Delivery
-from dlos_sdk.v1.run_pb2 import Attempt, RunResponse
 
 
 def answer(
@@ -51,22 +49,6 @@ def answer(
 
 def scale_of(rule_set: RuleSet) -> pb.Scale:
     return pb.Scale(rewrite=rule_set.thresholds.rewrite, block=rule_set.thresholds.block, **shares_of(rule_set.weights))
-
-
-def run_response(attempts: Sequence[Attempt], delivery: Delivery, final_output: str) -> RunResponse:
-    last = attempts[-1].validation
-    withheld = delivery.decision == pb.DECISION_BLOCK and not last.shadow
-    return RunResponse(
-        request_id=last.request_id,
-        decision=delivery.decision,
-        final_output=final_output,
-        tool_calls=() if withheld else attempts[-1].tool_calls,
-        rewrite_count=len(attempts) - 1,
-        reason=delivery.reason,
-        attempts=attempts,
-        shadow=last.shadow,
-        state=last.state,
-    )
 
 
 def _finding(output: str, unit: core.Unit, original: Unit) -> pb.Finding:

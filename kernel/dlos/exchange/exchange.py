@@ -19,22 +19,18 @@ from dlos.checking.checkers import Checked, Checkers, Setting
 from dlos.checking.masking import Masker
 from dlos.core.errors import ConflictError, NotFoundError
 from dlos.core.units import Decision
+from dlos.exchange.code_versions import CODE_VERSIONS
 from dlos.exchange.conversation import advanced, conversation_before
 from dlos.exchange.judgement import Judgement
 from dlos.exchange.log_entry import log_entry_of
 from dlos.exchange.retries import FirstTry, seal_for_retry, used_for_another
-from dlos.features.enforce.repair.losses import Cautions
-from dlos.features.second_opinion.revising import SecondOpinion
-from dlos.llm.chat import Chat
-from dlos.llm.prompts import question_of
 from dlos.rules.book import ActiveRuleSet, RuleBook
 from dlos.rules.policy import vet_request
 from dlos.store.conversations import ConversationStore, Remembered, Revision
 from dlos.store.decisions import Commit, DecisionLog, retry_key
-from dlos.store.erasure import ERASED
-from dlos.store.textless import strip_text
+from dlos.store.textless import ERASED, strip_text
+from dlos.text.turns import question_of
 from dlos.traces import span
-from dlos_sdk.v1.analysis_pb2 import Analysis
 from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.decision_pb2 import Delivery, GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, Evidence, ValidateRequest
@@ -45,6 +41,9 @@ _TRIES = 8
 _BUSY = "session_id: other calls hold or keep changing this conversation; try again"
 _DECISIONS = Counter("dlos_decisions", "Decisions", ["tenant", "rule_set", "decision"])
 _DELIVERIES = Counter("dlos_deliveries", "How enforcing calls ended", ["tenant", "rule_set", "decision", "shadow"])
+
+Reviser = Callable[[Setting, Masker, ValidateRequest, Checked], Awaitable[None]]
+"""May change the checkers' units in place, before they are scored."""
 
 log = structlog.get_logger()
 
@@ -58,8 +57,10 @@ class Exchanges:
     serving: bool
     """A BLOCK is a security event only where someone was waiting for the text."""
     stores_text: bool
-    on_logged: Callable[[Sequence[GetDecisionResponse]], None]
-    chat: Chat | None
+    revisers: list[Reviser] = field(default_factory=list)
+    on_logged: list[Callable[[Sequence[GetDecisionResponse]], None]] = field(default_factory=list)
+    code: dict[str, str] = field(default_factory=CODE_VERSIONS.copy)
+    """The versions of the code that a verdict depends on. A feature adds its own."""
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
@@ -71,7 +72,7 @@ class Exchanges:
     @asynccontextmanager
     async def open(self, caller: Caller, request: ValidateRequest, *, repeatable: bool) -> AsyncIterator["Exchange"]:
         active = self.vet(caller, request)
-        await self.checkers.knowledge.vet(caller.tenant, request.knowledge)
+        await self.checkers.retriever.vet(caller.tenant, request.knowledge)
         # The database's version check is what keeps calls in order. The lock saves this kernel from losing it.
         name = request.session_id or request.idempotency_key
         async with AsyncExitStack() as stack:
@@ -113,6 +114,7 @@ class Exchange:
         self._stored = stored
         self._repeatable = repeatable
         self._erased = False
+        self.checkers = exchanges.checkers
         self.request = request
         self.rule_set = active.rule_set
         self._screened_passages: set[str] = set()
@@ -130,7 +132,7 @@ class Exchange:
         record, seal = first
         if caller.pins and record.response.rule_set not in caller.pins:
             raise used_for_another()
-        return FirstTry.of(self.request, record, seal, self._exchanges.checkers.vault)
+        return FirstTry.of(self.request, record, seal, self.checkers.vault)
 
     @property
     def _retry_key(self) -> str | None:
@@ -138,11 +140,11 @@ class Exchange:
 
     async def judge(self, request: ValidateRequest, since: int = 0, *, unfinished: bool = False) -> Judgement:
         """`request` differs from the call's only in its output and tool calls."""
-        checked = await self._exchanges.checkers.check(self.setting, request, since, unfinished=unfinished)
+        checked = await self.checkers.check(self.setting, request, since, unfinished=unfinished)
         self.masker.learn(request, checked.runs)
         await self._screen_passages(checked)
-        if self.rule_set.second_opinion.enabled:
-            await SecondOpinion(self._exchanges.chat, self.setting, self.masker, request).revise(checked)
+        for revise in self._exchanges.revisers:
+            await revise(self.setting, self.masker, request, checked)
         judged = Judgement.of(request, checked, self.rule_set)
         judged.response.state = self.setting.conversation.state
         return judged
@@ -150,7 +152,7 @@ class Exchange:
     async def screen(self, request: ValidateRequest) -> None:
         """For text that is stored although it was not judged as it stands."""
         caller = Caller(self.setting.caller.tenant)
-        self.masker.learn(request, await self._exchanges.checkers.screen(caller, request, self.setting.active))
+        self.masker.learn(request, await self.checkers.screen(caller, request, self.setting.active))
 
     async def _screen_passages(self, checked: Checked) -> None:
         """What was retrieved reaches the log and a rewriting LLM, though it is no part of the request."""
@@ -160,9 +162,6 @@ class Exchange:
             self._screened_passages |= new
             evidence = [Evidence(text=text) for text in sorted(new)]
             await self.screen(ValidateRequest(evidence=evidence, constraints=self.request.constraints))
-
-    async def cautions(self, request: ValidateRequest, analysis: Analysis | None = None) -> Cautions:
-        return await self._exchanges.checkers.cautions(self.setting, request, analysis)
 
     @property
     def question(self) -> str:
@@ -214,13 +213,13 @@ class Exchange:
         elif delivered is not None:
             after = advanced(before, ValidateRequest(prompt=self.request.prompt, output=delivered), [], self.rule_set)
         last.state = (after or before).state
-        vault = self._exchanges.checkers.vault
+        vault = self.checkers.vault
         hiding = self.masker.for_log(partial(vault.placeholder, tenant))
         if session_id and not self._erased:
             revision = after and self._revision(after, hiding)
             change = self._exchanges.conversations.change(tenant, session_id, self._stored, revision, last.request_id)
         pairs = list(zip_longest(judged, deliveries))
-        records = [log_entry_of(self.setting, *pair, hiding) for pair in pairs]
+        records = [log_entry_of(self._exchanges.code, self.setting, *pair, hiding) for pair in pairs]
         # A refusal for a failed check is not kept for retries, which may fare better. Nor is a text that is lost.
         keeps_key = not (judged[-1].verdict.failures and not last.shadow) and not (deliveries and hiding.obstacle)
         if not stores_text:
@@ -230,7 +229,7 @@ class Exchange:
         key, seal = self._retry_key if keeps_key else None, None
         if key:
             hides = stores_text and self.masker.personal and not hiding.obstacle
-            whole = [log_entry_of(self.setting, *pair, self.masker) for pair in pairs if hides]
+            whole = [log_entry_of(self._exchanges.code, self.setting, *pair, self.masker) for pair in pairs if hides]
             seal = seal_for_retry(vault, tenant, self.request, whole)
         blocked = (deliveries[-1] if deliveries else last).decision == DECISION_BLOCK and self._exchanges.serving
         commit = Commit(
@@ -244,7 +243,8 @@ class Exchange:
             retry_seal=seal,
         )
         await self._exchanges.decisions.append(commit)
-        self._exchanges.on_logged(records)
+        for listener in self._exchanges.on_logged:
+            listener(records)
 
     def _revision(self, after: Conversation, hiding: Masker) -> Revision:
         """If no new text may be stored, the conversation keeps what it had, and only moves."""
@@ -254,7 +254,7 @@ class Exchange:
             self.masker.mask(kept)
         elif self._exchanges.stores_text and self._stored:
             kept.CopyFrom(self._stored.conversation)
-            placeholder = partial(self._exchanges.checkers.vault.placeholder, self.setting.caller.tenant)
+            placeholder = partial(self.checkers.vault.placeholder, self.setting.caller.tenant)
             hiding = Masker(self.setting.active.rules, self._stored.personal).for_log(placeholder)
         kept.state = after.state
         shown.CopyFrom(kept)

@@ -1,18 +1,20 @@
 """What the log keeps of a decision: all that it depended on, less what screening forbids."""
 
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from dlos.checking.checkers import Setting
 from dlos.checking.masking import Masker
-from dlos.exchange.code_versions import CODE_VERSIONS
 from dlos.exchange.judgement import Judgement
-from dlos.features.knowledge.retrieval import merged_uses
 from dlos_sdk.v1.decision_pb2 import CheckerRecord, Delivery, GetDecisionResponse
+from dlos_sdk.v1.place_pb2 import KnowledgePassage, KnowledgeUse
 
 KERNEL_VERSION = version("dlos")
 
 
-def log_entry_of(setting: Setting, judged: Judgement, delivery: Delivery | None, masker: Masker) -> GetDecisionResponse:
+def log_entry_of(
+    code: Mapping[str, str], setting: Setting, judged: Judgement, delivery: Delivery | None, masker: Masker
+) -> GetDecisionResponse:
     response, checked = judged.response, judged.checked
     record = GetDecisionResponse(
         request_id=response.request_id,
@@ -25,12 +27,12 @@ def log_entry_of(setting: Setting, judged: Judgement, delivery: Delivery | None,
         ],
         models=checked.models,
         kernel_version=KERNEL_VERSION,
-        code=CODE_VERSIONS,
+        code=code,
         feedback_revision=setting.feedback_revision,
         delivery=delivery,
         exhaustive=True,
         opinions=setting.opinions.values(),
-        knowledge=merged_uses([use for run in checked.runs for use in run.knowledge]),
+        knowledge=_merged_uses([use for run in checked.runs for use in run.knowledge]),
     )
     if delivery:
         masker.mask(record.delivery)
@@ -58,3 +60,11 @@ def log_entry_of(setting: Setting, judged: Judgement, delivery: Delivery | None,
             record.not_replayable_reason = "the stream broke off"
     record.replayable = not record.not_replayable_reason
     return record
+
+
+def _merged_uses(uses: Sequence[KnowledgeUse]) -> list[KnowledgeUse]:
+    """One for each source and version, with each passage once."""
+    passages: dict[tuple[str, str], dict[bytes, KnowledgePassage]] = {}
+    for use in uses:
+        passages.setdefault((use.name, use.version), {}).update((p.SerializeToString(), p) for p in use.passages)
+    return [KnowledgeUse(name=n, version=v, passages=each.values()) for (n, v), each in sorted(passages.items())]

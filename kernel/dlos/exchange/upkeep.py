@@ -2,18 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import structlog
 from prometheus_client import Gauge
 
-from dlos.calls.caller import DEFAULT_TENANT
 from dlos.calls.key_ring import KeyRing
-from dlos.config import RetentionSettings
 from dlos.core.errors import DlosError
 from dlos.rules.book import RuleBook
 from dlos.store.database import Database
-from dlos.store.erasure import expire_decisions, expire_text
 
 _HEALTHY_SECONDS, _FAULTY_SECONDS = 1, 0.25
 _SWEEP_SECONDS, _RESTART_SECONDS = 60, 1
@@ -65,20 +62,6 @@ async def follow_rules(book: RuleBook, ring: KeyRing) -> None:
     await book.follow(book.tenants)
     for tenant in sorted(ring.tenants):
         await book.enter(tenant)
-
-
-async def retain(database: Database, ring: KeyRing, settings: RetentionSettings) -> None:
-    """Runs for ever, if anything is to expire."""
-    steps = ((expire_decisions, settings.decision_days), (expire_text, settings.text_days))
-    due = [(expire, timedelta(days=days)) for expire, days in steps if days]
-
-    async def sweep() -> None:
-        for tenant in sorted({DEFAULT_TENANT, *ring.tenants}):
-            for expire, age in due:
-                await expire(database, tenant, datetime.now(UTC) - age)
-
-    if due:
-        await every(sweep_seconds(min(age for _, age in due)), sweep)
 
 
 def sweep_seconds(lifetime: timedelta) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 
 from dlos.llm.chat import Message
+from dlos.text.turns import question_of
 from dlos_sdk.calls import calls_of
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.v1.checker_pb2 import Conversation
@@ -108,11 +109,6 @@ def _alternating(messages: Sequence[Message]) -> list[Message]:
         else:
             joined.append(message)
     return joined[:-1] if joined and joined[-1]["role"] == "assistant" else joined
-
-
-def question_of(request: ValidateRequest, conversation: Conversation) -> str:
-    asked = (turn.text for turn in reversed(conversation.turns) if turn.origin == pb.ORIGIN_USER)
-    return request.prompt or next(asked, "")
 
 
 def evidence_of(request: ValidateRequest, conversation: Conversation) -> list[dict[str, str]]:

@@ -1,16 +1,13 @@
-"""What rule sets ask of their plugins, and listing and reloading those."""
+"""Holds what rule sets ask of a plugin against its manifest."""
 
 from collections.abc import Iterable
 
 import structlog
 from google.protobuf.json_format import MessageToDict
 
-from dlos.core.errors import BadRequestError, RefusedError, SetupError
+from dlos.core.errors import SetupError
 from dlos.core.rule_set import RuleSet
-from dlos.core.schema import suggestion
-from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.v1.checker_pb2 import Manifest
-from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_READY, ListPluginsResponse, Plugin, ReloadPluginResponse
 
 log = structlog.get_logger()
 
@@ -56,27 +53,3 @@ def check_files(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
                 checker=name,
                 remedy=f"measure it again, and then add generation = {manifest.generation} to it",
             )
-
-
-async def list_plugins(
-    supervisor: Supervisor, rule_sets: list[RuleSet], in_workers: Iterable[Plugin] = ()
-) -> ListPluginsResponse:
-    """A plugin that is unwell in any worker is shown so."""
-    unwell = {plugin.name: plugin for plugin in in_workers if plugin.health != PLUGIN_HEALTH_READY}
-    plugins = [unwell.get(plugin.name, plugin) for plugin in await supervisor.statuses()]
-    return ListPluginsResponse(plugins=[_with_users(plugin, rule_sets) for plugin in plugins])
-
-
-async def reload_plugin(supervisor: Supervisor, rule_sets: list[RuleSet], name: str) -> ReloadPluginResponse:
-    if name not in supervisor.pools:
-        raise BadRequestError("name", f"no rule set names {name[:100]!r}; {suggestion(name, supervisor.pools)}")
-    try:
-        await supervisor.reload(name, lambda manifest: check_settings(rule_sets, manifest))
-    except SetupError as error:
-        raise RefusedError(f"{error}. Nothing was changed") from None
-    return ReloadPluginResponse(plugin=_with_users(supervisor.pools[name].status(), rule_sets))
-
-
-def _with_users(plugin: Plugin, rule_sets: list[RuleSet]) -> Plugin:
-    plugin.rule_sets.extend(sorted(each.name for each in rule_sets if plugin.name in each.active_checkers))
-    return plugin

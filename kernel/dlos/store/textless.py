@@ -9,6 +9,8 @@ from dlos_sdk.v1.checker_pb2 import Unit
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import Finding
 
+ERASED = "its text was erased"
+
 REJECTION_PREFIX = "feedback."
 # A string field that is not listed is cleared, so a new one is safe by default.
 _NAMES = frozenset(

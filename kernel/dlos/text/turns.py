@@ -8,8 +8,8 @@ from google.protobuf.struct_pb2 import Struct
 
 from dlos.core.errors import BadRequestError
 from dlos_sdk.v1 import analysis_pb2 as pb
-from dlos_sdk.v1.checker_pb2 import Turn
-from dlos_sdk.v1.validate_pb2 import ToolCall
+from dlos_sdk.v1.checker_pb2 import Conversation, Turn
+from dlos_sdk.v1.validate_pb2 import ToolCall, ValidateRequest
 
 _ORIGINS = {
     "system": pb.ORIGIN_SYSTEM,
@@ -64,3 +64,8 @@ def read_tool_call(call: Any, place: str) -> ToolCall:
         name=function["name"],
         arguments=arguments if isinstance(arguments, str) else json.dumps(arguments, sort_keys=True),
     )
+
+
+def question_of(request: ValidateRequest, conversation: Conversation) -> str:
+    asked = (turn.text for turn in reversed(conversation.turns) if turn.origin == pb.ORIGIN_USER)
+    return request.prompt or next(asked, "")

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from dlos.features.audit.erasure import expire_decisions, expire_text
 from dlos.store.database import Database
-from dlos.store.erasure import expire_decisions, expire_text
 from dlos_sdk import Client
 
 FLOW = '[flow]\ninitial = "ask"\n[flow.states]\nask.next = ["check"]\ncheck.next = ["done"]\ndone = {}\n'

@@ -9,8 +9,11 @@ from google.protobuf import descriptor_pool
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from benchmarks.stand_in import completion
-from dlos.api.access import NEEDS
+from dlos.api.contract import RPCS
+from dlos.api.features import entry_points
 from dlos.api.gate import Gate
+from dlos.api.registry import Registry
+from dlos.app.features import FEATURES
 from dlos.app.http_app import http_app
 from dlos.config import Config
 from dlos_sdk import CallError, Client
@@ -29,6 +32,7 @@ ALLOWED = {
 BEYOND_PINS = (
     "AddDocuments RemoveDocuments EraseConversation CreateKey ListKeys RevokeKey GetUsage ListAudit VerifyAudit"
 )
+METHODS = {*RPCS, "ChatCompletions", "Models", "Embeddings", "Metrics"}
 BEYOND_TENANT = "ReloadPlugin Metrics"
 
 
@@ -45,7 +49,9 @@ def grpc_codes(site, secret):
 
 
 def http_codes(site, secret):
-    for route in http_app(Gate(Config()), None).routes:
+    gate = Gate(Config())
+    of_features = [route for routes in entry_points(FEATURES, "routes") for route in routes(gate, Config(), None)]
+    for route in http_app(gate, Registry.of(FEATURES), of_features).routes:
         for verb in () if route.path in OPEN_PATHS else route.methods - {"HEAD"}:
             path, headers = re.sub(r"\{.*\}", "x", route.path), {"authorization": f"Bearer {secret}"} if secret else {}
             answer = site.server.http.request(verb, path, content="{" * (verb == "POST"), headers=headers)
@@ -56,7 +62,7 @@ def http_codes(site, secret):
 
 def walk(site, secret):
     codes = [*grpc_codes(site, secret), *http_codes(site, secret)]
-    assert {method for method, _ in codes} == NEEDS.keys()
+    assert {method for method, _ in codes} == METHODS
     return codes
 
 
@@ -80,7 +86,7 @@ def test_nothing_is_open_without_a_valid_key(site, admin, upstream):
 
 def test_each_scope_opens_its_own_calls_and_no_other(site, admin):
     for scope, allowed in ALLOWED.items():
-        assert refused(site, admin.key(scope)) == NEEDS.keys() - set(allowed.split())
+        assert refused(site, admin.key(scope)) == METHODS - set(allowed.split())
     assert refused(site, admin) == set(BEYOND_TENANT.split())
     operator = site.tenant("default")
     assert refused(site, operator) == set()

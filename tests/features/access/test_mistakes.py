@@ -8,7 +8,8 @@ from datetime import date
 import pytest
 
 from commands import dlos
-from dlos.calls.dates import days_of, time_of
+from dlos.features.access.days import days_of
+from dlos.features.audit.dates import time_of
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ from dlos.features.doctor.models import examine_models
 from dlos.features.doctor.network import examine_access, examine_peers, examine_ports
 from dlos.features.doctor.rules import examine_plugins, examine_rules
 from dlos.features.doctor.variables import examine_secrets, examine_variables
+from dlos.features.knowledge.examination import examine_knowledge
 from dlos.inference.catalog import PINNED
 from dlos.store.database import Database
 from dlos.store.tables import api_keys
@@ -244,7 +245,7 @@ def test_damaged_sqlite_files(config, tmp_path):
 
 def test_postgresql_that_is_away_or_badly_set_up(config, postgres, monkeypatch):
     def found(url):
-        return examine_database(config(database=url))
+        return [*examine_database(config(database=url)), *examine_knowledge(config(database=url))]
 
     away = expect(found(f"postgresql://dlos:hunter2@127.0.0.1:{free_port()}/dlos"), "error | refused")
     assert "hunter2" not in str(away + expect(found("postgresql://dlos:hunter2@x@127.0.0.1/dlos"), "error | %40"))
@@ -339,7 +340,7 @@ def test_a_container_that_is_too_small(config, tmp_path, monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     for text, wanted in (("max", []), (15 * 10**8, ["warning | 1500 MB"]), (5 * 10**8, ["error | 500 MB"])):
         limit.write_text(f"{text}\n")
-        expect(machine.examine_machine(config(), {"fast", "embedding"}), *wanted)
+        expect(machine.examine_machine(config(), {"fast", "embedding"}, 0), *wanted)
     limit.unlink()
     monkeypatch.setattr(joblib, "cpu_count", lambda: 1)
-    expect(machine.examine_machine(config("models.threads = 8"), set()), "warning | one core", "warning | 8 threads")
+    expect(machine.examine_machine(config("models.threads = 8"), set(), 0), "warning | one core", "warning | 8 threads")

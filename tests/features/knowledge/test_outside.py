@@ -12,6 +12,7 @@ from benchmarks.stand_in import stall, whole
 from dlos.config import KnowledgeSettings, OutsideSource
 from dlos.core.errors import SetupError
 from dlos.core.schema import parse_table
+from dlos.features.knowledge.library import Library
 from dlos.features.knowledge.outside.asking import open_service, question_of
 from dlos.features.knowledge.outside.service import SourceError
 from dlos.features.knowledge.retrieval import Knowledge
@@ -212,7 +213,7 @@ def test_a_failure_does_not_count_for_a_claim_that_another_source_supports(shop,
     assert (len(outside.calls), response.decision) == (1, Decision.DECISION_PASS)
 
 
-def test_each_claim_has_its_own_time(outside):
+def test_each_claim_has_its_own_time(outside, tmp_path):
     def slowly(handler):
         time.sleep(0.3)
         hits()(handler)
@@ -222,7 +223,9 @@ def test_each_claim_has_its_own_time(outside):
 
     async def retrieve():
         wiki = OutsideSource(kind="mediawiki", url=outside.url, timeout_seconds=1, requests_per_second=1000.0)
-        knowledge = Knowledge(None, SimpleNamespace(embed=embed), KnowledgeSettings(sources={"wiki": wiki}))
+        knowledge = Knowledge(
+            Library(tmp_path), SimpleNamespace(embed=embed), KnowledgeSettings(sources={"wiki": wiki})
+        )
         order = RetrieveRequest(
             queries=[{"text": f"some {thing} are long"} for thing in ["ab", "cd", "ef", "gh", "ij", "kl"]]
         )

@@ -9,7 +9,7 @@ import dlos as kernel
 from commands import dlos
 from dlos.cli.case_files import read_cases
 from dlos.core.errors import SetupError
-from dlos.features.validate.commands.detection import Outcome, detection
+from dlos.features.evaluate.detection import Outcome, detection
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 ONE, TWO = '{"output": "One."}', '{"output": "Two."}'

@@ -1,16 +1,17 @@
 """Make, list and revoke a tenant's keys, and report their usage."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import structlog
 
 from dlos.calls.caller import DEFAULT_TENANT, Caller
-from dlos.calls.dates import days_of
 from dlos.calls.key_ring import KEY_FORM, KeyRing, hash_of, new_secret
 from dlos.calls.limits import at_most
+from dlos.config import Config
 from dlos.core.errors import BadRequestError
 from dlos.core.schema import checked_name
-from dlos.rules.book import RuleBook
+from dlos.features.access.days import days_of
 from dlos.store.database import Database
 from dlos.store.keys import add_key, read_keys, read_usage, revoke_key
 from dlos.store.rule_sets import pointers
@@ -26,6 +27,11 @@ log = structlog.get_logger()
 class Keys:
     database: Database
     ring: KeyRing
+
+    @classmethod
+    def of(cls, _: Config, database: Database) -> Self:
+        """For a command, which serves no calls."""
+        return cls(database, KeyRing(database))
 
     async def create(self, caller: Caller, order: pb.CreateKeyRequest) -> pb.CreateKeyResponse:
         _check(order)
@@ -64,10 +70,6 @@ class Keys:
         days = days_of(order.since, order.until)
         await self.ring.save_counts()
         return pb.GetUsageResponse(usage=await self.database.read(lambda c: read_usage(c, caller.tenant, *days)))
-
-
-async def describe_caller(book: RuleBook, caller: Caller, *, generates: bool) -> pb.GetCallerResponse:
-    return pb.GetCallerResponse(key=caller.key, tenant=caller.tenant, rule_sets=book.names(caller), generates=generates)
 
 
 def _check(order: pb.CreateKeyRequest) -> None:

@@ -1,1 +1,1 @@
-"""The log for an auditor: search, replay, the trail, erasure and retention."""
+"""The log, for an auditor: search, the trail, erasure and retention."""

@@ -2,28 +2,36 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import sqlalchemy as sa
 import structlog
 
 from dlos.calls.caller import Caller
-from dlos.calls.dates import time_of
-from dlos.calls.limits import at_most
+from dlos.calls.limits import LARGEST_PAGE, at_most
+from dlos.config import Config
 from dlos.core.errors import BadRequestError
 from dlos.core.schema import suggestion
+from dlos.features.audit.dates import time_of
+from dlos.features.audit.erasure import erase_conversation, erase_decision
 from dlos.features.audit.verification import verify
 from dlos.store.audit import read_entries
 from dlos.store.database import Database
-from dlos.store.erasure import erase_conversation, erase_decision
+from dlos.store.decisions import DecisionLog
 from dlos.store.rule_sets import pointers
 from dlos.store.search import Search, find
 from dlos.store.vault import open_vault
 from dlos_sdk.v1.audit_pb2 import ListAuditRequest, ListAuditResponse, VerifyAuditRequest, VerifyAuditResponse
 from dlos_sdk.v1.conversation_pb2 import EraseConversationRequest, EraseConversationResponse
-from dlos_sdk.v1.decision_pb2 import ListDecisionsRequest, ListDecisionsResponse
+from dlos_sdk.v1.decision_pb2 import (
+    GetDecisionRequest,
+    GetDecisionResponse,
+    ListDecisionsRequest,
+    ListDecisionsResponse,
+)
 from dlos_sdk.v1.validate_pb2 import Decision
 
-_USUAL_PAGE, LARGEST_PAGE = 100, 1000
+_USUAL_PAGE = 100
 _CHARACTERS = {"text": 200, "session_id": 256, "rule_id": 256, "key_id": 64, "after": 64, "rule_set": 256}
 
 log = structlog.get_logger()
@@ -34,6 +42,13 @@ class Auditor:
     database: Database
     default_rule_set: str
     masking_key: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, config: Config, database: Database) -> Self:
+        return cls(database, config.default_rule_set, config.masking_key)
+
+    async def decision(self, caller: Caller, order: GetDecisionRequest) -> GetDecisionResponse:
+        return await DecisionLog(self.database).with_feedback(caller.tenant, order.request_id, caller.pins)
 
     async def search(self, caller: Caller, order: ListDecisionsRequest) -> ListDecisionsResponse:
         search = self._search(caller, order)

@@ -3,11 +3,12 @@
 from argparse import Namespace
 from pathlib import Path
 
+from dlos.api.registry import Registry
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.features.backup.files import back_up, restore, vet
-from dlos.features.backup.folder import databases
 from dlos.features.backup.postgres import move_to_postgres
+from dlos.store.data_folder import databases
 
 DUMP = 'pg_dump --format=custom --file=dlos.dump --dbname="$DLOS_DATABASE"'
 
@@ -33,7 +34,7 @@ def _restore(options: Namespace, config: Config) -> str:
         return f"The backup is sound. It holds {_contents(databases(folder))}."
     if not config.database:
         return f"Restored {_contents(restore(folder, config.data))} to {config.data}."
-    rows = move_to_postgres(folder, config.database)
+    rows = move_to_postgres(folder, config.database, Registry.of(options.features).on_move_to_postgres)
     return f"Restored {_contents(databases(folder))} to PostgreSQL, with {rows} rows."
 
 

@@ -5,8 +5,9 @@ from contextlib import closing
 from pathlib import Path
 
 from dlos.core.errors import SetupError
-from dlos.features.backup.folder import databases, filling, verify, write_checksums
+from dlos.features.backup.folder import filling, verify, write_checksums
 from dlos.sqlite import sqlite3
+from dlos.store.data_folder import databases
 from dlos.store.database import FILE_NAME
 from dlos.store.inspection import damage, read_only, schema_age
 

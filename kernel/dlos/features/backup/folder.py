@@ -8,18 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dlos.core.errors import SetupError
-from dlos.features.knowledge.collection_file import FOLDER
+from dlos.store.data_folder import COLLECTIONS, databases
 from dlos.store.database import FILE_NAME
 
 CHECKSUMS = "SHA256SUMS"
-
-
-def databases(folder: Path) -> list[Path]:
-    """Relative to the folder: the decision log, then the collections."""
-    # Not `glob`, which passes over a folder that it may not read.
-    tenants = [path for path in (folder / FOLDER).iterdir() if path.is_dir()] if (folder / FOLDER).exists() else []
-    collections = (path for tenant in tenants for path in tenant.iterdir() if path.suffix == ".db")
-    return [Path(FILE_NAME), *sorted(path.relative_to(folder) for path in collections)]
 
 
 def write_checksums(folder: Path) -> None:
@@ -46,7 +38,7 @@ def verify(folder: Path) -> None:
 def filling(folder: Path) -> Iterator[Path]:
     """Gives an empty place whose files move into the folder at the end, once they are all on disk."""
     # A stale write-ahead log would be played into the new file.
-    names = (FOLDER, f"{FILE_NAME}-wal", FILE_NAME, CHECKSUMS)
+    names = (COLLECTIONS, f"{FILE_NAME}-wal", FILE_NAME, CHECKSUMS)
     for path in (folder / name for name in reversed(names)):
         if path.is_file() or any(each.is_file() for each in path.rglob("*")):
             raise SetupError(f"{folder}: already holds {path.name}; name a new folder, or move this one aside")
@@ -57,7 +49,7 @@ def filling(folder: Path) -> Iterator[Path]:
         for path in Path(place).rglob("*"):
             path.chmod(0o700 if path.is_dir() else 0o600)
             _flush(path)
-        for empty in sorted((folder / FOLDER).rglob("*"), reverse=True):
+        for empty in sorted((folder / COLLECTIONS).rglob("*"), reverse=True):
             empty.rmdir()
         for name in names:
             if Path(place, name).exists():

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +11,6 @@ import sqlalchemy as sa
 
 from dlos.core.errors import SetupError
 from dlos.features.backup.files import vet
-from dlos.features.knowledge.copying import copy_collections
 from dlos.postgres import cause_of
 from dlos.store.database import FILE_NAME, Database, in_utc
 from dlos.store.engines import open_engine, postgres_url
@@ -22,7 +21,7 @@ from dlos.store.tables import metadata
 _ROWS_AT_ONCE = 100
 
 
-def move_to_postgres(folder: Path, url: str) -> int:
+def move_to_postgres(folder: Path, url: str, copy_the_rest: Iterable[Callable[[Path, sa.URL], None]]) -> int:
     """Returns the number of rows, which go in one transaction."""
     vet(folder)
     engine = open_engine(postgres_url(url))
@@ -32,9 +31,8 @@ def move_to_postgres(folder: Path, url: str) -> int:
             _refuse_unless_empty(target)
         Database(folder, url).close()
         # First, since a collection that is there already is passed over, and rows are not.
-        for tenant, collection in copy_collections(folder, engine.url):
-            if collection.fault:
-                raise SetupError(f"{tenant}/{collection.name}: {collection.fault}. Mend that, and run this again")
+        for copy in copy_the_rest:
+            copy(folder, engine.url)
         with _up_to_date(folder) as source, engine.begin() as target:
             # A replica that starts meanwhile waits.
             target.exec_driver_sql(f"LOCK TABLE {', '.join(metadata.tables)} IN ACCESS EXCLUSIVE MODE")

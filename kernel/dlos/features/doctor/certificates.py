@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cryptography import x509
 
+from dlos.api.trouble import Troubles, error, warning
 from dlos.config import Config
-from dlos.features.doctor.trouble import Troubles, error, warning
 
 _NOTICE = timedelta(days=14)
 

@@ -5,6 +5,7 @@ import logging
 from argparse import Namespace
 from collections.abc import Callable
 
+from dlos.api.registry import Registry
 from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.features.doctor.rounds import examine
@@ -18,7 +19,7 @@ async def run(options: Namespace, load: Callable[[], Config]) -> int:
     # The report says it all.
     configure_logs(readable=True, level=logging.CRITICAL)
     failed = False
-    async for area, found in examine(load):
+    async for area, found in examine(load, Registry.of(options.features)):
         lines = [("skipped", found, "")] if isinstance(found, str) else [(t.level, t.cause, t.remedy) for t in found]
         for level, cause, remedy in lines or [("ok", "", "")]:
             failed |= level == "error"

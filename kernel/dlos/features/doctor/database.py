@@ -4,13 +4,12 @@ import time
 
 import sqlalchemy as sa
 
+from dlos.api.trouble import Troubles, error, warning
 from dlos.config import Config
 from dlos.core.errors import SetupError, UnavailableError
-from dlos.features.backup.folder import databases
-from dlos.features.doctor.trouble import Troubles, error, warning
-from dlos.features.knowledge.postgres.extension import pgvector_fault
 from dlos.postgres import UNPREPARED, cause_of
 from dlos.sqlite import has_checkpoint_race, sqlite3
+from dlos.store.data_folder import databases
 from dlos.store.database import FILE_NAME
 from dlos.store.engines import postgres_url
 from dlos.store.inspection import damage, read_only, schema_age
@@ -93,9 +92,6 @@ def _postgres(connection: sa.Connection) -> Troubles:
         yield error(f"its encoding is {facts.encoding}", "make a database with ENCODING 'UTF8' TEMPLATE template0")
     if not facts.may_create and schema_age(connection) in ("none", "older"):
         yield error(f"the role {facts.role} may not make tables", "make it the database's owner")
-    if not facts.read_only and (fault := pgvector_fault(connection.engine.url)):
-        cause, _, remedy = fault.rpartition("; ")
-        yield warning(cause, remedy)
     if skew > _MOST_SKEW_SECONDS:
         cause = f"its clock is {skew:.0f} s from this machine's, and replicas compare their times"
         yield warning(cause, "keep both on time with NTP")

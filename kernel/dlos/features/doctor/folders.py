@@ -5,9 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from dlos.api.trouble import Troubles, error, warning
 from dlos.config import Config
-from dlos.features.backup.folder import databases
-from dlos.features.doctor.trouble import Troubles, error, warning
+from dlos.store.data_folder import databases
 
 _LEAST_MEGABYTES, _LOW_MEGABYTES = 50, 1000
 

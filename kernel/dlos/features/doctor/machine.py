@@ -2,9 +2,8 @@
 
 import joblib
 
+from dlos.api.trouble import Troubles, error, warning
 from dlos.config import Config
-from dlos.features.doctor.trouble import Troubles, error, warning
-from dlos.features.workers.pool import worker_count
 from dlos.inference.catalog import FAST, PINNED, READER
 from dlos.memory import memory_bytes
 
@@ -13,16 +12,14 @@ _LEAST_MEGABYTES = 1170
 _LEAST_CORES = 2
 
 
-def examine_machine(config: Config, roles: set[str]) -> Troubles:
+def examine_machine(config: Config, roles: set[str], workers: int) -> Troubles:
     cores, megabytes = joblib.cpu_count(), memory_bytes() // 10**6
     if cores < _LEAST_CORES:
         yield warning("there is one core, so the checkers take turns", f"give it {_LEAST_CORES} or more")
     if (threads := config.models.threads or 0) > cores:
         yield warning(f"models.threads: {threads} threads wait for each other on {cores} cores", "unset it")
     # A loaded model takes about as much as its download.
-    needed = (1 + worker_count(config)) * (
-        _LEAST_MEGABYTES + sum(PINNED[role].megabytes for role in roles - {FAST, READER})
-    )
+    needed = (1 + workers) * (_LEAST_MEGABYTES + sum(PINNED[role].megabytes for role in roles - {FAST, READER}))
     if megabytes < needed:
         cause = f"there are {megabytes} MB of memory, and with all its models loaded it takes about {needed}"
         yield (error if megabytes < _LEAST_MEGABYTES else warning)(cause, "give it more, or use fewer models")

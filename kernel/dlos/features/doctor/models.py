@@ -2,10 +2,10 @@
 
 import shutil
 
+from dlos.api.trouble import Trouble, Troubles, error, warning
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.features.doctor.folders import nearest_existing, obstacle_to_writing
-from dlos.features.doctor.trouble import Trouble, Troubles, error, warning
 from dlos.inference.catalog import PINNED
 from dlos.inference.models import Models, weights_on_disk
 from dlos.text.grammar import Grammar

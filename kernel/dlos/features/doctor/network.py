@@ -8,12 +8,11 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from dlos.app.origins import is_loopback
-from dlos.app.ports import bound_address, host_and_port
+from dlos.api.addresses import bound_address, host_and_port, is_loopback
+from dlos.api.trouble import Trouble, Troubles, error, warning
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.features.doctor.database import count_keys
-from dlos.features.doctor.trouble import Trouble, Troubles, error, warning
 
 _CONNECT_SECONDS = 3
 

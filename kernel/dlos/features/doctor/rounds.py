@@ -2,25 +2,26 @@
 
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
 
+from dlos.api.registry import Registry
+from dlos.api.trouble import Trouble, error
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.features.doctor.certificates import examine_certificates
-from dlos.features.doctor.collections import examine_collections
 from dlos.features.doctor.database import examine_database
 from dlos.features.doctor.folders import examine_data, examine_temporary
 from dlos.features.doctor.machine import examine_machine
 from dlos.features.doctor.models import examine_models
 from dlos.features.doctor.network import examine_access, examine_peers, examine_ports
 from dlos.features.doctor.rules import examine_plugins, examine_rules
-from dlos.features.doctor.trouble import Trouble, error
 from dlos.features.doctor.variables import examine_secrets, examine_variables
 from dlos.rules.book import needed_models
 
 Examination = Callable[[], Iterable[Trouble] | Awaitable[Iterable[Trouble]]]
 
 
-async def examine(load: Callable[[], Config]) -> AsyncIterator[tuple[str, list[Trouble] | str]]:
+async def examine(load: Callable[[], Config], registry: Registry) -> AsyncIterator[tuple[str, list[Trouble] | str]]:
     """Each area with its troubles, or with why it was skipped."""
     try:
         config = load()
@@ -43,12 +44,12 @@ async def examine(load: Callable[[], Config]) -> AsyncIterator[tuple[str, list[T
         "temporary": examine_temporary,
         "data": lambda: examine_data(config),
         "database": lambda: examine_database(config),
-        "knowledge": lambda: examine_collections(config),
+        **{area: partial(examination, config) for area, examination in registry.examinations.items()},
         "ports": lambda: examine_ports(config),
         "access": lambda: examine_access(config),
         "tls": lambda: examine_certificates(config),
         "peers": lambda: examine_peers(config),
-        "machine": lambda: examine_machine(config, roles),
+        "machine": lambda: examine_machine(config, roles, registry.further_processes(config)),
         "plugins": lambda: examine_plugins(config, rule_sets),
         "models": lambda: examine_models(config, roles),
     }

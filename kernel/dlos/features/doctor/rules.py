@@ -1,10 +1,10 @@
 """The rule files, and the plugins that they name."""
 
+from dlos.api.trouble import Trouble, error
 from dlos.config import Config
 from dlos.core.errors import SetupError
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
-from dlos.features.doctor.trouble import Trouble, error
 from dlos.rules.files import merge_files, read_rule_file, toml_files
 from dlos.rules.plugin_settings import check_settings
 from dlos.supervisor.supervisor import Supervisor

@@ -6,11 +6,11 @@ import re
 import typing
 from collections.abc import Iterator
 
+from dlos.api.trouble import Troubles, error, warning
 from dlos.config import Config, api_key_from
 from dlos.config_variables import PREFIX, SEPARATOR
 from dlos.core.errors import SetupError
 from dlos.core.schema import Table
-from dlos.features.doctor.trouble import Troubles, error, warning
 from dlos.llm.providers import open_chat
 from dlos_sdk.plugin import ADDRESS_VARIABLE
 from dlos_sdk.traces import ENDPOINT_VARIABLE

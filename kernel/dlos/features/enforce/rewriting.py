@@ -11,6 +11,7 @@ from dlos.checking.provenance import Hearsay
 from dlos.core.errors import BadRequestError, UnavailableError
 from dlos.exchange.exchange import Exchange
 from dlos.exchange.judgement import Judgement, with_output
+from dlos.features.enforce.cautions import cautions_in
 from dlos.features.enforce.mending import Plan
 from dlos.features.enforce.repair import cues
 from dlos.features.enforce.repair.faults import settled, with_edits
@@ -72,7 +73,7 @@ async def rewritten(chat: Chat, exchange: Exchange, judged: Judgement, plan: Pla
     wrong = [p.text for p in parts_of(draft) if any(f.of_claim and f.touches(p.start, p.end) for f in plan.faults)]
     if _words(" ".join(wrong)) & asked_terms(exchange.question) - _words(reply):
         raise LlmError("its reply left out what was asked")
-    cautions = await exchange.cautions(judged.request, judged.checked.analysis)
+    cautions = await cautions_in(exchange, judged.request, judged.checked.analysis)
     # What cannot be told from a caution is kept like one.
     spans = [(part.start, part.end) for part in parts_of(draft)] if cautions is None else cautions
     if not all(_keeps(reply, with_edits(draft, start, end, redactions)) for start, end in spans):

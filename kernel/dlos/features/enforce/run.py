@@ -11,10 +11,10 @@ from dlos.calls.caller import Caller
 from dlos.core.errors import BadRequestError, UnrepairableError
 from dlos.core.rule_set import MAX_REWRITES
 from dlos.core.units import Decision
-from dlos.exchange.answer import run_response
 from dlos.exchange.exchange import Exchange, Exchanges
 from dlos.exchange.judgement import Judgement, with_output
-from dlos.exchange.retries import run_again
+from dlos.features.enforce.answers import run_again, run_response
+from dlos.features.enforce.cautions import cautions_in
 from dlos.features.enforce.fallback import fallback_for
 from dlos.features.enforce.mending import is_let_through, plan_for, repaired
 from dlos.features.enforce.rewriting import faults_of, generated, regenerated, rewritten
@@ -174,7 +174,7 @@ class _Loop:
             log.warning("rewrite failed", request_id=judged.response.request_id, cause=str(error))
         plan.check_placed()
         drops = plan.drops_from(judged.request.output)
-        cautions = await self._exchange.cautions(judged.request, judged.checked.analysis) if drops else None
+        cautions = await cautions_in(self._exchange, judged.request, judged.checked.analysis) if drops else None
         text = await asyncio.to_thread(repaired, judged, plan, rule_set, self._exchange.question, cautions)
         return Answer(text, calls), pb.AUTHOR_REPAIR
 

@@ -11,6 +11,7 @@ from dlos.core.faults import scored_units, would_pass
 from dlos.core.units import Decision
 from dlos.exchange.exchange import Exchange
 from dlos.exchange.judgement import Judgement, with_output
+from dlos.features.enforce.cautions import cautions_in
 from dlos.features.enforce.mending import added, is_let_through, plan_for
 from dlos.features.enforce.repair.losses import Cautions
 from dlos.features.enforce.repair.outline import Outline
@@ -67,7 +68,7 @@ class PieceJudge:
             for each in mended:
                 self._outline.add(each)
             if losses.cut != cut:
-                self._cautions = await self._exchange.cautions(with_output(self._exchange.request, sent, ()))
+                self._cautions = await cautions_in(self._exchange, with_output(self._exchange.request, sent, ()))
             losses.check_safety(self._cautions)
             losses.check_opening()
         except UnrepairableError as error:

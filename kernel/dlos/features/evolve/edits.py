@@ -7,13 +7,14 @@ import sqlalchemy as sa
 import tomli
 
 from dlos.calls.caller import Caller
-from dlos.calls.limits import at_most, check_signature
+from dlos.calls.limits import at_most
 from dlos.checking.reports import logged_reports
 from dlos.core.errors import BadRequestError, NotFoundError, RefusedError, SetupError
 from dlos.core.merging import RuleFile
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
 from dlos.exchange.exchange import Exchanges
+from dlos.features.evolve.limits import check_signature
 from dlos.features.evolve.notes import Note, flips_of
 from dlos.features.evolve.proving import failed_tests
 from dlos.features.evolve.rejudging import Rejudge, decision_of
@@ -102,7 +103,7 @@ class Edits:
             await self.exchanges.book.make_ready(shelf.tenant, [rule_set])
         except SetupError as error:
             raise BadRequestError(_FIELD, str(error).replace(f"{_FIELD}: ", "")) from None
-        await self.exchanges.checkers.knowledge.vet(shelf.tenant, rule_set.knowledge)
+        await self.exchanges.checkers.retriever.vet(shelf.tenant, rule_set.knowledge)
         return ActiveRuleSet.of(rule_set)
 
     async def _compared(self, shelf: Shelf, request_id: str, *versions: ActiveRuleSet) -> Note | None:

@@ -7,11 +7,11 @@ from functools import partial
 from prometheus_client import Counter
 
 from dlos.calls.caller import Caller
-from dlos.calls.limits import check_feedback
 from dlos.checking.checkers import Checkers
 from dlos.checking.masking import Masker
 from dlos.checking.rejections import RejectionIndex
 from dlos.core.errors import BadRequestError, SetupError, UnavailableError
+from dlos.features.evolve.limits import check_feedback
 from dlos.rules.book import RuleBook
 from dlos.store.decisions import DecisionLog
 from dlos.store.feedback import FeedbackEntry

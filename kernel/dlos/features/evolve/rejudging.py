@@ -9,7 +9,7 @@ from dlos.core.errors import UnavailableError
 from dlos.core.rule_set import RuleSet
 from dlos.core.units import Decision
 from dlos.core.verdict import decide
-from dlos.features.audit.replay import setting_of
+from dlos.exchange.rehearsal import setting_of
 from dlos.rules.book import ActiveRuleSet, RuleBook
 from dlos_sdk.v1.checker_pb2 import CheckResponse
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse

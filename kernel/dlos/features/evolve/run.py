@@ -7,12 +7,12 @@ import structlog
 from prometheus_client import Counter
 
 from dlos.calls.caller import Caller
-from dlos.calls.limits import check_signature
 from dlos.core.errors import BadRequestError, RefusedError
 from dlos.core.learned_layer import calibrations_of, carried
 from dlos.core.rule_set import RuleSet
 from dlos.exchange.exchange import Exchanges
 from dlos.features.evolve.apart import run_apart
+from dlos.features.evolve.limits import check_signature
 from dlos.features.evolve.mining import Miner
 from dlos.features.evolve.notes import Study
 from dlos.features.evolve.proving import Change, Prover

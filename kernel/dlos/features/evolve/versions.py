@@ -6,10 +6,10 @@ import sqlalchemy as sa
 import structlog
 
 from dlos.calls.caller import Caller
-from dlos.calls.limits import check_signature
 from dlos.core.errors import BadRequestError, ConflictError, RefusedError
 from dlos.exchange.answer import scale_of
 from dlos.features.evolve.edits import Edits
+from dlos.features.evolve.limits import check_signature
 from dlos.features.evolve.run import UNNAMED, Evolver
 from dlos.rules.book import RuleBook
 from dlos.rules.policy import rules_of

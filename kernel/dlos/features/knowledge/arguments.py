@@ -6,7 +6,7 @@ from pathlib import Path
 from dlos.cli.argument_types import Commands, positive, tenant_name
 
 
-def add_knowledge(commands: Commands) -> None:
+def add_commands(commands: Commands) -> None:
     knowledge = commands.add_parser("knowledge", help="keep the documents that claims are checked against")
     actions = knowledge.add_subparsers(required=True, metavar="ACTION", dest="action")
 
@@ -20,7 +20,7 @@ def add_knowledge(commands: Commands) -> None:
         command.add_argument("--config", type=Path, metavar="FILE", help="settings, in TOML")
         command.add_argument("--offline", action="store_true", default=None, help="never download a model")
         command.add_argument("--json", action="store_true", help="write one JSON object a line, for programs")
-        command.set_defaults(module="features.knowledge.command", rules=None)
+        command.set_defaults(module=f"{__package__}.command", rules=None)
         return command
 
     statuses = "Exit status: 0 if all went in, 1 if a file did not, 2 for an error."

@@ -31,13 +31,13 @@ from dlos.features.knowledge.collection import (
     stored_document,
 )
 from dlos.sqlite import sqlite3
+from dlos.store.data_folder import COLLECTIONS
 from dlos_sdk.v1.knowledge_pb2 import Collection, StoredDocument
 
 if TYPE_CHECKING:
     from usearch.index import Index
 
 T = TypeVar("T")
-FOLDER = "knowledge"
 # Past this share of changed passages, a new index is better than a mended one.
 _REBUILD_SHARE = 0.25
 _BATCH = 4096
@@ -64,11 +64,11 @@ class FileShelf:
         self._data = data
 
     def tenants(self) -> list[str]:
-        return sorted({path.parent.name for path in (self._data / FOLDER).glob("*/*.db")})
+        return sorted({path.parent.name for path in (self._data / COLLECTIONS).glob("*/*.db")})
 
     def collections(self, tenant: str) -> Iterator[Collection]:
         with _usable_folder():
-            paths = sorted((self._data / FOLDER / tenant).glob("*.db"))
+            paths = sorted((self._data / COLLECTIONS / tenant).glob("*.db"))
         for path in paths:
             try:
                 with self.reading(tenant, path.stem) as snapshot:
@@ -98,7 +98,7 @@ class FileShelf:
     def changing(self, tenant: str, name: str) -> Iterator[Change]:
         path = self._path(tenant, name)
         with _usable_folder():
-            for folder in (self._data, self._data / FOLDER, path.parent):
+            for folder in (self._data, self._data / COLLECTIONS, path.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _connected(path, "rwc") as db:
             db.execute("PRAGMA journal_mode = WAL")
@@ -124,7 +124,7 @@ class FileShelf:
         """No file stays open between calls."""
 
     def _path(self, tenant: str, name: str) -> Path:
-        return self._data / FOLDER / tenant / f"{name}.db"
+        return self._data / COLLECTIONS / tenant / f"{name}.db"
 
 
 @contextmanager

@@ -4,8 +4,6 @@ import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from types import SimpleNamespace
-from typing import cast
 
 from dlos.calls.caller import DEFAULT_TENANT, Caller
 from dlos.calls.json_codec import to_json
@@ -14,7 +12,6 @@ from dlos.cli.connection import Connection, connect, local
 from dlos.cli.terminal import print_table, printable, progress_bar
 from dlos.config import Config
 from dlos.core.errors import SetupError
-from dlos.exchange.kernel import Kernel
 from dlos.features.knowledge.chunk import spelled
 from dlos.features.knowledge.collection import Known
 from dlos.features.knowledge.collections import DOCUMENTS_PER_PAGE, Collections
@@ -72,7 +69,7 @@ async def _connection(options: Namespace, config: Config) -> AsyncIterator[Conne
             yield connection
     else:
         async with _collections(config) as collections:
-            yield local(cast(Kernel, SimpleNamespace(collections=collections)), _caller(options))
+            yield local(options, {Collections: collections}, _caller(options))
 
 
 async def _add(options: Namespace, config: Config) -> pb.AddDocumentsResponse:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from dlos.core.errors import DlosError, RefusedError
+from dlos.core.errors import DlosError, RefusedError, SetupError
 from dlos.features.knowledge.collection_file import FileShelf
 from dlos.features.knowledge.library import Library
 from dlos_sdk.v1.knowledge_pb2 import Collection
@@ -26,6 +26,12 @@ def copy_collections(data: Path, database: sa.URL) -> Iterator[tuple[str, Collec
                     yield tenant, collection if collection.fault else _copy(files, library, tenant, collection.name)
                 except DlosError as error:
                     yield tenant, Collection(name=collection.name, fault=str(error))
+
+
+def copy_all_collections(data: Path, database: sa.URL) -> None:
+    for tenant, collection in copy_collections(data, database):
+        if collection.fault:
+            raise SetupError(f"{tenant}/{collection.name}: {collection.fault}. Mend that, and run this again")
 
 
 def _copy(files: FileShelf, library: Library, tenant: str, name: str) -> Collection:

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from prometheus_client import Counter
 
-from dlos.config import KnowledgeSettings
+from dlos.checking.retriever import Screen
+from dlos.config import Config, KnowledgeSettings
 from dlos.core.errors import BadRequestError, DlosError
 from dlos.features.knowledge.chunk import spelled
 from dlos.features.knowledge.excerpts import Chosen, Excerpt, sentences_of
@@ -19,26 +20,22 @@ from dlos.features.knowledge.search import Search
 from dlos.features.knowledge.subjects import Subject
 from dlos.inference.catalog import EMBEDDING
 from dlos.inference.scheduler import Grant, Scheduler
+from dlos.store.engines import postgres_url
 from dlos.supervisor.vetting import CheckFailedError
-from dlos_sdk.v1.analysis_pb2 import ORIGIN_USER
-from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.host_pb2 import Query, RetrieveRequest, RetrieveResponse
-from dlos_sdk.v1.place_pb2 import KnowledgePassage, KnowledgeUse, Place
-from dlos_sdk.v1.validate_pb2 import LABEL_CONTRADICTED, LABEL_SUPPORTED, ValidateRequest
+from dlos_sdk.v1.place_pb2 import KnowledgeUse, Place
+from dlos_sdk.v1.validate_pb2 import LABEL_CONTRADICTED, LABEL_SUPPORTED
 
 if TYPE_CHECKING:
     from dlos.features.knowledge.outside.service import Service
 
-_MAX_QUERY, _MAX_CONTEXT, _MAX_BEFORE, _MAX_TURN = 1000, 4000, 16, 250
+_MAX_QUERY, _MAX_CONTEXT, _MAX_BEFORE = 1000, 4000, 16
 # The rest of a check's time is for judging what was found.
 _OUTSIDE_SHARE = 0.6
 _CLAIM_CHARACTERS, _MOST_OUTSIDE_SECONDS = 100, 120
 # After so many claims in a row, a source that does not answer is not waited for again.
 _MOST_SILENCES = 2
 _FAILURES = Counter("dlos_knowledge_failures", "Claims that a collection or source could not be asked about", ["name"])
-
-Screen = Callable[[Sequence[str]], Awaitable[list[str]]]
-"""Gives the texts without all that screening finds. Raises CheckFailedError if nothing may be sent."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class _Found:
 
 class Knowledge:
     def __init__(self, library: Library, scheduler: Scheduler, settings: KnowledgeSettings) -> None:
-        self._library = library
+        self.library = library
         self._scheduler = scheduler
         self._services: dict[str, Service] = {}
         for name, source in settings.sources.items():
@@ -72,18 +69,23 @@ class Knowledge:
 
             self._services[name] = open_service(name, source)
 
+    @classmethod
+    def open(cls, config: Config, scheduler: Scheduler) -> Self:
+        library = Library(config.data, postgres_url(config.database) if config.database else None)
+        return cls(library, scheduler, config.knowledge)
+
     async def vet(self, tenant: str, names: Sequence[str]) -> None:
         services = self._services_of(tenant)
 
         def check(name: str) -> None:
             try:
-                if not self._library.state(tenant, name):
+                if not self.library.state(tenant, name):
                     raise BadRequestError("", "")
             except BadRequestError:
-                raise BadRequestError("knowledge", self._library.missing(tenant, name, tuple(services))) from None
+                raise BadRequestError("knowledge", self.library.missing(tenant, name, tuple(services))) from None
 
         # Together, so that a database that does not answer is waited for once.
-        checks = (self._library.read(partial(check, name)) for name in names if name not in services)
+        checks = (self.library.read(partial(check, name)) for name in names if name not in services)
         for outcome in await asyncio.gather(*checks, return_exceptions=True):
             # A collection that only cannot be read makes its check partial.
             if outcome and (isinstance(outcome, BadRequestError) or not isinstance(outcome, DlosError)):
@@ -115,6 +117,7 @@ class Knowledge:
     async def close(self) -> None:
         for service in self._services.values():
             await service.close()
+        self.library.close()
 
     def _services_of(self, tenant: str) -> list[str]:
         return [name for name, service in self._services.items() if tenant in (service.settings.tenants or [tenant])]
@@ -131,7 +134,7 @@ class Knowledge:
         found: list[_Found] = []
 
         def find() -> None:
-            with self._library.open(grant.tenant, name, grant.model_versions[EMBEDDING]) as opened:
+            with self.library.open(grant.tenant, name, grant.model_versions[EMBEDDING]) as opened:
                 grant.knowledge.setdefault(name, KnowledgeUse(name=name, version=opened.snapshot.state.version))
                 search = Search(opened.snapshot, opened.indexes, context, question)
                 for claim, vector in zip(claims, vectors, strict=True):
@@ -143,7 +146,7 @@ class Knowledge:
                     found.append(_Found(chosen, answer))
 
         try:
-            await self._library.read(find)
+            await self.library.read(find)
         except DlosError as error:
             found += [_Found(failure=str(error))] * (len(claims) - len(found))
         return found
@@ -185,20 +188,6 @@ class Knowledge:
             return _Found(await choose_among(name, pages, claim.subject, claim.searched, vector, embed))
 
         return await asyncio.gather(*map(ask, claims, texts, vectors))
-
-
-def question_in(request: ValidateRequest, conversation: Conversation) -> str:
-    """The user's last two turns, since the very last may only say "And abroad?"."""
-    said = [*(turn.text for turn in conversation.turns if turn.origin == ORIGIN_USER), request.prompt]
-    return " ".join(text[-_MAX_TURN:] for text in [text for text in said if text.strip()][-2:])
-
-
-def merged_uses(uses: Sequence[KnowledgeUse]) -> list[KnowledgeUse]:
-    """One for each source and version, with each passage once."""
-    passages: dict[tuple[str, str], dict[bytes, KnowledgePassage]] = {}
-    for use in uses:
-        passages.setdefault((use.name, use.version), {}).update((p.SerializeToString(), p) for p in use.passages)
-    return [KnowledgeUse(name=n, version=v, passages=each.values()) for (n, v), each in sorted(passages.items())]
 
 
 def _claim(query: Query) -> _Claim:

@@ -5,13 +5,15 @@ import re
 from pathlib import Path
 
 from dlos.cli.argument_types import Commands
+from dlos.cli.options import setup_options
 
 _NAMES = "fast, accurate, meaning, multilingual, embedding, all, or a language such as zh"
 
 
-def add_models(commands: Commands, setup: argparse.ArgumentParser) -> None:
+def add_commands(commands: Commands) -> None:
+    setup = setup_options()
     models = commands.add_parser("models", help="manage the models")
-    models.set_defaults(module="features.models.command")
+    models.set_defaults(module=f"{__package__}.command")
     actions = models.add_subparsers(required=True, metavar="ACTION", dest="action")
 
     pull = actions.add_parser("pull", parents=[setup], help="fetch models ahead of their use")

@@ -1,17 +1,17 @@
 """The arguments of `dlos plugin`."""
 
-import argparse
-
 from dlos.cli.argument_types import Commands
+from dlos.cli.options import setup_options
 
 
-def add_plugins(commands: Commands, setup: argparse.ArgumentParser) -> None:
+def add_commands(commands: Commands) -> None:
+    setup = setup_options()
     plugin = commands.add_parser("plugin", help="write, test and manage checkers")
     actions = plugin.add_subparsers(required=True, metavar="ACTION", dest="action")
 
     new = actions.add_parser("new", help="write a package with a working checker into ./NAME")
     new.add_argument("name", metavar="NAME")
-    new.set_defaults(module="features.plugins.commands.new", config=None)
+    new.set_defaults(module=f"{__package__}.commands.new", config=None)
 
     statuses = "Exit status: 0 if it conforms, 1 if it does not, 2 for an error."
     test = actions.add_parser("test", parents=[setup], help="run the conformance kit", epilog=statuses)
@@ -20,7 +20,7 @@ def add_plugins(commands: Commands, setup: argparse.ArgumentParser) -> None:
     test.add_argument(
         "--rule-set", default="", metavar="NAME", help="whose settings to use; by default, one that names it"
     )
-    test.set_defaults(module="features.plugins.commands.test")
+    test.set_defaults(module=f"{__package__}.commands.test")
 
     listing = actions.add_parser("list", parents=[setup], help="show versions, sources, health, and why one failed")
     listing.add_argument("--server", metavar="HOST:PORT", help="ask a running server; without it, each is started here")
@@ -29,4 +29,4 @@ def add_plugins(commands: Commands, setup: argparse.ArgumentParser) -> None:
     reload.add_argument("--server", default="127.0.0.1:50051", metavar="HOST:PORT", help="default: %(default)s")
     for command in (listing, reload):
         command.add_argument("--json", action="store_true", help="write one JSON object a line, for programs")
-        command.set_defaults(module="features.plugins.commands.listing", config=None, rules=None, data=None)
+        command.set_defaults(module=f"{__package__}.commands.listing", config=None, rules=None, data=None)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from dlos.calls.limits import MAX_MESSAGE_BYTES
 from dlos.core.errors import BadRequestError
-from dlos.features.enforce.stream import Stream
 from dlos.features.proxy.chat_request import ChatRequest
+from dlos.features.proxy.fed_stream import FedStream
 from dlos.features.proxy.gathering import GatheredCalls
 from dlos.features.proxy.regeneration import Regeneration
 from dlos.features.proxy.reply import THINKING, Json, Reply, read_reply, tool_calls_of, whole_characters
@@ -20,7 +20,7 @@ Emit = Callable[[Json], Awaitable[None]]
 
 
 class EnforcedChoice:
-    stream: Stream
+    stream: FedStream
     _drafted: Reply
     _again: Regeneration
 

@@ -1,5 +1,6 @@
 """The proxy's routes."""
 
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from time import monotonic
@@ -10,9 +11,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from dlos.api.access import STREAM
 from dlos.api.gate import CallFailedError, Gate
 from dlos.api.http_io import Call, Endpoint, error_response
+from dlos.config import Config
 from dlos.core.errors import BadRequestError, NotFoundError
+from dlos.features.enforce.run import Runner
 from dlos.features.proxy.chat_request import read_chat_request
 from dlos.features.proxy.completion import enforced_completion
 from dlos.features.proxy.events import Chunks, EventWriter
@@ -24,9 +28,14 @@ _NO_UPSTREAM = "the proxy is off; start DLOS with --upstream URL, or set proxy.u
 _REFUSED = ("completions", "responses", "messages", "audio", "images", "videos", "threads", "batches", "realtime")
 
 
-def proxy_routes(gate: Gate, upstream: Upstream | None) -> list[Route]:
+def routes(gate: Gate, config: Config, stack: AsyncExitStack) -> list[Route]:
+    upstream = Upstream(config.proxy, config.concurrent_streams) if config.proxy.upstream else None
+    if upstream:
+        stack.push_async_callback(upstream.close)
+
     def route(path: str, verb: str, method: str) -> Route:
-        return Route(f"/v1/{path}", Endpoint(gate, method, partial(_handle, upstream, path), _error), methods=[verb])
+        endpoint = Endpoint(gate, method, STREAM, partial(_handle, upstream, path), _error)
+        return Route(f"/v1/{path}", endpoint, methods=[verb])
 
     return [
         route("chat/completions", "POST", "ChatCompletions"),
@@ -34,15 +43,18 @@ def proxy_routes(gate: Gate, upstream: Upstream | None) -> list[Route]:
         route("models", "GET", "Models"),
         route("models/{model:path}", "GET", "Models"),
         route("embeddings", "POST", "Embeddings"),
+        *_refused_routes(),
     ]
 
 
-def refused_routes() -> list[Route]:
+def _refused_routes() -> list[Route]:
     async def refuse(_: Request) -> Response:
         cause = "DLOS cannot check this endpoint's answers, so it does not forward it; use /v1/chat/completions"
         return _error(CallFailedError(grpc.StatusCode.NOT_FOUND, cause))
 
-    return [Route(f"/v1/{name}{{rest:path}}", refuse, methods=["GET", "POST"]) for name in _REFUSED]
+    return [
+        Route(f"/v1/{name}{{rest:path}}", refuse, methods=["GET", "POST"], include_in_schema=False) for name in _REFUSED
+    ]
 
 
 async def _handle(upstream: Upstream | None, path: str, call: Call) -> Response | None:
@@ -61,7 +73,7 @@ async def _handle(upstream: Upstream | None, path: str, call: Call) -> Response 
 
 
 async def _chat(call: Call, upstream: Upstream, writer: EventWriter) -> Response | None:
-    kernel, caller, request, body = call.kernel, call.caller, call.request, call.body
+    runner, caller, request, body = call.app[Runner], call.caller, call.request, call.body
 
     async def ask(anew: bytes) -> bytes:
         async with upstream.forward(request, "chat/completions", anew, again=True) as answer:
@@ -69,7 +81,7 @@ async def _chat(call: Call, upstream: Upstream, writer: EventWriter) -> Response
                 raise UpstreamError(f"answered with HTTP {answer.status_code}")
             return await body_of(answer)
 
-    chat = read_chat_request(body, request.headers, kernel.exchanges, caller, ask)
+    chat = read_chat_request(body, request.headers, runner.exchanges, caller, ask)
     async with upstream.forward(request, "chat/completions", chat.body) as answer:
         if not answer.is_success:
             return await relayed(answer)
@@ -79,14 +91,12 @@ async def _chat(call: Call, upstream: Upstream, writer: EventWriter) -> Response
                 {"rule_set": chat.rule_set.name, "shadow": chat.rule_set.shadow}
             )
             relay = watch_stream if chat.rule_set.shadow else enforce_stream
-            await relay(kernel, replace(caller, timeout=None), chat, chunks, writer, headers)
+            await relay(runner, replace(caller, timeout=None), chat, chunks, writer, headers)
             await chunks.drain()
             return None
         completion = await body_of(answer)
     # The caller's timeout is for the checks, not for the upstream.
-    return await enforced_completion(
-        kernel.runner, replace(caller, began=monotonic()), chat, completion, headers_of(answer)
-    )
+    return await enforced_completion(runner, replace(caller, began=monotonic()), chat, completion, headers_of(answer))
 
 
 async def _unchecked(upstream: Upstream, request: Request, path: str, body: bytes) -> Response:

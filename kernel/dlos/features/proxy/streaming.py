@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack
 
 from dlos.api.gate import failure_of
 from dlos.calls.caller import Caller
-from dlos.exchange.kernel import Kernel
-from dlos.features.enforce.stream import open_stream
+from dlos.features.enforce.run import Runner
 from dlos.features.proxy.chat_request import ChatRequest
 from dlos.features.proxy.choices import EnforcedChoice, WatchedChoice
 from dlos.features.proxy.completion import verdict_on
 from dlos.features.proxy.events import Chunks, EventWriter, ReportedError
+from dlos.features.proxy.fed_stream import open_stream
 from dlos.features.proxy.reply import Json
 from dlos.features.proxy.upstream import UpstreamError
 from dlos.features.proxy.verdicts import no_verdict
@@ -20,12 +20,12 @@ _BROKE_OFF = "ended its stream before its answer"
 
 
 async def enforce_stream(
-    kernel: Kernel, caller: Caller, chat: ChatRequest, chunks: Chunks, writer: EventWriter, headers: Mapping[str, str]
+    runner: Runner, caller: Caller, chat: ChatRequest, chunks: Chunks, writer: EventWriter, headers: Mapping[str, str]
 ) -> None:
     choices = [EnforcedChoice(index, chat, writer.choice) for index in range(chat.choices)]
     async with AsyncExitStack() as stack:
         for choice in choices:
-            opening = open_stream(kernel.exchanges, caller, chat.request, choice.release, json_only=chat.json_only)
+            opening = open_stream(runner.exchanges, caller, chat.request, choice.release, json_only=chat.json_only)
             choice.stream = await stack.enter_async_context(opening)
         await writer.start(headers)
         error: Json | None = None
@@ -69,7 +69,7 @@ async def _relay(choices: list[EnforcedChoice], chunks: Chunks, writer: EventWri
 
 
 async def watch_stream(
-    kernel: Kernel, caller: Caller, chat: ChatRequest, chunks: Chunks, writer: EventWriter, headers: Mapping[str, str]
+    runner: Runner, caller: Caller, chat: ChatRequest, chunks: Chunks, writer: EventWriter, headers: Mapping[str, str]
 ) -> None:
     """Shadow mode. Each chunk passes at once; only a choice's last one waits, for its verdict."""
     watched: dict[int, WatchedChoice] = defaultdict(WatchedChoice, {0: WatchedChoice()})
@@ -78,7 +78,7 @@ async def watch_stream(
         if choice.obstacle:
             verdict = no_verdict(choice.obstacle) | {"shadow": True}
         else:
-            verdict = await verdict_on(kernel.runner, caller.unhurried(), chat, {"message": choice.message})
+            verdict = await verdict_on(runner, caller.unhurried(), chat, {"message": choice.message})
         choice.ended = True
         return verdict
 

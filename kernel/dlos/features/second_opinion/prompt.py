@@ -4,7 +4,8 @@ import enum
 import re
 
 from dlos.llm.chat import Message
-from dlos.llm.prompts import as_json, evidence_of, question_of
+from dlos.llm.prompts import as_json, evidence_of
+from dlos.text.turns import question_of
 from dlos_sdk.v1.checker_pb2 import Conversation, Unit
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
 

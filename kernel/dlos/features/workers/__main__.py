@@ -69,7 +69,7 @@ class Worker:
         config, stack = order.config, self._stack
         stack.enter_context(start_traces(config.traces))
         database = stack.enter_context(closing(await asyncio.to_thread(Database, config.data, config.database)))
-        self._parts = await CheckingSetup.open(stack, config, database, serving=False)
+        self._parts = await CheckingSetup.open(stack, config, database, order.open_retriever, serving=False)
         grammar, *_ = await asyncio.gather(
             asyncio.to_thread(Grammar, config.models.spacy),
             self._follow(order.plugins),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from dlos.calls.caller import Caller
+from dlos.checking.retriever import OpenRetriever
 from dlos.config import Config
 from dlos.core.errors import DlosError
 from dlos_sdk.v1.analysis_pb2 import Analysis
@@ -25,6 +26,7 @@ class Start:
     config: Config
     plugins: Reloads
     roles: Sequence[str]
+    open_retriever: OpenRetriever
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from prometheus_client import Counter, Metric
 
 from dlos.calls.limits import default_timeout
 from dlos.checking.checkers import Checked, Setting, longest_timeout
+from dlos.checking.retriever import OpenRetriever
 from dlos.config import Config, KnowledgeSettings
 from dlos.core.errors import DlosError, UnavailableError
 from dlos.core.rule_set import RuleSet
@@ -78,7 +79,8 @@ class _Worker:
 class Workers:
     """While none is ready, the kernel checks by itself."""
 
-    def __init__(self, config: Config, supervisor: Supervisor, default: RuleSet) -> None:
+    def __init__(self, config: Config, supervisor: Supervisor, default: RuleSet, open_retriever: OpenRetriever) -> None:
+        self._open_retriever = open_retriever
         self._config = config
         self._supervisor = supervisor
         self._roles = sorted(roles_for(default.profile, default.languages[:1]))
@@ -193,7 +195,7 @@ class Workers:
         )
         worker = _Worker(process, grpc.aio.insecure_channel(address, _OPTIONS), token)
         local = [name for name, pool in self._supervisor.pools.items() if not pool.remote]
-        order = orders.Start(config, self._reloads(local), self._roles)
+        order = orders.Start(config, self._reloads(local), self._roles, self._open_retriever)
         starting = asyncio.create_task(worker.ask(order, _START_SECONDS, starting=True))
         ending = asyncio.create_task(process.wait())
         try:

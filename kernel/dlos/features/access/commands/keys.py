@@ -4,14 +4,15 @@ import sys
 from argparse import Namespace
 
 from dlos.calls.json_codec import to_json
-from dlos.cli.connection import Connection, connect_to_records
+from dlos.cli.connection import Connection, connect_to_database
 from dlos.cli.terminal import print_table
 from dlos.config import Config
+from dlos.features.access.keys import Keys
 from dlos_sdk.v1 import access_pb2 as pb
 
 
 async def run(options: Namespace, config: Config) -> int:
-    async with connect_to_records(options, config, founds=options.action == "create") as connections:
+    async with connect_to_database(options, config, Keys.of, founds=options.action == "create") as connections:
         if options.action == "list":
             _list(options, [key for each in connections for key in (await each.call(pb.ListKeysRequest())).keys])
         elif options.action == "create":

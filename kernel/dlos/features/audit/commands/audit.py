@@ -3,11 +3,12 @@
 from argparse import Namespace
 
 from dlos.calls.json_codec import to_json
-from dlos.cli.connection import Connection, connect_to_records
+from dlos.calls.limits import LARGEST_PAGE
+from dlos.cli.connection import Connection, connect_to_database
 from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.core.errors import SetupError
-from dlos.features.audit.auditor import LARGEST_PAGE
+from dlos.features.audit.auditor import Auditor
 from dlos_sdk.v1.audit_pb2 import ListAuditRequest, VerifyAuditRequest
 
 
@@ -16,7 +17,7 @@ async def run(options: Namespace, config: Config) -> int:
     if verifies and options.expect and options.all_tenants:
         raise SetupError("--expect: a head belongs to one tenant's trail; name that with --tenant")
     options.all_tenants |= verifies and not (options.server or options.tenant or options.expect)
-    async with connect_to_records(options, config) as connections:
+    async with connect_to_database(options, config, Auditor.of) as connections:
         return max([await (_verify if verifies else _list)(options, connection) for connection in connections])
 
 

@@ -6,12 +6,13 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack
 
 from dlos.calls.json_codec import to_json
-from dlos.cli.connection import Connection, connect_to_records
+from dlos.calls.limits import LARGEST_PAGE
+from dlos.cli.connection import Connection, connect_to_database
 from dlos.cli.sheets import new_sheet
 from dlos.cli.terminal import decision_name, printable
 from dlos.config import Config
 from dlos.core.errors import NotFoundError
-from dlos.features.audit.auditor import LARGEST_PAGE
+from dlos.features.audit.auditor import Auditor
 from dlos_sdk import Decision
 from dlos_sdk.v1.decision_pb2 import DecisionSummary, GetDecisionRequest, GetDecisionResponse, ListDecisionsRequest
 
@@ -24,7 +25,7 @@ _HEADINGS = (
 
 async def run(options: Namespace, config: Config) -> int:
     exports, count = options.csv or options.json, 0
-    async with connect_to_records(options, config) as (connection,):
+    async with connect_to_database(options, config, Auditor.of) as (connection,):
         with ExitStack() as stack:
             write = stack.enter_context(new_sheet(options.csv, _HEADINGS)) if options.csv else None
             async for summary in _found(connection, options, options.limit or (sys.maxsize if exports else _SHOWN)):

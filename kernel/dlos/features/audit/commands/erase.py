@@ -3,13 +3,14 @@
 from argparse import Namespace
 
 from dlos.calls.json_codec import to_json
-from dlos.cli.connection import connect_to_records
+from dlos.cli.connection import connect_to_database
 from dlos.config import Config
+from dlos.features.audit.auditor import Auditor
 from dlos_sdk.v1.conversation_pb2 import EraseConversationRequest
 
 
 async def run(options: Namespace, config: Config) -> int:
-    async with connect_to_records(options, config) as (connection,):
+    async with connect_to_database(options, config, Auditor.of) as (connection,):
         report = await connection.call(
             EraseConversationRequest(session_id=options.session_id, request_id=options.request)
         )

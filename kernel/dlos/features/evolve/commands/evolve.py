@@ -5,7 +5,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from dlos.calls.json_codec import to_json
-from dlos.cli.connection import connect_to_log, local, operator, own_kernel, require_log, signature
+from dlos.cli.connection import connect_to_log, local, operator, own_app, require_log, signature
 from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.core.errors import ConflictError, DlosError, SetupError
@@ -41,14 +41,15 @@ async def _evolve_all(options: Namespace, config: Config, order: EvolveRequest) 
         raise SetupError("--all works on the database, so it takes no --server, --tenant or --rule-set")
     require_log(config)
     failed, runs = False, 0
-    async with own_kernel(config.model_copy(update={"llm": None}), config.data) as kernel:
+    async with own_app(options, config.model_copy(update={"llm": None}), config.data) as app:
+        kernel = app.kernel
         caller = await operator(options, kernel.database)
         for shelf in await kernel.database.read(with_new_labels):
             runs += 1
             try:
                 await kernel.book.enter(shelf.tenant)
                 order.rule_set, order.apply = shelf.name, options.apply and await may_apply(kernel.database, shelf)
-                outcome = await local(kernel, replace(caller, tenant=shelf.tenant)).call(order)
+                outcome = await local(options, app.owners, replace(caller, tenant=shelf.tenant)).call(order)
             except DlosError as error:
                 failed |= not isinstance(error, ConflictError)
                 print(printable(f"dlos: {shelf.tenant}, {shelf.name}: {error}"), file=sys.stderr)

@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from dlos.core.rule_set import Calibration, RuleSet
-from dlos.core.scores import SUREST
+from dlos.core.scores import SUREST, shares_of
 from dlos.core.units import Action, Unit
-from dlos.features.evolve.fitting.gate import SURE_SCORE, shares_of
+from dlos.features.evolve.fitting.gate import SURE_SCORE
 from dlos.features.evolve.fitting.labels import Example, fitting_weights
 
 _LEAST_DECISIONS, _MOST_FEATURES = 20, 64

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from dlos.core.rule_set import AxisWeights, RuleSet, Thresholds
+from dlos.core.scores import shares_of
 from dlos.core.units import Decision
 from dlos.core.verdict import decide
-from dlos.features.evolve.fitting.gate import lightened, shares_of
+from dlos.features.evolve.fitting.gate import lightened
 from dlos.features.evolve.fitting.labels import Example
 from dlos.features.evolve.fitting.thresholds import LOWEST_THRESHOLD
 

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from dlos.core.rule_set import AxisWeights, RuleSet, Thresholds
+from dlos.core.scores import shares_of
 from dlos.core.units import Decision
 from dlos.core.verdict import decide
-from dlos.features.evolve.fitting.gate import cost_of, least_ratios, shares_of
+from dlos.features.evolve.fitting.gate import cost_of, least_ratios
 from dlos.features.evolve.fitting.labels import Example, fitting_weights
 
 LOWEST_THRESHOLD = 0.05

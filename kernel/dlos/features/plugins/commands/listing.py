@@ -8,9 +8,9 @@ from dlos.calls.json_codec import to_json
 from dlos.cli.connection import connect
 from dlos.cli.terminal import print_table, printable
 from dlos.config import Config
+from dlos.features.plugins.health import list_plugins
 from dlos.logs import configure_logs
 from dlos.rules.files import load_rule_sets
-from dlos.rules.plugin_settings import list_plugins
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.v1.plugins_pb2 import ListPluginsRequest, Plugin, PluginHealth, ReloadPluginRequest
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dlos.calls.caller import DEFAULT_TENANT
 from dlos.cli.case_files import read_cases
-from dlos.cli.connection import own_kernel
+from dlos.cli.connection import own_app
 from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.core.errors import SetupError
@@ -26,10 +26,11 @@ async def run(options: Namespace, config: Config) -> int:
         raise SetupError(f"no plugin named {name!r} is installed or configured; {hint}")
     own = [Sample(case.place, case.request) for file in options.cases for case in read_cases(file, labelled=False)]
     failed = False
-    async with own_kernel(config.model_copy(update={"llm": None}), None) as kernel:
+    async with own_app(options, config.model_copy(update={"llm": None}), None) as app:
+        kernel = app.kernel
         rule_set = _rule_set(kernel, name, options.rule_set)
         own += [Sample(test.name, test.request) for test in read_tests(rule_set.name, rule_set.name, rule_set.test)]
-        async for outcome in conform(kernel.exchanges.checkers, name, rule_set, own):
+        async for outcome in conform(kernel.checkers, name, rule_set, own):
             failed |= bool(outcome.faults)
             mark = "FAIL" if outcome.faults else "ok" if outcome.tried else "skip"
             for line in outcome.faults or [outcome.remark]:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from dlos.calls.caller import DEFAULT_TENANT
-from dlos.cli.connection import own_kernel
+from dlos.cli.connection import own_app
 from dlos.cli.terminal import printable
 from dlos.config import Config
 from dlos.core.errors import SetupError
@@ -26,8 +26,8 @@ async def run(options: Namespace, config: Config) -> int:
     own = [(files[path], rule_sets[files[path].document["name"]]) for path in checked if path in files]
     tests = [read_tests(file.source, rule_set.name, rule_set.test) for file, rule_set in own]
     # A kernel also checks that the checkers exist, and their settings.
-    async with own_kernel(config.model_copy(update={"rules": paths, "llm": None}), None) as kernel:
-        faults = [await _check(*each, its_tests, kernel) for each, its_tests in zip(own, tests, strict=True)]
+    async with own_app(options, config.model_copy(update={"rules": paths, "llm": None}), None) as app:
+        faults = [await _check(*each, its_tests, app.kernel) for each, its_tests in zip(own, tests, strict=True)]
     return int(any(faults))
 
 

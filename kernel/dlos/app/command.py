@@ -7,7 +7,7 @@ from dlos.config import Config
 from dlos.traces import start_traces
 
 
-async def run(_: Namespace, config: Config) -> int:
+async def run(options: Namespace, config: Config) -> int:
     with start_traces(config.traces):
-        await serve(config)
+        await serve(config, options.features)
     return 0

@@ -1,22 +1,42 @@
 """Finds what repair may not cut from a draft: its conditions, exceptions, warnings and advice."""
 
+import asyncio
 import re
+import time
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from statistics import fmean
 
+from dlos.calls.limits import default_timeout
+from dlos.checking.checkers import deadline_for
 from dlos.core.errors import SetupError
+from dlos.exchange.exchange import Exchange
 from dlos.features.enforce.repair.losses import Cautions
 from dlos.inference.scheduler import Grant, Scheduler
 from dlos.text.language import ENGLISH
 from dlos_sdk.v1.analysis_pb2 import Analysis, Sentence
 from dlos_sdk.v1.host_pb2 import Window
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 _WORD = re.compile(r"\S{1,40}")
 _WINDOW_WORDS = 200
 # A logit of the `caution` job. It is low, since cutting a warning does more harm than withholding an answer.
 _MAY_BE_A_CAUTION = -2.0
 _PHRASE_WORDS = 4
+
+
+async def cautions_in(exchange: Exchange, request: ValidateRequest, analysis: Analysis | None = None) -> Cautions:
+    """Those of the request's output. `analysis` is the output's, if it has been made."""
+    checkers, caller, conversation = exchange.checkers, exchange.setting.caller, exchange.setting.conversation
+    deadline = deadline_for(caller, exchange.rule_set, default_timeout(request, conversation))
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()):
+            if analysis is None:
+                analysis = await asyncio.to_thread(checkers.analyser.read_output, request, conversation, deadline)
+            grant = Grant(caller.tenant, exchange.rule_set.profile, deadline)
+            return await find_cautions(checkers.scheduler, grant, request.output, analysis)
+    except TimeoutError:
+        return None
 
 
 async def find_cautions(scheduler: Scheduler, grant: Grant, draft: str, analysis: Analysis) -> Cautions:

@@ -1,4 +1,4 @@
-"""What each examination gives."""
+"""What an examination of `dlos doctor` gives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

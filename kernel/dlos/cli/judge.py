@@ -1,4 +1,4 @@
-"""Has cases judged or enforced, and times that."""
+"""Has cases answered, and times that."""
 
 import time
 from argparse import Namespace
@@ -11,9 +11,8 @@ from dlos.cli.case_files import Case
 from dlos.cli.connection import Connection, connect
 from dlos.config import Config
 from dlos.core.errors import DlosError, SetupError
-from dlos.features.enforce.run import order_of
 from dlos.inference.models import patiently
-from dlos_sdk import RunRequest, RunResponse, ValidateRequest, ValidateResponse
+from dlos_sdk import RunRequest, ValidateRequest, ValidateResponse
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,9 @@ class Judge:
 
     async def judge(self, case: Case) -> tuple[ValidateResponse, float]:
         """The response, and the seconds that it took, not counting the wait for a model."""
-        return await self._timed(case, case.request)
+        return await self.timed(case, case.request)
 
-    async def run(self, case: Case) -> tuple[RunResponse, float]:
-        return await self._timed(case, order_of(case.request))
-
-    async def _timed(self, case: Case, request: ValidateRequest | RunRequest) -> tuple[Any, float]:
+    async def timed(self, case: Case, request: ValidateRequest | RunRequest) -> tuple[Any, float]:
         async def attempt() -> tuple[Any, float]:
             began = time.perf_counter()
             return await self.connection.once(request), time.perf_counter() - began

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dlos.calls.json_codec import to_json
+from dlos.calls.limits import LARGEST_PAGE
 from dlos.cli.connection import Connection, connect_to_log
 from dlos.cli.terminal import decision_name, printable, progress_bar
 from dlos.config import Config
 from dlos.core.errors import NotFoundError
-from dlos.features.audit.auditor import LARGEST_PAGE
 from dlos_sdk.v1.decision_pb2 import ListDecisionsRequest, ReplayRequest, ReplayResponse
 
 

@@ -16,14 +16,13 @@ from dlos.store.proposals import drop_quoting
 from dlos.store.search import listed
 from dlos.store.tables import conversations, decisions, feedback, shadow_decisions
 from dlos.store.tables import decision_index as index
-from dlos.store.textless import strip_quotations, strip_text
+from dlos.store.textless import ERASED, strip_quotations, strip_text
 from dlos_sdk.v1.conversation_pb2 import EraseConversationResponse
 from dlos_sdk.v1.evolve_pb2 import FeedbackRequest
 
 # Few enough that the decisions behind them hardly wait.
 _BATCH = 50
 _BATCH_SECONDS = 120
-ERASED = "its text was erased"
 
 
 async def erase_conversation(database: Database, tenant: str, session_id: str, actor: str) -> EraseConversationResponse:

@@ -1,18 +1,16 @@
 """Replay: judge a logged decision again under its own version or another."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 
 from dlos.calls.caller import Caller
 from dlos.checking.checkers import Setting
 from dlos.core.errors import BadRequestError
-from dlos.exchange.code_versions import CODE_VERSIONS
 from dlos.exchange.exchange import Exchanges
 from dlos.exchange.judgement import Judgement, with_output
-from dlos.exchange.rehearsal import Rehearsal
-from dlos.features.enforce.stream import Stream
-from dlos.rules.book import ActiveRuleSet
+from dlos.exchange.rehearsal import Rehearsal, setting_of
+from dlos.features.enforce.stream import stream
+from dlos.features.enforce.stream_draft import Chunk
 from dlos.rules.policy import vet_request
-from dlos_sdk.v1.checker_pb2 import Conversation
 from dlos_sdk.v1.decision_pb2 import (
     GetDecisionResponse,
     ReplayRequest,
@@ -38,17 +36,8 @@ async def replay(exchanges: Exchanges, caller: Caller, order: ReplayRequest) -> 
         logged=logged,
         replayed=judged.response,
         same=_essence(logged) == _essence(judged.response),
-        differences=_differences(record, judged),
+        differences=_differences(record, judged, exchanges.code),
     )
-
-
-def setting_of(record: GetDecisionResponse, version: ActiveRuleSet, caller: Caller) -> Setting:
-    conversation, flow = Conversation(), version.rule_set.flow
-    conversation.CopyFrom(record.conversation)
-    if flow and conversation.state not in flow.states:
-        conversation.state = ""
-    opinions = {opinion.key: opinion for opinion in record.opinions}
-    return Setting(caller, version, conversation, record.feedback_revision, opinions=opinions, is_replay=True)
 
 
 async def _judged_again(exchanges: Exchanges, record: GetDecisionResponse, setting: Setting) -> Judgement:
@@ -56,13 +45,12 @@ async def _judged_again(exchanges: Exchanges, record: GetDecisionResponse, setti
     if not record.delivery.streamed:
         return await Rehearsal(exchanges, request, setting).judge(request)
 
-    async def discard(_: object) -> None:
-        return
+    async def chunks() -> AsyncIterator[Chunk]:
+        yield Chunk.of(request)
 
     rehearsal = Rehearsal(exchanges, with_output(request, "", ()), setting)
-    stream = Stream(rehearsal, discard, json_only=False)
-    await stream.start(request)
-    await stream.finish()
+    async for _ in stream(rehearsal, chunks()):
+        pass
     return rehearsal.committed[0]
 
 
@@ -70,12 +58,12 @@ def _essence(response: ValidateResponse) -> tuple[object, ...]:
     return response.decision, response.hri, response.fcs, response.rcs, response.sas, list(response.findings)
 
 
-def _differences(record: GetDecisionResponse, judged: Judgement) -> Iterator[str]:
+def _differences(record: GetDecisionResponse, judged: Judgement, code: Mapping[str, str]) -> Iterator[str]:
     checkers = {run.checker: run.manifest.version for run in judged.checked.runs if run.manifest}
     logged = {checker.checker: checker.version for checker in record.checkers}
     collections = {use.name: use.version for run in judged.checked.runs for use in run.knowledge}
     for kind, then, now in (
-        ("code of", record.code, CODE_VERSIONS),
+        ("code of", record.code, code),
         ("checker", logged, checkers),
         ("model", record.models, judged.checked.models),
         ("collection", {use.name: use.version for use in record.knowledge}, collections),

@@ -2,12 +2,16 @@
 
 import gzip
 import hashlib
+from contextlib import AsyncExitStack
 from functools import cache, partial
 from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+
+from dlos.api.gate import Gate
+from dlos.config import Config
 
 _FOLDER = Path(__file__).with_name("built")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -28,9 +32,9 @@ _HEADERS = {
 }
 
 
-def console_routes() -> list[Route]:
+def routes(gate: Gate, config: Config, stack: AsyncExitStack) -> list[Route]:
     paths = {"/" if file.suffix == ".html" else f"/console/{file.name}": file for file in _FOLDER.iterdir()}
-    return [Route(path, partial(_serve, file)) for path, file in sorted(paths.items())]
+    return [Route(path, partial(_serve, file), include_in_schema=False) for path, file in sorted(paths.items())]
 
 
 async def _serve(file: Path, request: Request) -> Response:

@@ -1,21 +1,23 @@
-"""The classic routes, `POST /run`, `/generate` and `/evolve`: Run and Evolve under older and flatter names."""
+"""The classic routes, `POST /run` and `/generate`: Run under older and flatter names."""
 
 import difflib
 import re
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from dlos.api.access import VALIDATE
 from dlos.api.gate import Gate
 from dlos.api.http_io import Call, Endpoint
 from dlos.calls.json_codec import expect, read_json, to_message
+from dlos.config import Config
 from dlos.core.errors import BadRequestError
 from dlos.core.schema import suggestion
-from dlos.core.scores import shares_of
 from dlos.core.units import Decision
-from dlos_sdk.v1.evolve_pb2 import EvolveRequest
+from dlos.features.enforce.run import Runner
 from dlos_sdk.v1.run_pb2 import RunRequest, RunResponse
 
 _FIELDS = {key: field.name for field in RunRequest.DESCRIPTOR.fields for key in (field.name, field.json_name)}
@@ -25,39 +27,17 @@ _OPTIONS = ("context", "session_id", "metadata", "regenerate_if_rewrite")
 _NEAR_MISS = 0.85
 
 
-def classic_routes(gate: Gate) -> list[Route]:
+def routes(gate: Gate, config: Config, stack: AsyncExitStack) -> list[Route]:
     return [
-        Route("/run", Endpoint(gate, "Run", partial(_run, "output")), methods=["POST"]),
-        Route("/generate", Endpoint(gate, "Run", partial(_run, "prompt")), methods=["POST"]),
-        Route("/evolve", Endpoint(gate, "Evolve", _evolve), methods=["POST"]),
+        Route("/run", Endpoint(gate, "Run", VALIDATE, partial(_run, "output")), methods=["POST"]),
+        Route("/generate", Endpoint(gate, "Run", VALIDATE, partial(_run, "prompt")), methods=["POST"]),
     ]
-
-
-async def _evolve(call: Call) -> Response:
-    """It needs no body, and applies what passes the gate unless told otherwise."""
-    fields = read_json(call.body.strip() or b"{}")
-    order = to_message(fields, EvolveRequest)
-    order.apply = fields.get("apply") is not False
-    run = await call.kernel.evolver.evolve(call.caller, order)
-    active = call.kernel.book.chosen(call.caller, run.rule_set).rule_set
-    return JSONResponse(
-        {
-            "status": "evolved" if run.applied else "unchanged",
-            "message": run.reason,
-            "rule_set": run.rule_set,
-            "version": active.version,
-            "weights": shares_of(active.weights),
-            "thresholds": {"pass": active.thresholds.rewrite, "block": active.thresholds.block},
-            "labels": run.labels,
-            "labels_needed": run.labels_needed,
-        }
-    )
 
 
 async def _run(text_key: str, call: Call) -> Response:
     order = _order(read_json(call.body), text_key)
     order.idempotency_key = order.idempotency_key or call.request.headers.get("Idempotency-Key", "")
-    return JSONResponse(_answer(await call.kernel.runner.run(call.caller, order)))
+    return JSONResponse(_answer(await call.app[Runner].run(call.caller, order)))
 
 
 def _order(body: Any, text_key: str) -> RunRequest:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dlos.cli.case_files import Case, read_cases
+from dlos.cli.judge import Judge, open_judge
 from dlos.cli.terminal import print_table, progress_bar
 from dlos.config import Config
 from dlos.core.errors import SetupError
-from dlos.features.validate.commands.delivery import Delivered, delivered, delivery
-from dlos.features.validate.commands.detection import Outcome, detection
-from dlos.features.validate.commands.judge import Judge, open_judge
+from dlos.features.enforce.run import order_of
+from dlos.features.evaluate.delivery import Delivered, delivered, delivery
+from dlos.features.evaluate.detection import Outcome, detection
 from dlos_sdk import CheckStatus, Decision
 from dlos_sdk.v1.validate_pb2 import Check
 
@@ -56,7 +57,7 @@ async def _detected(judge: Judge, case: Case) -> tuple[Outcome, Sequence[Check]]
 
 
 async def _delivered(judge: Judge, case: Case) -> tuple[Delivered, Sequence[Check]]:
-    run, seconds = await judge.run(case)
+    run, seconds = await judge.timed(case, order_of(case.request))
     if run.shadow:
         raise SetupError(f"{case.place}: its rule set is in shadow mode, which changes nothing; set shadow = false")
     checks = [check for attempt in run.attempts for check in attempt.validation.checks]

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from dlos.calls.json_codec import to_json
 from dlos.cli.case_files import Case, read_cases
+from dlos.cli.judge import open_judge
 from dlos.cli.terminal import decision_name, printable
 from dlos.config import Config
-from dlos.features.validate.commands.judge import open_judge
 from dlos_sdk import CheckStatus, Decision, ValidateResponse
 
 _COLOURS = {Decision.DECISION_PASS: "green", Decision.DECISION_REWRITE: "yellow", Decision.DECISION_BLOCK: "red"}

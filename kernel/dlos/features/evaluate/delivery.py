@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from dlos.cli.case_files import Case
-from dlos.features.validate.commands.detection import percent
+from dlos.features.evaluate.detection import percent
 from dlos.text.language import HAN
 from dlos_sdk import Decision, RunResponse
 

@@ -1,0 +1,1 @@
+"""Judges logged decisions again."""
