@@ -21,7 +21,17 @@ os.environ.setdefault("DLOS_WORKERS", "0")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-TEST_PLUGINS = ("puppet", "second_puppet", "screener", "broken_import", "old_protocol", "misspelt_hook", "never_starts")
+TEST_PLUGINS = (
+    "puppet",
+    "second_puppet",
+    "screener",
+    "rule_keeper",
+    "wants_model",
+    "broken_import",
+    "old_protocol",
+    "misspelt_hook",
+    "never_starts",
+)
 # Two servers share the cores, and a model's threads would spin for each other. `server` keeps the default.
 ONE_THREAD = {"DLOS_MODELS__THREADS": "1"}
 

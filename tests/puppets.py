@@ -87,6 +87,14 @@ class Screener(Puppet):
         return CheckResponse(masks=masks) if masks and "do" not in call.request.metadata else super().check(call, host)
 
 
+class RuleKeeper(Puppet):
+    def check(self, call, host):
+        rules = [
+            rule for rule in (*call.rules.policy, *call.request.constraints) if rule.pattern in call.request.output
+        ]
+        return CheckResponse(units=[Unit(risk=1, end=call.span.end, rule_id=rule.id) for rule in rules])
+
+
 class MisspeltHook:
     @hookimpl
     def dlos_cheker(self):
@@ -96,6 +104,8 @@ class MisspeltHook:
 puppet = Puppet("puppet")
 second_puppet = Puppet("second_puppet")
 screener = Screener("screener", screening=True)
+rule_keeper = RuleKeeper("rule_keeper", checks_rules=True, models=["meaning"])
+wants_model = Puppet("wants_model", models=["meening"])
 old_protocol = Puppet("old_protocol", protocol_version=99)
 misspelt_hook = MisspeltHook()
 

@@ -37,7 +37,7 @@ def test_the_version_follows_the_content_not_the_spelling(load):
 
 
 def test_a_policy_cannot_go_unchecked_in_silence(load):
-    assert "state" in load(shop='[[policy]]\nid = "a"\npattern = "x"\naction = "block"')["shop"].active_checkers
+    assert "state" in load(shop='extends = []\n[[policy]]\nid = "a"\npattern = "x"')["shop"].active_checkers
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,10 @@ def test_a_policy_cannot_go_unchecked_in_silence(load):
         ('extends = "strikt"', "unknown rule set 'strikt'; the nearest valid one is 'strict'"),
         ('extends = "shop"', "extends itself"),
         ("extends = []", "no checker is enabled"),
+        (
+            'extends = []\ncheckers.state.enabled = false\npolicy = [{ id = "a", pattern = "x" }]',
+            "no checker is enabled",
+        ),
         ("[thresholds]\nrewrite = 0.9", "rewrite must not be above block"),
         ("[weights]\nfcs = nan", "weights.fcs"),
         ("[weights]\nfcs = 0\nrcs = 0\nsas = 0", "at least one weight"),

@@ -185,7 +185,12 @@ type Manifest struct {
 	// The names of all its features. If given, a rule file whose calibration weighs another is refused.
 	Features []string `protobuf:"bytes,7,rep,name=features,proto3" json:"features,omitempty"`
 	// Raise it when its risks come to mean something else. A calibration applies only to the generation that it names.
-	Generation    uint32 `protobuf:"varint,8,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation uint32 `protobuf:"varint,8,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Whether it judges by the rule set's policy and flow, and by a request's constraints. Without such a checker, a
+	// policy and constraints are refused. A unit for a move that the flow forbids has the `rule_id` `illegal-move`.
+	ChecksRules bool `protobuf:"varint,9,opt,name=checks_rules,json=checksRules,proto3" json:"checks_rules,omitempty"`
+	// The models that it needs beside the profile's, such as `embedding`. A server gets them before it is ready.
+	Models        []string `protobuf:"bytes,10,rep,name=models,proto3" json:"models,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -274,6 +279,20 @@ func (x *Manifest) GetGeneration() uint32 {
 		return x.Generation
 	}
 	return 0
+}
+
+func (x *Manifest) GetChecksRules() bool {
+	if x != nil {
+		return x.ChecksRules
+	}
+	return false
+}
+
+func (x *Manifest) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
 }
 
 // A stretch of the output.
@@ -1069,7 +1088,7 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\x15dlos/v1/checker.proto\x12\adlos.v1\x1a\x16dlos/v1/analysis.proto\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x11\n" +
 	"\x0fDescribeRequest\"A\n" +
 	"\x10DescribeResponse\x12-\n" +
-	"\bmanifest\x18\x01 \x01(\v2\x11.dlos.v1.ManifestR\bmanifest\"\xa2\x02\n" +
+	"\bmanifest\x18\x01 \x01(\v2\x11.dlos.v1.ManifestR\bmanifest\"\xdd\x02\n" +
 	"\bManifest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -1080,7 +1099,10 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\bfeatures\x18\a \x03(\tR\bfeatures\x12\x1e\n" +
 	"\n" +
 	"generation\x18\b \x01(\rR\n" +
-	"generation\".\n" +
+	"generation\x12!\n" +
+	"\fchecks_rules\x18\t \x01(\bR\vchecksRules\x12\x16\n" +
+	"\x06models\x18\n" +
+	" \x03(\tR\x06models\".\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\"\xa4\x04\n" +

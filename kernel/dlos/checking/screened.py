@@ -37,7 +37,7 @@ def scrubbed(
     masker = Masker(rules)
     for request, runs in screenings:
         if not runs:
-            raise CheckFailedError("no checker screened it; enable the privacy checker")
+            raise CheckFailedError("no checker screened it; enable one that screens")
         masker.learn(request, runs)
     masker = masker.for_log(lambda value: MASK * len(value))
     if masker.obstacle:

@@ -40,7 +40,7 @@ def with_state_texts(rule_set: RuleSet, state: str, key: str, texts: Sequence[st
     return RuleSet.model_validate(document)
 
 
-def carried(before: RuleSet, after: RuleSet, onto: RuleSet) -> RuleSet:
+def carried(before: RuleSet, after: RuleSet, onto: RuleSet, *, with_rules: bool = True) -> RuleSet:
     """`onto`, with what changed from `before` to `after`. Where `onto` changed the same thing, it wins.
 
     The numbers were fitted together, so they are kept or dropped together.
@@ -49,7 +49,7 @@ def carried(before: RuleSet, after: RuleSet, onto: RuleSet) -> RuleSet:
     if _scoring(onto) == _scoring(before):
         result = with_numbers(result, after.weights, after.thresholds, calibrations_of(after))
     old, present = ({rule.id: rule for rule in rule_set.policy} for rule_set in (before, onto))
-    for rule in after.policy if onto.checks_state else ():
+    for rule in after.policy if with_rules else ():
         if present.get(rule.id) == old.get(rule.id) != rule:
             result = with_rule(result, rule)
     if before.flow and after.flow and onto.flow:

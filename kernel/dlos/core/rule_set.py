@@ -16,7 +16,7 @@ Weight = Annotated[float, Field(ge=0, le=1e6)]
 Price = Annotated[float, Field(gt=0, le=1e6)]
 FailurePolicy = Literal["block", "rewrite", "pass"]
 
-STATE_CHECKER = "state"
+NO_CHECKER = "no checker is enabled, so every output would pass unchecked"
 MAX_REWRITES = 10
 MAX_KNOWLEDGE = 16
 
@@ -203,15 +203,10 @@ class RuleSet(Table):
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
-        if not self.active_checkers:
-            raise ValueError("no checker is enabled, so every output would pass unchecked")
-        if self.policy and not self.checks_state:
-            raise ValueError(f"the checker {STATE_CHECKER} is disabled, so the policy would not be checked")
+        # One with rules may still be given a checker for them.
+        if not self.active_checkers and not (self.policy or self.flow):
+            raise ValueError(NO_CHECKER)
         return self
-
-    @property
-    def checks_state(self) -> bool:
-        return STATE_CHECKER in self.active_checkers
 
     def fallback_in(self, language: str) -> str:
         texts = self.fallback
@@ -219,9 +214,7 @@ class RuleSet(Table):
 
     @cached_property
     def active_checkers(self) -> dict[str, CheckerRule]:
-        """Policy rules and flows need their checker. If it is missing, they must fail, not pass in silence."""
-        needed = {STATE_CHECKER: CheckerRule()} if self.policy or self.flow else {}
-        return {name: rule for name, rule in sorted((needed | self.checkers).items()) if rule.enabled}
+        return {name: rule for name, rule in sorted(self.checkers.items()) if rule.enabled}
 
     @cached_property
     def content(self) -> str:

@@ -25,7 +25,6 @@ from dlos.exchange.judgement import Judgement
 from dlos.exchange.log_entry import log_entry_of
 from dlos.exchange.retries import FirstTry, seal_for_retry, used_for_another
 from dlos.rules.book import ActiveRuleSet, RuleBook
-from dlos.rules.policy import vet_request
 from dlos.store.conversations import ConversationStore, Remembered, Revision
 from dlos.store.decisions import Commit, DecisionLog, retry_key
 from dlos.store.textless import ERASED, strip_text
@@ -66,7 +65,7 @@ class Exchanges:
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
         check_limits(request)
         active = self.book.chosen(caller, request.rule_set)
-        vet_request(request, active.rule_set)
+        self.book.vet(request, active.rule_set)
         return active
 
     @asynccontextmanager

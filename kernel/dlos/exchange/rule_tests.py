@@ -16,7 +16,6 @@ from dlos.exchange.conversation import advanced, conversation_before
 from dlos.exchange.exchange import Exchanges
 from dlos.exchange.rehearsal import Rehearsal
 from dlos.rules.book import ActiveRuleSet
-from dlos.rules.policy import vet_request
 from dlos_sdk import Decision, ValidateRequest, ValidateResponse
 from dlos_sdk.v1.checker_pb2 import Conversation
 
@@ -62,7 +61,7 @@ async def run_tests(
         request = test.request
         try:
             check_limits(request)
-            vet_request(request, rule_set)
+            exchanges.book.vet(request, rule_set)
             before = conversation_before(request, sessions.get(request.session_id), rule_set)
             judged = await Rehearsal(exchanges, request, Setting(Caller(tenant), version, before, 0)).judge(request)
         except BadRequestError as error:

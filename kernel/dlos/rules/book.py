@@ -15,16 +15,18 @@ from dlos.calls.caller import DEFAULT_TENANT, Caller
 from dlos.core.errors import BadRequestError, NotFoundError, SetupError
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
-from dlos.inference.catalog import EMBEDDING, MEANING, roles_for
+from dlos.inference.catalog import EMBEDDING, roles_for
 from dlos.inference.models import Models
 from dlos.inference.scheduler import Grant, Scheduler
-from dlos.rules.plugin_settings import check_files, check_settings
-from dlos.rules.policy import examples_of, rules_of
+from dlos.rules.files import with_rule_checkers
+from dlos.rules.plugin_settings import check_files, check_settings, needed_models
+from dlos.rules.policy import examples_of, rules_of, vet_request
 from dlos.store.database import Database
 from dlos.store.rule_sets import Pointers, Shelf, feed, keep_draft, lock_rules, pointers
 from dlos.supervisor.supervisor import Supervisor
 from dlos_sdk.plugin import MAX_ITEMS_PER_CALL
 from dlos_sdk.v1.rules_pb2 import Rules
+from dlos_sdk.v1.validate_pb2 import ValidateRequest
 
 _CACHED_VERSIONS = 256
 
@@ -36,18 +38,14 @@ class ActiveRuleSet:
 
     @classmethod
     def of(cls, rule_set: RuleSet) -> Self:
-        return cls(rule_set, rules_of(rule_set))
+        complete = with_rule_checkers(rule_set)
+        # A stored version may leave the checker of its rules unsaid, and must keep its name.
+        vars(complete)["content"] = rule_set.content
+        return cls(complete, rules_of(rule_set))
 
 
-def needed_models(rule_sets: Iterable[RuleSet]) -> set[str]:
-    """The state checker's are among them before any rule uses them, since a promise can come at any time."""
-    return {
-        role
-        for rule_set in rule_sets
-        for role in roles_for(rule_set.profile, rule_set.languages)
-        | ({EMBEDDING, MEANING} if rule_set.checks_state else set())
-        | ({EMBEDDING} if rule_set.knowledge else set())
-    }
+def _unchecked(rule_set: RuleSet) -> str:
+    return f"no checker of the rule set {rule_set.name} checks rules; enable one that does"
 
 
 def _outdated(connection: sa.Connection, from_files: Mapping[str, RuleSet]) -> set[str]:
@@ -121,6 +119,20 @@ class RuleBook:
         rule_sets = self._all_rule_sets()
         return [name for name in names if any(name not in each.active_checkers for each in rule_sets)]
 
+    def rule_checkers(self, rule_set: RuleSet) -> list[str]:
+        """Those of its checkers that judge by policy and flow. One that has never started might."""
+        manifests = self._supervisor.manifests
+        return [name for name in rule_set.active_checkers if name not in manifests or manifests[name].checks_rules]
+
+    def checks_rules(self, rule_set: RuleSet) -> bool:
+        return bool(self.rule_checkers(rule_set))
+
+    def vet(self, request: ValidateRequest, rule_set: RuleSet) -> None:
+        """The policy is looked at again, since a plugin may have changed after its rule set was loaded."""
+        if (request.constraints or rule_set.policy) and not self.checks_rules(rule_set):
+            raise BadRequestError("constraints" if request.constraints else "rule_set", _unchecked(rule_set))
+        vet_request(request, rule_set)
+
     async def version(self, tenant: str, name: str, version: str) -> ActiveRuleSet:
         if not (found := self._versions.get(version)):
             stored = await self._database.read(lambda connection: Shelf(tenant, name).version(connection, version))
@@ -151,7 +163,7 @@ class RuleBook:
             raise SetupError(f"there is no rule set {self._default!r}; {suggestion(self._default, from_files)}")
         await self._add_plugins(DEFAULT_TENANT, list(from_files.values()))
         await self.make_ready(DEFAULT_TENANT, list(from_files.values()), {self._default, *named})
-        for manifest in (pool.manifest for pool in self._supervisor.pools.values() if pool.manifest):
+        for manifest in self._supervisor.manifests.values():
             check_files(from_files.values(), manifest)
         async with self._feeding:
             self._from_files, self._named = from_files, named
@@ -174,21 +186,27 @@ class RuleBook:
 
     async def try_out(self, tenant: str, draft: RuleSet) -> None:
         """This kernel alone judges by it from now on."""
-        version = await self._database.transact(lambda connection: keep_draft(connection, tenant, draft))
+        version = await self._database.transact(
+            lambda connection: keep_draft(connection, tenant, draft, self.checks_rules)
+        )
         await self._supervisor.start(set(version.active_checkers))
         self._active[tenant][draft.name] = ActiveRuleSet.of(version)
 
     async def make_ready(self, tenant: str, rule_sets: list[RuleSet], used: Collection[str] | None = None) -> None:
         """Starts their checkers. A server also gets the models of those that are `used`, by default all."""
         prepared = [each for each in rule_sets if self._serving and (used is None or each.name in used)]
-        preparing = asyncio.create_task(self._prepare(tenant, prepared))
+        preparing = asyncio.create_task(self._prepare_profiles(prepared))
         try:
             names = {name for each in rule_sets for name in each.active_checkers}
             await self._supervisor.start(names)
             for name in sorted(names):
                 if manifest := self._supervisor.pools[name].manifest:
                     check_settings(rule_sets, manifest)
+            for rule_set in rule_sets:
+                if rule_set.policy and not self.checks_rules(rule_set):
+                    raise SetupError(f"policy: {_unchecked(rule_set)}")
             await preparing
+            await self._prepare_for_plugins(tenant, prepared)
         finally:
             preparing.cancel()
 
@@ -227,7 +245,7 @@ class RuleBook:
 
         def work(connection: sa.Connection) -> None:
             outdated = set() if tenant == DEFAULT_TENANT else _outdated(connection, from_files)
-            feed(connection, tenant, from_files.values(), if_new | outdated)
+            feed(connection, tenant, from_files.values(), if_new | outdated, self.checks_rules)
 
         await self.change(tenant, work)
 
@@ -242,13 +260,22 @@ class RuleBook:
                 if name not in pools or pools[name].obstacle:
                     await self._supervisor.reload(name, partial(check_settings, rule_sets))
 
-    async def _prepare(self, tenant: str, rule_sets: list[RuleSet]) -> None:
-        await self._models.pull(needed_models(rule_sets))
+    async def _prepare_profiles(self, rule_sets: list[RuleSet]) -> None:
+        """It needs no manifest, so it runs while the plugins start."""
+        await self._models.pull(needed_models(rule_sets, {}))
         for rule_set in rule_sets:
             if rule_set.name == self._default:
                 for role in roles_for(rule_set.profile, rule_set.languages[:1]):
                     await self._models.get(role)
-            examples = examples_of(rules_of(rule_set)) if rule_set.checks_state else []
+
+    async def _prepare_for_plugins(self, tenant: str, rule_sets: list[RuleSet]) -> None:
+        manifests = self._supervisor.manifests
+        await self._models.pull(needed_models(rule_sets, manifests))
+        for rule_set in rule_sets:
+            embeds = any(
+                EMBEDDING in manifests[name].models for name in self.rule_checkers(rule_set) if name in manifests
+            )
+            examples = examples_of(rules_of(rule_set)) if embeds else []
             for start in range(0, len(examples), MAX_ITEMS_PER_CALL):
                 batch = examples[start : start + MAX_ITEMS_PER_CALL]
                 await self._scheduler.embed(Grant(tenant, rule_set.profile, math.inf), batch)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from dlos.config import read_toml
 from dlos.core.errors import SetupError
 from dlos.core.merging import RuleFile, resolve
-from dlos.core.rule_set import RuleSet
+from dlos.core.rule_set import NO_CHECKER, RuleSet
 from dlos.rules.policy import expression_faults
 
 SHIPPED = Path(__file__).parent.parent / "rule_sets"
@@ -29,11 +30,22 @@ def read_rule_file(path: Path) -> RuleFile:
 def merge_files(files: Iterable[RuleFile]) -> dict[str, RuleSet]:
     """The files' rule sets, and the shipped ones that they do not replace."""
     by_name = _by_name(files)
-    rule_sets = resolve(by_name, _shipped())
-    faults = [(file.source, *fault) for file in by_name.values() for fault in expression_faults(file.document)]
+    rule_sets = {name: with_rule_checkers(each) for name, each in resolve(by_name, _shipped()).items()}
+    faults: list[tuple[str, ...]] = [
+        (file.source, *fault) for file in by_name.values() for fault in expression_faults(file.document)
+    ]
+    faults += [(file.source, NO_CHECKER) for name, file in by_name.items() if not rule_sets[name].active_checkers]
     if faults:
         raise SetupError("\n".join(map(": ".join, faults)))
     return rule_sets
+
+
+def with_rule_checkers(rule_set: RuleSet) -> RuleSet:
+    """With the checkers that `for-rules.toml` gives to a policy or a flow. It is the same object if it lacks none."""
+    if not (rule_set.policy or rule_set.flow) or _for_rules().keys() <= rule_set.checkers.keys():
+        return rule_set
+    document = rule_set.model_dump()
+    return RuleSet.model_validate(document | {"checkers": _for_rules() | document["checkers"], "test": rule_set.test})
 
 
 def toml_files(paths: Iterable[Path]) -> list[Path]:
@@ -47,6 +59,11 @@ def toml_files(paths: Iterable[Path]) -> list[Path]:
                 raise SetupError(f"{path}: the folder has no .toml file")
 
     return list(dict.fromkeys(listed()))
+
+
+@cache
+def _for_rules() -> dict[str, Any]:
+    return dict(read_toml(SHIPPED / "parts/for-rules.toml")["checkers"])
 
 
 @cache

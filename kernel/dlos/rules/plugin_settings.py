@@ -1,19 +1,32 @@
 """Holds what rule sets ask of a plugin against its manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import structlog
 from google.protobuf.json_format import MessageToDict
 
 from dlos.core.errors import SetupError
 from dlos.core.rule_set import RuleSet
+from dlos.core.schema import suggestion
+from dlos.inference.catalog import EMBEDDING, PINNED, roles_for
 from dlos_sdk.v1.checker_pb2 import Manifest
 
 log = structlog.get_logger()
 
 
+def needed_models(rule_sets: Iterable[RuleSet], manifests: Mapping[str, Manifest]) -> set[str]:
+    roles: set[str] = set()
+    for rule_set in rule_sets:
+        roles |= roles_for(rule_set.profile, rule_set.languages) | ({EMBEDDING} if rule_set.knowledge else set())
+        roles.update(*(manifests[name].models for name in rule_set.active_checkers.keys() & manifests.keys()))
+    # A plugin that names another is refused.
+    return roles & PINNED.keys()
+
+
 def check_settings(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
     name, schema = manifest.name, manifest.settings_schema
+    if unknown := sorted(set(manifest.models) - PINNED.keys()):
+        raise SetupError(f"plugin {name}: it needs a model {unknown[0][:100]!r}; {suggestion(unknown[0], PINNED)}")
     for rule_set in rule_sets:
         rule = rule_set.active_checkers.get(name)
         if rule and schema and (rule.settings or "required" in schema):

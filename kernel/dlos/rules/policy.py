@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from dlos.core.errors import BadRequestError
 from dlos.core.policy import Policy, PolicyRule
-from dlos.core.rule_set import STATE_CHECKER, RuleSet
+from dlos.core.rule_set import RuleSet
 from dlos.core.schema import Table, faults, suggestion
 from dlos_sdk.calls import read_tool
 from dlos_sdk.patterns import compile_pattern
@@ -53,10 +53,6 @@ def vet_request(request: ValidateRequest, rule_set: RuleSet) -> None:
             raise BadRequestError(f"tools[{index}]", "must have a name, or a function with one")
     if not request.constraints:
         return
-    if not rule_set.checks_state:
-        raise BadRequestError(
-            "constraints", f"they need the checker {STATE_CHECKER}, which {rule_set.name} does not run"
-        )
     written = [{"id": constraint_id(n, rule)} | MessageToDict(rule) for n, rule in enumerate(request.constraints)]
     try:
         constraints = _Constraints.model_validate({"constraints": written}).constraints

@@ -1,7 +1,7 @@
 """Rule-set versions, which never change, the pointer to each rule set's active one, and the history of that pointer."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -21,6 +21,8 @@ from dlos_sdk.v1.versions_pb2 import ACTIVATION_KIND_FILE, Activation
 
 _FILES = "rule files"
 
+ChecksRules = Callable[[RuleSet], bool]
+"""Whether a rule set has a checker for the rules that were learned."""
 Pointers = dict[str, tuple[str, str | None]]
 """Each rule set's active version, and its shadow."""
 
@@ -128,7 +130,13 @@ def pointers(connection: sa.Connection, tenants: Collection[str]) -> dict[str, P
     return found
 
 
-def feed(connection: sa.Connection, tenant: str, from_files: Iterable[RuleSet], if_new: Collection[str]) -> None:
+def feed(
+    connection: sa.Connection,
+    tenant: str,
+    from_files: Iterable[RuleSet],
+    if_new: Collection[str],
+    checks_rules: ChecksRules,
+) -> None:
     """Store what the files say. Those named in `if_new` leave a stored rule set as it is."""
     stored = pointers(connection, [tenant])[tenant]
     for rule_set in from_files:
@@ -139,28 +147,35 @@ def feed(connection: sa.Connection, tenant: str, from_files: Iterable[RuleSet], 
             continue
         head = shelf.head(connection)
         if head.file_version != rule_set.version:
-            _follow_file(connection, shelf, head, rule_set)
+            _follow_file(connection, shelf, head, rule_set, checks_rules)
         row = {"file_version": rule_set.version, "tests": json.dumps(rule_set.test)}
         connection.execute(heads.update().filter_by(**shelf.key).values(row))
 
 
-def keep_draft(connection: sa.Connection, tenant: str, from_file: RuleSet) -> RuleSet:
+def keep_draft(connection: sa.Connection, tenant: str, from_file: RuleSet, checks_rules: ChecksRules) -> RuleSet:
     """The version that the file would make active. It is stored for the decisions that name it; no pointer moves."""
     lock_rules(connection, tenant)
     shelf = Shelf(tenant, from_file.name)
     active = shelf.head(connection).active_version
-    layered = carried(shelf.base_of(connection, active), shelf.version(connection, active), from_file)
+    layered = carried(
+        shelf.base_of(connection, active),
+        shelf.version(connection, active),
+        from_file,
+        with_rules=checks_rules(from_file),
+    )
     for rule_set in (from_file, layered):
         if not shelf.starting_with(connection, rule_set.version):
             shelf.keep(connection, rule_set, from_file.version)
     return layered
 
 
-def _follow_file(connection: sa.Connection, shelf: Shelf, head: Head, from_file: RuleSet) -> None:
+def _follow_file(
+    connection: sa.Connection, shelf: Shelf, head: Head, from_file: RuleSet, checks_rules: ChecksRules
+) -> None:
     layered, reason = from_file, "The files were loaded."
     if head.active_version:
         base, active = shelf.base_of(connection, head.active_version), shelf.version(connection, head.active_version)
-        layered, reason = carried(base, active, from_file), "The files changed."
+        layered, reason = carried(base, active, from_file, with_rules=checks_rules(from_file)), "The files changed."
         if active.version != base.version:
             kept = "What was learned stays where they left it alone." if layered.version != from_file.version else ""
             reason += " " + (kept or "They replace what was learned.")

@@ -16,6 +16,7 @@ from dlos.supervisor.endpoint import Endpoint
 from dlos.supervisor.pool import CheckerPool
 from dlos.supervisor.remote import Remote
 from dlos.supervisor.vetting import Vet
+from dlos_sdk.v1.checker_pb2 import Manifest
 from dlos_sdk.v1.plugins_pb2 import PLUGIN_HEALTH_OFF, Plugin
 
 # A socket's whole path may have 107 bytes.
@@ -41,6 +42,11 @@ class Supervisor:
         self.reloads = Counter[str]()
         self.pools: dict[str, CheckerPool] = {}
         """A pool that has been replaced closes once it is idle, so look one up just before each call."""
+
+    @property
+    def manifests(self) -> dict[str, Manifest]:
+        """Of the plugins that have started."""
+        return {name: pool.manifest for name, pool in self.pools.items() if pool.manifest}
 
     def private_address(self, name: str) -> str:
         return f"unix:{self._sockets.name}/{name}"

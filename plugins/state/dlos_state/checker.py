@@ -18,8 +18,15 @@ _CODE_VERSION = 5
 
 class StateChecker:
     def __init__(self) -> None:
-        version = f"{_CODE_VERSION}+{data_hash()}"
-        self.manifest = Manifest(name="state", version=version, protocol_version=PROTOCOL_VERSION, axis=Axis.AXIS_SAS)
+        self.manifest = Manifest(
+            name="state",
+            version=f"{_CODE_VERSION}+{data_hash()}",
+            protocol_version=PROTOCOL_VERSION,
+            axis=Axis.AXIS_SAS,
+            checks_rules=True,
+            # Before any rule uses them, since a promise can come at any time.
+            models=["embedding", "meaning"],
+        )
 
     def check(self, call: CheckRequest, host: Host) -> CheckResponse:
         if call.span.start == call.span.end:

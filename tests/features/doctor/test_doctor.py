@@ -166,7 +166,7 @@ def test_plugins_that_do_not_start_or_refuse_their_settings(config, tmp_path, pl
     rules = 'extends = []\ncheckers = { broken_import = {}, pupet = {}, puppet.settings.risk = "high" }'
     (tmp_path / "own.toml").write_text(rules)
     loaded = config('rules = ["own.toml"]\ndefault_rule_set = "own"')
-    found = examine_plugins(loaded, examine_rules(loaded)[1])
+    found, _ = asyncio.run(examine_plugins(loaded, examine_rules(loaded)[1]))
     expect(found, "error | left_pad", "error | no plugin named 'pupet'", "error | settings.risk")
 
 

@@ -265,4 +265,4 @@ def test_nothing_is_sent_unless_it_is_named_and_screened(shop, outside):
     outside.will(results())
     shop.client.validate("Kettles are warm.", knowledge=["docs"])
     response = shop.client.validate("Kettles are warm.", knowledge=["own"], rule_set="unscreened")
-    assert ("enable the privacy checker" in facts(response).reason, outside.calls) == (True, [])
+    assert ("enable one that screens" in facts(response).reason, outside.calls) == (True, [])

@@ -110,6 +110,8 @@ class Manifest(_message.Message):
     SETTINGS_SCHEMA_FIELD_NUMBER: _builtins.int
     FEATURES_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
+    CHECKS_RULES_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name by which rule sets turn it on."""
     version: _builtins.str
@@ -122,6 +124,10 @@ class Manifest(_message.Message):
     """Whether it reads every text field for what must not be stored, and returns masks."""
     generation: _builtins.int
     """Raise it when its risks come to mean something else. A calibration applies only to the generation that it names."""
+    checks_rules: _builtins.bool
+    """Whether it judges by the rule set's policy and flow, and by a request's constraints. Without such a checker, a
+    policy and constraints are refused. A unit for a move that the flow forbids has the `rule_id` `illegal-move`.
+    """
     @_builtins.property
     def settings_schema(self) -> _struct_pb2.Struct:
         """The JSON Schema of its settings. A rule set whose settings break it is refused.
@@ -131,6 +137,10 @@ class Manifest(_message.Message):
     @_builtins.property
     def features(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of all its features. If given, a rule file whose calibration weighs another is refused."""
+
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The models that it needs beside the profile's, such as `embedding`. A server gets them before it is ready."""
 
     def __init__(
         self,
@@ -143,10 +153,12 @@ class Manifest(_message.Message):
         settings_schema: _struct_pb2.Struct | None = ...,
         features: _abc.Iterable[_builtins.str] | None = ...,
         generation: _builtins.int = ...,
+        checks_rules: _builtins.bool = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings_schema", b"settings_schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["axis", b"axis", "features", b"features", "generation", b"generation", "name", b"name", "protocol_version", b"protocol_version", "screening", b"screening", "settings_schema", b"settings_schema", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["axis", b"axis", "checks_rules", b"checks_rules", "features", b"features", "generation", b"generation", "models", b"models", "name", b"name", "protocol_version", b"protocol_version", "screening", b"screening", "settings_schema", b"settings_schema", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,7 +16,6 @@ from dlos.features.doctor.models import examine_models
 from dlos.features.doctor.network import examine_access, examine_peers, examine_ports
 from dlos.features.doctor.rules import examine_plugins, examine_rules
 from dlos.features.doctor.variables import examine_secrets, examine_variables
-from dlos.rules.book import needed_models
 
 Examination = Callable[[], Iterable[Trouble] | Awaitable[Iterable[Trouble]]]
 
@@ -37,7 +36,13 @@ async def examine(load: Callable[[], Config], registry: Registry) -> AsyncIterat
     except OSError as cause:
         rule_troubles, rule_sets = [_unreadable(cause)], []
     yield "rules", rule_troubles
-    roles = needed_models(rule_sets)
+    roles: set[str] = set()
+
+    async def plugins() -> list[Trouble]:
+        troubles, needed = await examine_plugins(config, rule_sets)
+        roles.update(needed)
+        return troubles
+
     examinations: dict[str, Examination] = {
         "variables": lambda: examine_variables(config),
         "secrets": lambda: examine_secrets(config),
@@ -49,8 +54,8 @@ async def examine(load: Callable[[], Config], registry: Registry) -> AsyncIterat
         "access": lambda: examine_access(config),
         "tls": lambda: examine_certificates(config),
         "peers": lambda: examine_peers(config),
+        "plugins": plugins,
         "machine": lambda: examine_machine(config, roles, registry.further_processes(config)),
-        "plugins": lambda: examine_plugins(config, rule_sets),
         "models": lambda: examine_models(config, roles),
     }
     for area, examination in examinations.items():

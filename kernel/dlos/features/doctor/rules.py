@@ -6,7 +6,7 @@ from dlos.core.errors import SetupError
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
 from dlos.rules.files import merge_files, read_rule_file, toml_files
-from dlos.rules.plugin_settings import check_settings
+from dlos.rules.plugin_settings import check_settings, needed_models
 from dlos.supervisor.supervisor import Supervisor
 
 
@@ -32,8 +32,8 @@ def examine_rules(config: Config) -> tuple[list[Trouble], list[RuleSet]]:
     return troubles, [rule_set for name, rule_set in rule_sets.items() if name in used]
 
 
-async def examine_plugins(config: Config, rule_sets: list[RuleSet]) -> list[Trouble]:
-    """Only starting a plugin tells whether it works."""
+async def examine_plugins(config: Config, rule_sets: list[RuleSet]) -> tuple[list[Trouble], set[str]]:
+    """Only starting a plugin tells whether it works, and which models it needs. It also returns all that are needed."""
     supervisor = Supervisor(lambda: config.plugins)
     troubles = []
     try:
@@ -47,6 +47,9 @@ async def examine_plugins(config: Config, rule_sets: list[RuleSet]) -> list[Trou
                 check_settings(rule_sets, pool.manifest)
             except SetupError as cause:
                 troubles.append(error(cause, "mend the settings; `dlos plugin list --json` shows their schema"))
+        for rule_set in (each for each in rule_sets if each.policy and not troubles):
+            if not any(supervisor.manifests[name].checks_rules for name in rule_set.active_checkers):
+                troubles.append(error(f"no checker of {rule_set.name} checks its policy", "enable one that does"))
     finally:
         await supervisor.close()
-    return troubles
+    return troubles, needed_models(rule_sets, supervisor.manifests)

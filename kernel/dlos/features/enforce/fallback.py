@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from dlos.checking.check_run import CheckRun
-from dlos.core.rule_set import STATE_CHECKER
 from dlos.exchange.exchange import Exchange
 from dlos.text.language import language_of
 from dlos_sdk.patterns import SearchedText, phrase_pattern
@@ -23,7 +22,7 @@ def fallback_for(exchange: Exchange, draft: str, runs: Sequence[CheckRun], relea
     additions = [unit.addition for run in runs for unit in run.result.units if unit.addition]
     due, said = SearchedText("\n".join([draft, *additions])), SearchedText(f"{released}\n{text}")
     # A crisis line too many is better than one too few.
-    unjudged = not any(run.checker == STATE_CHECKER and not run.failed for run in runs)
+    unjudged = not any(run.manifest and run.manifest.checks_rules and not run.failed for run in runs)
     phrases = [
         phrase
         for rule in rules

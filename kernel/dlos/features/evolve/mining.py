@@ -13,7 +13,6 @@ import numpy as np
 
 from dlos.core.learned_layer import with_rule, with_state_texts, with_unless
 from dlos.core.policy import PolicyRule
-from dlos.core.rule_set import STATE_CHECKER
 from dlos.core.units import Axis
 from dlos.features.evolve.fitting.clusters import LEAST_GROUPS, clusters_of, examples_among, telling_words
 from dlos.features.evolve.notes import Note
@@ -43,6 +42,7 @@ class Miner:
         self._prover = prover
         self._scheduler = scheduler
         self._rule_set = prover.active.rule_set
+        self._rule_checkers = prover.exchanges.book.rule_checkers(self._rule_set)
         self._dismissed: dict[tuple[pb.ProposalKind.ValueType, str], set[str]] = defaultdict(set)
         for proposal in dismissed:
             subject = "" if proposal.kind == pb.PROPOSAL_KIND_RULE else proposal.subject
@@ -52,7 +52,7 @@ class Miner:
         self._rejected = [note for note in fitted if note.bad]
 
     async def changes(self) -> AsyncIterator[Change]:
-        if not self._rule_set.checks_state:
+        if not self._rule_checkers:
             return
         async for new_rule in self._new_rules():
             yield new_rule
@@ -149,7 +149,7 @@ class Miner:
 
     async def _state_units(self, record: GetDecisionResponse) -> Sequence[Unit]:
         results = await self._prover.standing(record)
-        return results[STATE_CHECKER].units if results else ()
+        return [unit for name in self._rule_checkers for unit in results[name].units] if results else ()
 
     async def _clauses(
         self, note: Note, record: GetDecisionResponse, span: tuple[int, int] | None = None

@@ -86,7 +86,7 @@ class Evolver:
                 await book.version(shelf.tenant, shelf.name, v) for v in (proposal.parent_version, proposal.version)
             ]
             active = (await book.find(shelf.tenant, shelf.name, "active")).rule_set
-            moved = carried(versions[0].rule_set, versions[1].rule_set, active)
+            moved = carried(versions[0].rule_set, versions[1].rule_set, active, with_rules=book.checks_rules(active))
             if moved.version == active.version:
                 raise RefusedError("what the proposal changes has changed since it was made; run Evolve again")
             prover, base = await self._prover(shelf, moved)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from dlos.checking.reports import logged_reports
-from dlos.core.rule_set import STATE_CHECKER, RuleSet
+from dlos.core.rule_set import RuleSet
 from dlos.core.units import Axis, Decision, Report
 from dlos.core.verdict import decide
 from dlos.features.evolve.fitting.labels import Example, Vote, labels_of
@@ -111,11 +111,11 @@ def _note(record: GetDecisionResponse, reports: Sequence[Report], active: RuleSe
     verdict, results = decide(active, reports), {checker.checker: checker.result for checker in record.checkers}
     fired = {results[unit.checker].units[unit.index].rule_id for unit in verdict.findings}
     state = left_state = ""
-    if result := results.get(STATE_CHECKER):
-        state = result.changes.state
+    for result in results.values():
+        state = result.changes.state or state
         fired |= {unit.rule_id for unit in result.units if unit.part == "state" and unit.risk}
         moves = (unit.evidence[0].id for unit in result.units if unit.rule_id == "illegal-move" and unit.evidence)
-        left_state = next(moves, "").removeprefix("flow.").removesuffix(".next")
+        left_state = next(moves, "").removeprefix("flow.").removesuffix(".next") or left_state
     return Note(
         record.request_id, verdict.decision, Decision.PASS, record.replayable, frozenset(fired), state, left_state
     )

@@ -16,14 +16,25 @@ async def run(options: Namespace, config: Config) -> int:
 
 
 async def _pull(options: Namespace, config: Config) -> None:
-    # Slow to import, and a bundle needs neither.
-    from dlos.rules.book import needed_models
-    from dlos.rules.files import load_rule_sets
-
-    roles = _roles(options.names) or needed_models(load_rule_sets(config.rules).values())
+    roles = _roles(options.names) or await _in_use(config)
     models = await _fetched(roles, config.models, offline=config.offline)
     for role in sorted(roles):
         print(f"{role}: {models.folder(role)}")
+
+
+async def _in_use(config: Config) -> set[str]:
+    """Only a running plugin says which models it needs."""
+    # Slow to import, and a bundle needs none of them.
+    from dlos.rules.files import load_rule_sets
+    from dlos.rules.plugin_settings import needed_models
+    from dlos.supervisor.supervisor import Supervisor
+
+    rule_sets, supervisor = load_rule_sets(config.rules).values(), Supervisor(lambda: config.plugins)
+    try:
+        await supervisor.start(name for rule_set in rule_sets for name in rule_set.active_checkers)
+        return needed_models(rule_sets, supervisor.manifests)
+    finally:
+        await supervisor.close()
 
 
 async def _export(options: Namespace, config: Config) -> None:

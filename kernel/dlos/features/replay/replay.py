@@ -10,7 +10,6 @@ from dlos.exchange.judgement import Judgement, with_output
 from dlos.exchange.rehearsal import Rehearsal, setting_of
 from dlos.features.enforce.stream import stream
 from dlos.features.enforce.stream_draft import Chunk
-from dlos.rules.policy import vet_request
 from dlos_sdk.v1.decision_pb2 import (
     GetDecisionResponse,
     ReplayRequest,
@@ -25,11 +24,11 @@ async def replay(exchanges: Exchanges, caller: Caller, order: ReplayRequest) -> 
     version = await exchanges.book.find(caller.tenant, logged.rule_set, order.version or logged.rule_set_version)
     if not record.replayable:
         return ReplayResponse(logged=logged, not_replayable_reason=record.not_replayable_reason)
+    await exchanges.book.make_ready(caller.tenant, [version.rule_set])
     try:
-        vet_request(record.request, version.rule_set)
+        exchanges.book.vet(record.request, version.rule_set)
     except BadRequestError as error:
         return ReplayResponse(logged=logged, not_replayable_reason=f"that version refuses the request: {error}")
-    await exchanges.book.make_ready(caller.tenant, [version.rule_set])
     judged = await _judged_again(exchanges, record, setting_of(record, version, caller))
     judged.response.request_id, judged.response.state = logged.request_id, logged.state
     return ReplayResponse(
