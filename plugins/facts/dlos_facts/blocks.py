@@ -27,8 +27,7 @@ class Block:
     def texts(self) -> list[str]:
         """Each passage as the reader sees it. What it shares with the one before is said once."""
         texts = list(map(_text, self.passages, [pb.Passage(), *self.passages]))
-        first = self.passages[0]
-        speaker = _SPEAKERS.get(pb.ORIGIN_USER if first.from_user else first.origin, "")
+        speaker = _SPEAKERS.get(self.passages[0].origin, "")
         return [" ".join(filter(None, (speaker, self.title, texts[0]))), *texts[1:]]
 
     @property
