@@ -39,6 +39,7 @@ export type Validation = {
   findings: Finding[];
   claims: Claim[];
   checks: Check[];
+  unchecked: { part: string; reason: string }[];
   rule_set: string;
   rule_set_version: string;
   state: string;
@@ -95,6 +96,7 @@ export type Slice = {
   blocked: number;
   median_ms: number;
   p95_ms: number;
+  facts_unchecked: number;
 };
 export type Activity = { slices: Slice[]; rules: { rule_id: string; decisions: number }[]; sampled: boolean };
 export type Plugin = { name: string; health: string; cause: string; manifest?: { version: string } };

@@ -150,6 +150,10 @@ export const zh = {
   "Labels read: {labels}. They suggest no change.": "读取了 {labels} 条标注，无需改动。",
   Language: "语言",
   "Latency and rules are estimated from a sample.": "耗时和规则次数为抽样估计。",
+  "Facts were not checked in {share} of these decisions.": "其中 {share} 的判定没有检查事实。",
+  "Most often DLOS had no evidence. Send your documents as evidence, put them between <context> tags in the prompt, or name a collection in the rule set. Each decision gives its own reason.":
+    "最常见的原因是 DLOS 没有证据。请把文档作为证据发送、放在提示词的 <context> 标签之间，或在规则集中指定一个文档集。每条判定都会说明各自的原因。",
+  "Not checked: {part}.": "未检查：{part}。",
   "Latency of the checks": "检查耗时",
   "Latest decisions": "最新判定",
   "Learn from the labels": "从标注中学习",

@@ -150,6 +150,8 @@ class LlmSettings(Table):
     api_key_env: str | None = None
     timeout_seconds: Seconds = 30
     max_tokens: Count = 4096
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    """Which of the two an OpenAI-compatible server wants. None finds out."""
     options: dict[str, JsonValue] = {}
 
 

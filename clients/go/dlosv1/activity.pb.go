@@ -84,7 +84,8 @@ type GetActivityResponse struct {
 	Slices []*Slice `protobuf:"bytes,1,rep,name=slices,proto3" json:"slices,omitempty"`
 	// The ten rules with findings in the most decisions.
 	Rules []*RuleCount `protobuf:"bytes,2,rep,name=rules,proto3" json:"rules,omitempty"`
-	// Whether a slice had more than 500 decisions. Then its times and rules are estimated from its latest 500.
+	// Whether a slice had more than 500 decisions. Then its times, rules and unchecked facts are
+	// estimated from its latest 500.
 	Sampled       bool `protobuf:"varint,3,opt,name=sampled,proto3" json:"sampled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -155,9 +156,11 @@ type Slice struct {
 	// The median time of a decision's slowest checker.
 	MedianMs float64 `protobuf:"fixed64,5,opt,name=median_ms,json=medianMs,proto3" json:"median_ms,omitempty"`
 	// Its 95th percentile.
-	P95Ms         float64 `protobuf:"fixed64,6,opt,name=p95_ms,json=p95Ms,proto3" json:"p95_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	P95Ms float64 `protobuf:"fixed64,6,opt,name=p95_ms,json=p95Ms,proto3" json:"p95_ms,omitempty"`
+	// How many left their facts unchecked.
+	FactsUnchecked uint32 `protobuf:"varint,7,opt,name=facts_unchecked,json=factsUnchecked,proto3" json:"facts_unchecked,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Slice) Reset() {
@@ -232,6 +235,13 @@ func (x *Slice) GetP95Ms() float64 {
 	return 0
 }
 
+func (x *Slice) GetFactsUnchecked() uint32 {
+	if x != nil {
+		return x.FactsUnchecked
+	}
+	return 0
+}
+
 // How often a rule fired.
 type RuleCount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -298,14 +308,15 @@ const file_dlos_v1_activity_proto_rawDesc = "" +
 	"\x13GetActivityResponse\x12&\n" +
 	"\x06slices\x18\x01 \x03(\v2\x0e.dlos.v1.SliceR\x06slices\x12(\n" +
 	"\x05rules\x18\x02 \x03(\v2\x12.dlos.v1.RuleCountR\x05rules\x12\x18\n" +
-	"\asampled\x18\x03 \x01(\bR\asampled\"\xbd\x01\n" +
+	"\asampled\x18\x03 \x01(\bR\asampled\"\xe6\x01\n" +
 	"\x05Slice\x120\n" +
 	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12\x16\n" +
 	"\x06passed\x18\x02 \x01(\rR\x06passed\x12\x1c\n" +
 	"\trewritten\x18\x03 \x01(\rR\trewritten\x12\x18\n" +
 	"\ablocked\x18\x04 \x01(\rR\ablocked\x12\x1b\n" +
 	"\tmedian_ms\x18\x05 \x01(\x01R\bmedianMs\x12\x15\n" +
-	"\x06p95_ms\x18\x06 \x01(\x01R\x05p95Ms\"B\n" +
+	"\x06p95_ms\x18\x06 \x01(\x01R\x05p95Ms\x12'\n" +
+	"\x0ffacts_unchecked\x18\a \x01(\rR\x0efactsUnchecked\"B\n" +
 	"\tRuleCount\x12\x17\n" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x1c\n" +
 	"\tdecisions\x18\x02 \x01(\rR\tdecisionsBu\n" +

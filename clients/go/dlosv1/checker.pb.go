@@ -677,7 +677,9 @@ type CheckResponse struct {
 	// From a checker of reasoning: how many propositions the output and its context hold.
 	PropositionCount uint32 `protobuf:"varint,6,opt,name=proposition_count,json=propositionCount,proto3" json:"proposition_count,omitempty"`
 	// The manifest's. The kernel sets it.
-	Generation    uint32 `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation uint32 `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"`
+	// What it had no means to check in the output, each with a `part` and a `reason`. At most 20.
+	Unchecked     []*Unchecked `protobuf:"bytes,8,rep,name=unchecked,proto3" json:"unchecked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -759,6 +761,13 @@ func (x *CheckResponse) GetGeneration() uint32 {
 		return x.Generation
 	}
 	return 0
+}
+
+func (x *CheckResponse) GetUnchecked() []*Unchecked {
+	if x != nil {
+		return x.Unchecked
+	}
+	return nil
 }
 
 // One thing that a checker judged.
@@ -1139,7 +1148,7 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\n" +
 	"tool_calls\x18\x03 \x03(\v2\x11.dlos.v1.ToolCallR\ttoolCalls\x12 \n" +
 	"\ftool_call_id\x18\x04 \x01(\tR\n" +
-	"toolCallId\"\x9d\x02\n" +
+	"toolCallId\"\xcf\x02\n" +
 	"\rCheckResponse\x12,\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x14.dlos.v1.CheckStatusR\x06status\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12#\n" +
@@ -1149,7 +1158,8 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\x11proposition_count\x18\x06 \x01(\rR\x10propositionCount\x12\x1e\n" +
 	"\n" +
 	"generation\x18\a \x01(\rR\n" +
-	"generation\"\xd1\x04\n" +
+	"generation\x120\n" +
+	"\tunchecked\x18\b \x03(\v2\x12.dlos.v1.UncheckedR\tunchecked\"\xd1\x04\n" +
 	"\x04Unit\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12!\n" +
@@ -1229,8 +1239,9 @@ var file_dlos_v1_checker_proto_goTypes = []any{
 	(Origin)(0),              // 18: dlos.v1.Origin
 	(*ToolCall)(nil),         // 19: dlos.v1.ToolCall
 	(CheckStatus)(0),         // 20: dlos.v1.CheckStatus
-	(Label)(0),               // 21: dlos.v1.Label
-	(*Citation)(nil),         // 22: dlos.v1.Citation
+	(*Unchecked)(nil),        // 21: dlos.v1.Unchecked
+	(Label)(0),               // 22: dlos.v1.Label
+	(*Citation)(nil),         // 23: dlos.v1.Citation
 }
 var file_dlos_v1_checker_proto_depIdxs = []int32{
 	3,  // 0: dlos.v1.DescribeResponse.manifest:type_name -> dlos.v1.Manifest
@@ -1250,22 +1261,23 @@ var file_dlos_v1_checker_proto_depIdxs = []int32{
 	9,  // 14: dlos.v1.CheckResponse.units:type_name -> dlos.v1.Unit
 	10, // 15: dlos.v1.CheckResponse.changes:type_name -> dlos.v1.StateChanges
 	11, // 16: dlos.v1.CheckResponse.masks:type_name -> dlos.v1.Mask
-	13, // 17: dlos.v1.Unit.axis:type_name -> dlos.v1.Axis
-	21, // 18: dlos.v1.Unit.label:type_name -> dlos.v1.Label
-	12, // 19: dlos.v1.Unit.features:type_name -> dlos.v1.Unit.FeaturesEntry
-	22, // 20: dlos.v1.Unit.evidence:type_name -> dlos.v1.Citation
-	0,  // 21: dlos.v1.Unit.action:type_name -> dlos.v1.Action
-	4,  // 22: dlos.v1.Unit.focus:type_name -> dlos.v1.Span
-	14, // 23: dlos.v1.StateChanges.facts:type_name -> google.protobuf.Struct
-	1,  // 24: dlos.v1.CheckerService.Describe:input_type -> dlos.v1.DescribeRequest
-	5,  // 25: dlos.v1.CheckerService.Check:input_type -> dlos.v1.CheckRequest
-	2,  // 26: dlos.v1.CheckerService.Describe:output_type -> dlos.v1.DescribeResponse
-	8,  // 27: dlos.v1.CheckerService.Check:output_type -> dlos.v1.CheckResponse
-	26, // [26:28] is the sub-list for method output_type
-	24, // [24:26] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	21, // 17: dlos.v1.CheckResponse.unchecked:type_name -> dlos.v1.Unchecked
+	13, // 18: dlos.v1.Unit.axis:type_name -> dlos.v1.Axis
+	22, // 19: dlos.v1.Unit.label:type_name -> dlos.v1.Label
+	12, // 20: dlos.v1.Unit.features:type_name -> dlos.v1.Unit.FeaturesEntry
+	23, // 21: dlos.v1.Unit.evidence:type_name -> dlos.v1.Citation
+	0,  // 22: dlos.v1.Unit.action:type_name -> dlos.v1.Action
+	4,  // 23: dlos.v1.Unit.focus:type_name -> dlos.v1.Span
+	14, // 24: dlos.v1.StateChanges.facts:type_name -> google.protobuf.Struct
+	1,  // 25: dlos.v1.CheckerService.Describe:input_type -> dlos.v1.DescribeRequest
+	5,  // 26: dlos.v1.CheckerService.Check:input_type -> dlos.v1.CheckRequest
+	2,  // 27: dlos.v1.CheckerService.Describe:output_type -> dlos.v1.DescribeResponse
+	8,  // 28: dlos.v1.CheckerService.Check:output_type -> dlos.v1.CheckResponse
+	27, // [27:29] is the sub-list for method output_type
+	25, // [25:27] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_checker_proto_init() }

@@ -89,7 +89,7 @@ type RunRequest struct {
 	Prompt string `protobuf:"bytes,2,opt,name=prompt,proto3" json:"prompt,omitempty"`
 	// What the output's claims must rest on.
 	Evidence []*Evidence `protobuf:"bytes,3,rep,name=evidence,proto3" json:"evidence,omitempty"`
-	// Earlier messages, as OpenAI's chat API takes or returns them.
+	// Earlier messages, as OpenAI's chat API or Anthropic's takes or returns them.
 	History []*structpb.Struct `protobuf:"bytes,4,rep,name=history,proto3" json:"history,omitempty"`
 	// What is established for this conversation, by name.
 	Facts *structpb.Struct `protobuf:"bytes,5,opt,name=facts,proto3" json:"facts,omitempty"`
@@ -113,6 +113,8 @@ type RunRequest struct {
 	Tools []*structpb.Struct `protobuf:"bytes,14,rep,name=tools,proto3" json:"tools,omitempty"`
 	// The collections and outside sources to check claims against, beside those of the rule set.
 	Knowledge []string `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
+	// What the model was given and this request leaves out.
+	Unseen []*Unchecked `protobuf:"bytes,16,rep,name=unseen,proto3" json:"unseen,omitempty"`
 	// At most so many rewrites, from 0 to 10. Absent means the rule set's number.
 	MaxRewrites *uint32 `protobuf:"varint,100,opt,name=max_rewrites,json=maxRewrites,proto3,oneof" json:"max_rewrites,omitempty"`
 	// If false, an output that gets REWRITE comes back as it is, with that decision, and counts as
@@ -253,6 +255,13 @@ func (x *RunRequest) GetTools() []*structpb.Struct {
 func (x *RunRequest) GetKnowledge() []string {
 	if x != nil {
 		return x.Knowledge
+	}
+	return nil
+}
+
+func (x *RunRequest) GetUnseen() []*Unchecked {
+	if x != nil {
+		return x.Unseen
 	}
 	return nil
 }
@@ -476,7 +485,7 @@ var File_dlos_v1_run_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x11dlos/v1/run.proto\x12\adlos.v1\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xff\x05\n" +
+	"\x11dlos/v1/run.proto\x12\adlos.v1\x1a\x13dlos/v1/rules.proto\x1a\x16dlos/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xab\x06\n" +
 	"\n" +
 	"RunRequest\x12\x1b\n" +
 	"\x06output\x18\x01 \x01(\tH\x00R\x06output\x88\x01\x01\x12\x16\n" +
@@ -496,7 +505,8 @@ const file_dlos_v1_run_proto_rawDesc = "" +
 	"\vconstraints\x18\f \x03(\v2\x13.dlos.v1.PolicyRuleR\vconstraints\x12'\n" +
 	"\x0fidempotency_key\x18\r \x01(\tR\x0eidempotencyKey\x12-\n" +
 	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\x12\x1c\n" +
-	"\tknowledge\x18\x0f \x03(\tR\tknowledge\x12&\n" +
+	"\tknowledge\x18\x0f \x03(\tR\tknowledge\x12*\n" +
+	"\x06unseen\x18\x10 \x03(\v2\x12.dlos.v1.UncheckedR\x06unseen\x12&\n" +
 	"\fmax_rewrites\x18d \x01(\rH\x01R\vmaxRewrites\x88\x01\x01\x127\n" +
 	"\x15regenerate_if_rewrite\x18e \x01(\bH\x02R\x13regenerateIfRewrite\x88\x01\x01B\t\n" +
 	"\a_outputB\x0f\n" +
@@ -554,8 +564,9 @@ var file_dlos_v1_run_proto_goTypes = []any{
 	(*structpb.Struct)(nil),  // 5: google.protobuf.Struct
 	(*ToolCall)(nil),         // 6: dlos.v1.ToolCall
 	(*PolicyRule)(nil),       // 7: dlos.v1.PolicyRule
-	(Decision)(0),            // 8: dlos.v1.Decision
-	(*ValidateResponse)(nil), // 9: dlos.v1.ValidateResponse
+	(*Unchecked)(nil),        // 8: dlos.v1.Unchecked
+	(Decision)(0),            // 9: dlos.v1.Decision
+	(*ValidateResponse)(nil), // 10: dlos.v1.ValidateResponse
 }
 var file_dlos_v1_run_proto_depIdxs = []int32{
 	4,  // 0: dlos.v1.RunRequest.evidence:type_name -> dlos.v1.Evidence
@@ -565,17 +576,18 @@ var file_dlos_v1_run_proto_depIdxs = []int32{
 	5,  // 4: dlos.v1.RunRequest.metadata:type_name -> google.protobuf.Struct
 	7,  // 5: dlos.v1.RunRequest.constraints:type_name -> dlos.v1.PolicyRule
 	5,  // 6: dlos.v1.RunRequest.tools:type_name -> google.protobuf.Struct
-	8,  // 7: dlos.v1.RunResponse.decision:type_name -> dlos.v1.Decision
-	6,  // 8: dlos.v1.RunResponse.tool_calls:type_name -> dlos.v1.ToolCall
-	3,  // 9: dlos.v1.RunResponse.attempts:type_name -> dlos.v1.Attempt
-	0,  // 10: dlos.v1.Attempt.author:type_name -> dlos.v1.Author
-	9,  // 11: dlos.v1.Attempt.validation:type_name -> dlos.v1.ValidateResponse
-	6,  // 12: dlos.v1.Attempt.tool_calls:type_name -> dlos.v1.ToolCall
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	8,  // 7: dlos.v1.RunRequest.unseen:type_name -> dlos.v1.Unchecked
+	9,  // 8: dlos.v1.RunResponse.decision:type_name -> dlos.v1.Decision
+	6,  // 9: dlos.v1.RunResponse.tool_calls:type_name -> dlos.v1.ToolCall
+	3,  // 10: dlos.v1.RunResponse.attempts:type_name -> dlos.v1.Attempt
+	0,  // 11: dlos.v1.Attempt.author:type_name -> dlos.v1.Author
+	10, // 12: dlos.v1.Attempt.validation:type_name -> dlos.v1.ValidateResponse
+	6,  // 13: dlos.v1.Attempt.tool_calls:type_name -> dlos.v1.ToolCall
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_run_proto_init() }

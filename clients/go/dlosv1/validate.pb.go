@@ -271,7 +271,8 @@ type ValidateRequest struct {
 	Prompt string `protobuf:"bytes,2,opt,name=prompt,proto3" json:"prompt,omitempty"`
 	// What the output's claims must rest on.
 	Evidence []*Evidence `protobuf:"bytes,3,rep,name=evidence,proto3" json:"evidence,omitempty"`
-	// Earlier messages, as OpenAI's chat API takes or returns them. Tool turns are evidence.
+	// Earlier messages, as OpenAI's chat API or Anthropic's takes or returns them. Tool turns are
+	// evidence, and so are Anthropic's `tool_result`, `document` and `search_result` blocks.
 	History []*structpb.Struct `protobuf:"bytes,4,rep,name=history,proto3" json:"history,omitempty"`
 	// What is established for this conversation, by name.
 	Facts *structpb.Struct `protobuf:"bytes,5,opt,name=facts,proto3" json:"facts,omitempty"`
@@ -297,7 +298,9 @@ type ValidateRequest struct {
 	// of another tool, or with arguments that break its JSON Schema, is a finding.
 	Tools []*structpb.Struct `protobuf:"bytes,14,rep,name=tools,proto3" json:"tools,omitempty"`
 	// The collections and outside sources to check claims against, beside those of the rule set.
-	Knowledge     []string `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
+	Knowledge []string `protobuf:"bytes,15,rep,name=knowledge,proto3" json:"knowledge,omitempty"`
+	// What the model was given and this request leaves out, such as a hosted tool's results.
+	Unseen        []*Unchecked `protobuf:"bytes,16,rep,name=unseen,proto3" json:"unseen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +440,88 @@ func (x *ValidateRequest) GetKnowledge() []string {
 	return nil
 }
 
+func (x *ValidateRequest) GetUnseen() []*Unchecked {
+	if x != nil {
+		return x.Unseen
+	}
+	return nil
+}
+
+// Something that no checker could read.
+type Unchecked struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `facts` for the output's claims, `output` for what another checker left out, or a place such as
+	// `history[0].content[1]`.
+	Part string `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	// Why, and what would mend it.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The checker that says so, if one does. The kernel sets it.
+	Checker string `protobuf:"bytes,3,opt,name=checker,proto3" json:"checker,omitempty"`
+	// Whether it is evidence that the model had. Then no claim is flagged for lack of support, unless
+	// `require_evidence` is set.
+	IsEvidence    bool `protobuf:"varint,4,opt,name=is_evidence,json=isEvidence,proto3" json:"is_evidence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unchecked) Reset() {
+	*x = Unchecked{}
+	mi := &file_dlos_v1_validate_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unchecked) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unchecked) ProtoMessage() {}
+
+func (x *Unchecked) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_validate_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unchecked.ProtoReflect.Descriptor instead.
+func (*Unchecked) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Unchecked) GetPart() string {
+	if x != nil {
+		return x.Part
+	}
+	return ""
+}
+
+func (x *Unchecked) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Unchecked) GetChecker() string {
+	if x != nil {
+		return x.Checker
+	}
+	return ""
+}
+
+func (x *Unchecked) GetIsEvidence() bool {
+	if x != nil {
+		return x.IsEvidence
+	}
+	return false
+}
+
 // One document that claims are checked against.
 type Evidence struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -452,7 +537,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[1]
+	mi := &file_dlos_v1_validate_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +549,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[1]
+	mi := &file_dlos_v1_validate_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +562,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{1}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Evidence) GetId() string {
@@ -516,7 +601,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[2]
+	mi := &file_dlos_v1_validate_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +613,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[2]
+	mi := &file_dlos_v1_validate_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +626,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{2}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ToolCall) GetName() string {
@@ -597,14 +682,16 @@ type ValidateResponse struct {
 	// Whether the rule set is in shadow mode: deliver the output whatever the decision.
 	Shadow bool `protobuf:"varint,14,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	// What the scores were held against.
-	Scale         *Scale `protobuf:"bytes,15,opt,name=scale,proto3" json:"scale,omitempty"`
+	Scale *Scale `protobuf:"bytes,15,opt,name=scale,proto3" json:"scale,omitempty"`
+	// What no checker could read. It is no failure, and blocks only under `on_unchecked = "block"`.
+	Unchecked     []*Unchecked `protobuf:"bytes,16,rep,name=unchecked,proto3" json:"unchecked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ValidateResponse) Reset() {
 	*x = ValidateResponse{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[3]
+	mi := &file_dlos_v1_validate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -616,7 +703,7 @@ func (x *ValidateResponse) String() string {
 func (*ValidateResponse) ProtoMessage() {}
 
 func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[3]
+	mi := &file_dlos_v1_validate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -629,7 +716,7 @@ func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateResponse.ProtoReflect.Descriptor instead.
 func (*ValidateResponse) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{3}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ValidateResponse) GetRequestId() string {
@@ -737,6 +824,13 @@ func (x *ValidateResponse) GetScale() *Scale {
 	return nil
 }
 
+func (x *ValidateResponse) GetUnchecked() []*Unchecked {
+	if x != nil {
+		return x.Unchecked
+	}
+	return nil
+}
+
 // A version's thresholds, and its weights, which add up to 1.
 type Scale struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -756,7 +850,7 @@ type Scale struct {
 
 func (x *Scale) Reset() {
 	*x = Scale{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[4]
+	mi := &file_dlos_v1_validate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +862,7 @@ func (x *Scale) String() string {
 func (*Scale) ProtoMessage() {}
 
 func (x *Scale) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[4]
+	mi := &file_dlos_v1_validate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +875,7 @@ func (x *Scale) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scale.ProtoReflect.Descriptor instead.
 func (*Scale) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{4}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Scale) GetRewrite() float64 {
@@ -852,7 +946,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[5]
+	mi := &file_dlos_v1_validate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +958,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[5]
+	mi := &file_dlos_v1_validate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +971,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{5}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Finding) GetAxis() Axis {
@@ -985,7 +1079,7 @@ type Citation struct {
 
 func (x *Citation) Reset() {
 	*x = Citation{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[6]
+	mi := &file_dlos_v1_validate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1091,7 @@ func (x *Citation) String() string {
 func (*Citation) ProtoMessage() {}
 
 func (x *Citation) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[6]
+	mi := &file_dlos_v1_validate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1104,7 @@ func (x *Citation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Citation.ProtoReflect.Descriptor instead.
 func (*Citation) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{6}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Citation) GetId() string {
@@ -1075,7 +1169,7 @@ type JudgedClaim struct {
 
 func (x *JudgedClaim) Reset() {
 	*x = JudgedClaim{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[7]
+	mi := &file_dlos_v1_validate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1181,7 @@ func (x *JudgedClaim) String() string {
 func (*JudgedClaim) ProtoMessage() {}
 
 func (x *JudgedClaim) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[7]
+	mi := &file_dlos_v1_validate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1194,7 @@ func (x *JudgedClaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JudgedClaim.ProtoReflect.Descriptor instead.
 func (*JudgedClaim) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{7}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *JudgedClaim) GetStart() uint32 {
@@ -1183,7 +1277,7 @@ type Check struct {
 
 func (x *Check) Reset() {
 	*x = Check{}
-	mi := &file_dlos_v1_validate_proto_msgTypes[8]
+	mi := &file_dlos_v1_validate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1289,7 @@ func (x *Check) String() string {
 func (*Check) ProtoMessage() {}
 
 func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_validate_proto_msgTypes[8]
+	mi := &file_dlos_v1_validate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1302,7 @@ func (x *Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Check.ProtoReflect.Descriptor instead.
 func (*Check) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{8}
+	return file_dlos_v1_validate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Check) GetChecker() string {
@@ -1243,7 +1337,7 @@ var File_dlos_v1_validate_proto protoreflect.FileDescriptor
 
 const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\n" +
-	"\x16dlos/v1/validate.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\x1a\x13dlos/v1/rules.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xe8\x04\n" +
+	"\x16dlos/v1/validate.proto\x12\adlos.v1\x1a\x13dlos/v1/place.proto\x1a\x13dlos/v1/rules.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x94\x05\n" +
 	"\x0fValidateRequest\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\tR\x06output\x12\x16\n" +
 	"\x06prompt\x18\x02 \x01(\tR\x06prompt\x12-\n" +
@@ -1262,7 +1356,14 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\vconstraints\x18\f \x03(\v2\x13.dlos.v1.PolicyRuleR\vconstraints\x12'\n" +
 	"\x0fidempotency_key\x18\r \x01(\tR\x0eidempotencyKey\x12-\n" +
 	"\x05tools\x18\x0e \x03(\v2\x17.google.protobuf.StructR\x05tools\x12\x1c\n" +
-	"\tknowledge\x18\x0f \x03(\tR\tknowledge\"K\n" +
+	"\tknowledge\x18\x0f \x03(\tR\tknowledge\x12*\n" +
+	"\x06unseen\x18\x10 \x03(\v2\x12.dlos.v1.UncheckedR\x06unseen\"r\n" +
+	"\tUnchecked\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\tR\x04part\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
+	"\achecker\x18\x03 \x01(\tR\achecker\x12\x1f\n" +
+	"\vis_evidence\x18\x04 \x01(\bR\n" +
+	"isEvidence\"K\n" +
 	"\bEvidence\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x1b\n" +
@@ -1270,7 +1371,7 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\bToolCall\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\tR\targuments\x12\x0e\n" +
-	"\x02id\x18\x03 \x01(\tR\x02id\"\xdd\x03\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\"\x8f\x04\n" +
 	"\x10ValidateResponse\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12-\n" +
@@ -1288,7 +1389,8 @@ const file_dlos_v1_validate_proto_rawDesc = "" +
 	"\x06claims\x18\f \x03(\v2\x14.dlos.v1.JudgedClaimR\x06claims\x12\x14\n" +
 	"\x05state\x18\r \x01(\tR\x05state\x12\x16\n" +
 	"\x06shadow\x18\x0e \x01(\bR\x06shadow\x12$\n" +
-	"\x05scale\x18\x0f \x01(\v2\x0e.dlos.v1.ScaleR\x05scale\"m\n" +
+	"\x05scale\x18\x0f \x01(\v2\x0e.dlos.v1.ScaleR\x05scale\x120\n" +
+	"\tunchecked\x18\x10 \x03(\v2\x12.dlos.v1.UncheckedR\tunchecked\"m\n" +
 	"\x05Scale\x12\x18\n" +
 	"\arewrite\x18\x01 \x01(\x01R\arewrite\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x01R\x05block\x12\x10\n" +
@@ -1372,49 +1474,52 @@ func file_dlos_v1_validate_proto_rawDescGZIP() []byte {
 }
 
 var file_dlos_v1_validate_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_dlos_v1_validate_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_dlos_v1_validate_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_dlos_v1_validate_proto_goTypes = []any{
 	(Decision)(0),            // 0: dlos.v1.Decision
 	(Axis)(0),                // 1: dlos.v1.Axis
 	(Label)(0),               // 2: dlos.v1.Label
 	(CheckStatus)(0),         // 3: dlos.v1.CheckStatus
 	(*ValidateRequest)(nil),  // 4: dlos.v1.ValidateRequest
-	(*Evidence)(nil),         // 5: dlos.v1.Evidence
-	(*ToolCall)(nil),         // 6: dlos.v1.ToolCall
-	(*ValidateResponse)(nil), // 7: dlos.v1.ValidateResponse
-	(*Scale)(nil),            // 8: dlos.v1.Scale
-	(*Finding)(nil),          // 9: dlos.v1.Finding
-	(*Citation)(nil),         // 10: dlos.v1.Citation
-	(*JudgedClaim)(nil),      // 11: dlos.v1.JudgedClaim
-	(*Check)(nil),            // 12: dlos.v1.Check
-	(*structpb.Struct)(nil),  // 13: google.protobuf.Struct
-	(*PolicyRule)(nil),       // 14: dlos.v1.PolicyRule
-	(*Place)(nil),            // 15: dlos.v1.Place
+	(*Unchecked)(nil),        // 5: dlos.v1.Unchecked
+	(*Evidence)(nil),         // 6: dlos.v1.Evidence
+	(*ToolCall)(nil),         // 7: dlos.v1.ToolCall
+	(*ValidateResponse)(nil), // 8: dlos.v1.ValidateResponse
+	(*Scale)(nil),            // 9: dlos.v1.Scale
+	(*Finding)(nil),          // 10: dlos.v1.Finding
+	(*Citation)(nil),         // 11: dlos.v1.Citation
+	(*JudgedClaim)(nil),      // 12: dlos.v1.JudgedClaim
+	(*Check)(nil),            // 13: dlos.v1.Check
+	(*structpb.Struct)(nil),  // 14: google.protobuf.Struct
+	(*PolicyRule)(nil),       // 15: dlos.v1.PolicyRule
+	(*Place)(nil),            // 16: dlos.v1.Place
 }
 var file_dlos_v1_validate_proto_depIdxs = []int32{
-	5,  // 0: dlos.v1.ValidateRequest.evidence:type_name -> dlos.v1.Evidence
-	13, // 1: dlos.v1.ValidateRequest.history:type_name -> google.protobuf.Struct
-	13, // 2: dlos.v1.ValidateRequest.facts:type_name -> google.protobuf.Struct
-	6,  // 3: dlos.v1.ValidateRequest.tool_calls:type_name -> dlos.v1.ToolCall
-	13, // 4: dlos.v1.ValidateRequest.metadata:type_name -> google.protobuf.Struct
-	14, // 5: dlos.v1.ValidateRequest.constraints:type_name -> dlos.v1.PolicyRule
-	13, // 6: dlos.v1.ValidateRequest.tools:type_name -> google.protobuf.Struct
-	0,  // 7: dlos.v1.ValidateResponse.decision:type_name -> dlos.v1.Decision
-	9,  // 8: dlos.v1.ValidateResponse.findings:type_name -> dlos.v1.Finding
-	12, // 9: dlos.v1.ValidateResponse.checks:type_name -> dlos.v1.Check
-	11, // 10: dlos.v1.ValidateResponse.claims:type_name -> dlos.v1.JudgedClaim
-	8,  // 11: dlos.v1.ValidateResponse.scale:type_name -> dlos.v1.Scale
-	1,  // 12: dlos.v1.Finding.axis:type_name -> dlos.v1.Axis
-	10, // 13: dlos.v1.Finding.evidence:type_name -> dlos.v1.Citation
-	15, // 14: dlos.v1.Citation.place:type_name -> dlos.v1.Place
-	2,  // 15: dlos.v1.JudgedClaim.label:type_name -> dlos.v1.Label
-	10, // 16: dlos.v1.JudgedClaim.evidence:type_name -> dlos.v1.Citation
-	3,  // 17: dlos.v1.Check.status:type_name -> dlos.v1.CheckStatus
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	6,  // 0: dlos.v1.ValidateRequest.evidence:type_name -> dlos.v1.Evidence
+	14, // 1: dlos.v1.ValidateRequest.history:type_name -> google.protobuf.Struct
+	14, // 2: dlos.v1.ValidateRequest.facts:type_name -> google.protobuf.Struct
+	7,  // 3: dlos.v1.ValidateRequest.tool_calls:type_name -> dlos.v1.ToolCall
+	14, // 4: dlos.v1.ValidateRequest.metadata:type_name -> google.protobuf.Struct
+	15, // 5: dlos.v1.ValidateRequest.constraints:type_name -> dlos.v1.PolicyRule
+	14, // 6: dlos.v1.ValidateRequest.tools:type_name -> google.protobuf.Struct
+	5,  // 7: dlos.v1.ValidateRequest.unseen:type_name -> dlos.v1.Unchecked
+	0,  // 8: dlos.v1.ValidateResponse.decision:type_name -> dlos.v1.Decision
+	10, // 9: dlos.v1.ValidateResponse.findings:type_name -> dlos.v1.Finding
+	13, // 10: dlos.v1.ValidateResponse.checks:type_name -> dlos.v1.Check
+	12, // 11: dlos.v1.ValidateResponse.claims:type_name -> dlos.v1.JudgedClaim
+	9,  // 12: dlos.v1.ValidateResponse.scale:type_name -> dlos.v1.Scale
+	5,  // 13: dlos.v1.ValidateResponse.unchecked:type_name -> dlos.v1.Unchecked
+	1,  // 14: dlos.v1.Finding.axis:type_name -> dlos.v1.Axis
+	11, // 15: dlos.v1.Finding.evidence:type_name -> dlos.v1.Citation
+	16, // 16: dlos.v1.Citation.place:type_name -> dlos.v1.Place
+	2,  // 17: dlos.v1.JudgedClaim.label:type_name -> dlos.v1.Label
+	11, // 18: dlos.v1.JudgedClaim.evidence:type_name -> dlos.v1.Citation
+	3,  // 19: dlos.v1.Check.status:type_name -> dlos.v1.CheckStatus
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_validate_proto_init() }
@@ -1424,14 +1529,14 @@ func file_dlos_v1_validate_proto_init() {
 	}
 	file_dlos_v1_place_proto_init()
 	file_dlos_v1_rules_proto_init()
-	file_dlos_v1_validate_proto_msgTypes[5].OneofWrappers = []any{}
+	file_dlos_v1_validate_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_validate_proto_rawDesc), len(file_dlos_v1_validate_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -17,6 +17,8 @@ PROTOCOL_VERSION = 1
 ENTRY_POINT_GROUP = "dlos"
 ADDRESS_VARIABLE = "DLOS_PLUGIN_ADDRESS"
 MAX_ITEMS_PER_CALL = 256
+FACTS = "facts"
+"""The `part` of an `Unchecked` that is about the output's claims."""
 # Shorter numbers hide nothing, and longer ones have lost their digits.
 _SPELLED_NUMBERS = (100, 1e19)
 _PLAIN_KEY = re.compile(r"[^.\[\]#]+")

@@ -35,6 +35,7 @@ class RequestFields(TypedDict, total=False):
     constraints: Sequence[PolicyRule | Mapping[str, Any]]
     idempotency_key: str
     tools: Sequence[Mapping[str, Any]]
+    unseen: Sequence[Mapping[str, Any]]
 
 
 class RunFields(RequestFields, total=False):

@@ -111,6 +111,7 @@ function Figures(props: Props) {
   const sum = (value: (slice: Slice) => number) => slices.reduce((total, slice) => total + value(slice), 0);
   const each = (value: (slice: Slice) => number) => slices.map((slice) => (totalOf(slice) ? value(slice) : null));
   const kinds = kindsOf();
+  const unchecked = sum((slice) => slice.facts_unchecked);
   return (
     <>
       <div class="totals">
@@ -128,6 +129,22 @@ function Figures(props: Props) {
           </a>
         ))}
       </div>
+      {unchecked > 0 && (
+        <div class="notice">
+          <div>
+            <strong>
+              {t("Facts were not checked in {share} of these decisions.", {
+                share: percent(unchecked / sum(totalOf)),
+              })}
+            </strong>
+            <p>
+              {t(
+                "Most often DLOS had no evidence. Send your documents as evidence, put them between <context> tags in the prompt, or name a collection in the rule set. Each decision gives its own reason.",
+              )}
+            </p>
+          </div>
+        </div>
+      )}
       <div class="trio">
         <Card title={t("Volume")}>
           <Chart

@@ -25,6 +25,11 @@ export function Verdict(props: Props) {
           {props.aside}
         </div>
         <Scores of={of} />
+        {of.unchecked.map(({ part, reason }, index) => (
+          <p key={index} class="quiet text">
+            {t("Not checked: {part}.", { part })} {reason}
+          </p>
+        ))}
       </Card>
       <Card title={t("Claims and findings")}>
         <Marked {...props} />

@@ -26,6 +26,7 @@ _LIST_BYTES = {
     "tool_calls": MAX_TOOL_CALL_BYTES,
     "constraints": 2**18,
     "tools": 2**21,
+    "unseen": 2**21,
 }
 MAX_ITEMS = 10_000
 LARGEST_PAGE = 1000

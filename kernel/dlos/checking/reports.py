@@ -24,7 +24,8 @@ def report_of(checker: str, result: CheckResponse) -> core.Report:
         )
         for index, unit in enumerate(result.units)
     ]
-    return core.Report(checker, core.Status(result.status), result.reason, units, result.proposition_count)
+    status = core.Status(result.status)
+    return core.Report(checker, status, result.reason, units, result.proposition_count, bool(result.unchecked))
 
 
 def logged_reports(record: GetDecisionResponse, rule_set: RuleSet) -> list[core.Report]:

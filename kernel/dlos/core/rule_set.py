@@ -180,6 +180,7 @@ class RuleSet(Table):
     require_evidence: bool = False
     knowledge: Annotated[list[Name], Field(max_length=MAX_KNOWLEDGE)] = []
     on_failure: FailurePolicy = "block"
+    on_unchecked: Literal["pass", "block"] = "pass"
     shadow: bool = False
     on_doubt: Literal["repair", "deliver"] = "repair"
     fallback: Fallback = {

@@ -71,6 +71,8 @@ class Report:
     reason: str = ""
     units: Sequence[Unit] = ()
     propositions: int = 0
+    unchecked: bool = False
+    """Whether it had no means to check a part of the output, which is no failure."""
 
     @property
     def failed(self) -> bool:

@@ -24,7 +24,7 @@ class Verdict:
     findings: Sequence[Unit]
     """Riskiest first."""
     failures: Sequence[Report]
-    """The failed checks that the failure policy does not let pass."""
+    """The checks that failed, or left a part unchecked, where the rule set does not let that pass."""
     propositions: int
     by_rules: Decision
     """What the matched rules ask for, whatever the scores."""
@@ -84,6 +84,8 @@ def band_of(rule_set: RuleSet, hri: float) -> Decision:
 
 
 def _failure_decision(rule_set: RuleSet, report: Report) -> Decision:
+    if report.unchecked and rule_set.on_unchecked == "block":
+        return Decision.BLOCK
     policy = rule_set.active_checkers[report.checker].on_failure or rule_set.on_failure
     return Decision[policy.upper()] if report.failed else Decision.PASS
 
@@ -108,6 +110,8 @@ def _reason(
         calibration = rule_set.active_checkers[report.checker].calibration
         if not calibration.is_identity and any(u.generation != calibration.generation for u in report.units[:1]):
             sentences.append(f"The calibration of {report.checker} is set aside: it is for another generation of it.")
+        if report.unchecked and rule_set.on_unchecked == "block":
+            sentences.append(f"Checker {report.checker} left a part unchecked, for which the rule set gives BLOCK.")
         if report.status is Status.SKIPPED:
             sentences.append(f"Checker {report.checker} was skipped: {report.reason.rstrip('.')}.")
         elif report.failed:

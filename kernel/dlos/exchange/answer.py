@@ -70,12 +70,13 @@ def _finding(output: str, unit: core.Unit, original: Unit) -> pb.Finding:
 
 
 def _failure_finding(run: CheckRun) -> pb.Finding:
+    failure = f"The checker {run.checker} could not judge all of the output: {run.result.reason.rstrip('.')}."
     return pb.Finding(
         axis=run.manifest.axis if run.manifest else pb.AXIS_UNSPECIFIED,
         checker=run.checker,
-        rule_id="checker-failed",
+        rule_id="checker-failed" if run.failed else "unchecked",
         risk=1,
-        message=f"The checker {run.checker} could not judge all of the output: {run.result.reason.rstrip('.')}.",
+        message=failure if run.failed else run.result.unchecked[0].reason,
     )
 
 

@@ -27,7 +27,9 @@ from dlos.exchange.retries import FirstTry, seal_for_retry, used_for_another
 from dlos.rules.book import ActiveRuleSet, RuleBook
 from dlos.store.conversations import ConversationStore, Remembered, Revision
 from dlos.store.decisions import Commit, DecisionLog, retry_key
+from dlos.store.search import has_unchecked_facts
 from dlos.store.textless import ERASED, strip_text
+from dlos.text.transcript import spell_out_history
 from dlos.text.turns import question_of
 from dlos.traces import span
 from dlos_sdk.v1.checker_pb2 import Conversation
@@ -39,6 +41,7 @@ T = TypeVar("T")
 _TRIES = 8
 _BUSY = "session_id: other calls hold or keep changing this conversation; try again"
 _DECISIONS = Counter("dlos_decisions", "Decisions", ["tenant", "rule_set", "decision"])
+_UNCHECKED = Counter("dlos_unchecked_facts", "Decisions that left their facts unchecked", ["tenant", "rule_set"])
 _DELIVERIES = Counter("dlos_deliveries", "How enforcing calls ended", ["tenant", "rule_set", "decision", "shadow"])
 
 Reviser = Callable[[Setting, Masker, ValidateRequest, Checked], Awaitable[None]]
@@ -63,7 +66,9 @@ class Exchanges:
     _turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def vet(self, caller: Caller, request: ValidateRequest) -> ActiveRuleSet:
+        """Also brings its history into the one form that all later steps read."""
         check_limits(request)
+        spell_out_history(request)
         active = self.book.chosen(caller, request.rule_set)
         self.book.vet(request, active.rule_set)
         return active
@@ -266,6 +271,7 @@ class Exchange:
         for each in judged:
             decision = Decision(each.response.decision)
             _DECISIONS.labels(caller.tenant, name, decision.name).inc()
+            _UNCHECKED.labels(caller.tenant, name).inc(has_unchecked_facts(each.response))
             events.info(
                 "decided",
                 request_id=each.response.request_id,

@@ -11,6 +11,7 @@ from dlos.core.rule_set import RuleSet
 from dlos.core.units import Decision
 from dlos.core.verdict import Verdict, decide
 from dlos.exchange.answer import answer
+from dlos.exchange.unchecked import unchecked_in
 from dlos_sdk.v1.checker_pb2 import Unit
 from dlos_sdk.v1.validate_pb2 import ToolCall, ValidateRequest, ValidateResponse
 
@@ -26,7 +27,9 @@ class Judgement:
     def of(cls, request: ValidateRequest, checked: Checked, rule_set: RuleSet) -> Self:
         verdict = decide(rule_set, [run.report() for run in checked.runs])
         runs = {run.checker: run for run in checked.runs}
-        return cls(request, checked, verdict, answer(uuid.uuid4().hex, request.output, rule_set, verdict, runs))
+        response = answer(uuid.uuid4().hex, request.output, rule_set, verdict, runs)
+        response.unchecked.extend(unchecked_in(request, checked.runs))
+        return cls(request, checked, verdict, response)
 
     @property
     def passed(self) -> bool:

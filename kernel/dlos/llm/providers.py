@@ -1,16 +1,12 @@
-"""Opens the configured LLM. An SDK takes seconds to import, so only the one in use is."""
+"""Opens the configured LLM."""
 
 from dlos.config import LlmSettings
+from dlos.llm.anthropic_chat import AnthropicChat
 from dlos.llm.chat import Chat
+from dlos.llm.openai_chat import OpenAiChat
 
 
 def open_chat(settings: LlmSettings | None) -> Chat | None:
     if settings is None:
         return None
-    if settings.provider == "anthropic":
-        from dlos.llm.anthropic_chat import AnthropicChat
-
-        return AnthropicChat(settings)
-    from dlos.llm.openai_chat import OpenAiChat
-
-    return OpenAiChat(settings)
+    return AnthropicChat(settings) if settings.provider == "anthropic" else OpenAiChat(settings)

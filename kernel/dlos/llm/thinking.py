@@ -1,14 +1,15 @@
-"""Tells a reasoning model's `<think>` block from its answer. Only one that opens the text is thinking."""
+"""Tells a reasoning model's `<think>` or `<thought>` blocks from its answer. Only those that open the text count."""
 
-_OPEN, _CLOSE = "<think>", "</think>"
+_TAGS = {"<think>": "</think>", "<thought>": "</thought>"}
+# Some chat templates put this one into the prompt.
+_IN_PROMPT = "<think>"
 
 
 def split_thinking(text: str, *, opened: bool = False) -> tuple[str, str]:
-    """The block with its tags, and the answer. Some chat templates put the opening tag into the prompt."""
-    thinking, closed, answer = text.partition(_CLOSE)
-    if opened or text.lstrip().startswith(_OPEN) or (closed and _OPEN not in thinking and answer.startswith("\n")):
-        return text[: len(text) - len(answer.lstrip())], answer.lstrip()
-    return "", text
+    """The blocks with their tags, and the answer."""
+    thinking, closed, answer = text.partition(_TAGS[_IN_PROMPT])
+    opened = opened or (bool(closed) and _IN_PROMPT not in thinking and answer.startswith("\n"))
+    return ThinkingSplitter(opened=opened).feed(text, complete=True)
 
 
 class ThinkingSplitter:
@@ -16,21 +17,27 @@ class ThinkingSplitter:
 
     def __init__(self, *, opened: bool = False) -> None:
         self._held = ""
-        self._phase = "thinking" if opened else "start"
+        self._closer = _TAGS[_IN_PROMPT] if opened else ""
+        self._has_thought = opened
+        self._answers = False
 
     def feed(self, chunk: str, *, complete: bool = False) -> tuple[str, str]:
-        text, self._held, thinking = self._held + chunk, "", ""
-        if self._phase == "start":
-            if not complete and _OPEN.startswith(text.lstrip()):
-                self._held = text
-                return "", ""
-            self._phase = "thinking" if text.lstrip().startswith(_OPEN) else "answer"
-        if self._phase == "thinking":
-            thinking, closed, text = text.partition(_CLOSE)
-            if not closed and not complete:
-                thinking, self._held = thinking[: -len(_CLOSE)], thinking[-len(_CLOSE) :]
-            thinking, self._phase = thinking + closed, "gap" if closed else "thinking"
-        if self._phase == "gap":
-            thinking, text = thinking + text[: len(text) - len(text.lstrip())], text.lstrip()
-            self._phase = "answer" if text else "gap"
-        return thinking, text
+        text, self._held = self._held + chunk, ""
+        done = 0
+        while not self._answers:
+            if self._closer:
+                if (end := text.find(self._closer, done)) < 0:
+                    cut = len(text) if complete else max(done, len(text) - len(self._closer))
+                    self._held = text[cut:]
+                    return text[:cut], ""
+                done, self._closer = end + len(self._closer), ""
+            start = next((n for n in range(done, len(text)) if not text[n].isspace()), len(text))
+            done = start if self._has_thought else done
+            if opener := next((tag for tag in _TAGS if text.startswith(tag, start)), None):
+                self._closer, self._has_thought = _TAGS[opener], True
+            elif not complete and any(tag.startswith(text[start : start + len(tag)]) for tag in _TAGS):
+                self._held = text[done:]
+                return text[:done], ""
+            else:
+                self._answers = True
+        return text[:done], text[done:]

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from dlos.core.errors import ConflictError, NotFoundError
 from dlos.store.database import Database, timestamp_of
+from dlos.store.notes import NoteStore
 from dlos.store.tables import conversations
 from dlos.store.vault import Vault
 from dlos_sdk.v1.checker_pb2 import Conversation
@@ -45,6 +46,7 @@ class ConversationStore:
         self._database = database
         self._vault = vault
         self._lifetime = lifetime
+        self.notes = NoteStore(database, vault, lifetime)
 
     async def find(self, tenant: str, session_id: str) -> Remembered | None:
         if (row := await self._row(tenant, session_id)) is None:
@@ -113,6 +115,7 @@ class ConversationStore:
     async def sweep(self) -> None:
         """An expired conversation is unreadable at once; this frees its text."""
         await self._database.transact(lambda c: c.execute(conversations.delete().where(~self._alive())))
+        await self.notes.sweep()
 
     async def _row(self, tenant: str, session_id: str) -> sa.Row[Any] | None:
         query = conversations.select().filter_by(**_key(tenant, session_id)).where(self._alive())

@@ -13,8 +13,9 @@ from dlos.store.database import timestamp_of
 from dlos.store.tables import decision_index as index
 from dlos.store.tables import decisions
 from dlos.store.textless import quoted_rejections
+from dlos_sdk.plugin import FACTS
 from dlos_sdk.v1.decision_pb2 import DecisionSummary, GetDecisionResponse
-from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK
+from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, ValidateResponse
 
 _EXCERPT_CHARACTERS, _SEARCHED_CHARACTERS = 200, 10_000
 _LATEST_FIRST = (index.c.created_at.desc(), index.c.request_id.desc())
@@ -54,9 +55,14 @@ def index_row(record: GetDecisionResponse, session_id: str, *, has_text: bool) -
         "session_hash": session_hash(session_id) if session_id else None,
         "rules": listed(finding.rule_id for finding in response.findings),
         "quoted": listed(sorted(quoted_rejections(record))),
+        "facts_unchecked": has_unchecked_facts(response),
         "excerpt": (request.output or calls)[:_EXCERPT_CHARACTERS] if has_text else None,
         "words": words if has_text else None,
     }
+
+
+def has_unchecked_facts(response: ValidateResponse) -> bool:
+    return any(each.part == FACTS for each in response.unchecked)
 
 
 def listed(names: Iterable[str]) -> str:
@@ -91,10 +97,11 @@ def count_by_decision(connection: sa.Connection, search: Search) -> dict[int, in
     return {row[0]: row[1] for row in connection.execute(query)}
 
 
-def latest_traits(connection: sa.Connection, search: Search, limit: int) -> list[tuple[float, list[str]]]:
-    """Each one's time, and the rules that fired."""
-    query = sa.select(index.c.elapsed_ms, index.c.rules).where(*_conditions(search)).order_by(*_LATEST_FIRST)
-    return [(elapsed, rules.split("\n")[1:-1]) for elapsed, rules in connection.execute(query.limit(limit))]
+def latest_traits(connection: sa.Connection, search: Search, limit: int) -> list[tuple[float, list[str], bool]]:
+    """Each one's time, the rules that fired, and whether its facts went unchecked."""
+    query = sa.select(index.c.elapsed_ms, index.c.rules, index.c.facts_unchecked).where(*_conditions(search))
+    rows = connection.execute(query.order_by(*_LATEST_FIRST).limit(limit))
+    return [(elapsed, rules.split("\n")[1:-1], unchecked) for elapsed, rules, unchecked in rows]
 
 
 def _conditions(search: Search) -> list[sa.ColumnElement[bool]]:

@@ -134,6 +134,7 @@ decision_index = sa.Table(
     # The start of the output, and the case-folded text to search in. Null once the record holds no text.
     sa.Column("excerpt", _Words),
     sa.Column("words", _Words),
+    sa.Column("facts_unchecked", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("decision_index_by_time", "tenant", "created_at", "request_id", "rule_set", "decision"),
     sa.Index("decision_index_by_session", "tenant", "session_hash"),
     sa.Index(
@@ -158,6 +159,19 @@ conversations = sa.Table(
     # The same with the personal values in the place of their placeholders, if it has any.
     sa.Column("sealed", sa.LargeBinary),
     sa.Index("conversations_by_time", "updated_at"),
+)
+
+notes = sa.Table(
+    "notes",
+    metadata,
+    sa.Column("tenant", _Words(64), primary_key=True),
+    sa.Column("name_hash", _Words(64), primary_key=True),
+    # The decision whose text it shares the fate of. Empty while there is none yet.
+    sa.Column("request_id", _Words(64), nullable=False),
+    sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("sealed", sa.LargeBinary, nullable=False),
+    sa.Index("notes_by_decision", "tenant", "request_id"),
+    sa.Index("notes_by_time", "expires_at"),
 )
 
 feedback = sa.Table(

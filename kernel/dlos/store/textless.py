@@ -5,6 +5,7 @@ from collections.abc import Collection
 from google.protobuf.message import Message
 from google.protobuf.struct_pb2 import Struct
 
+from dlos_sdk.plugin import FACTS
 from dlos_sdk.v1.checker_pb2 import Unit
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 from dlos_sdk.v1.validate_pb2 import Finding
@@ -27,6 +28,9 @@ def strip_text(record: GetDecisionResponse, reason: str) -> None:
     for remark in _remarks(record):
         if remark.rule_id in constraints:
             remark.rule_id = "constraint"
+    # So is the name of what it left unseen.
+    for gap in record.response.unchecked:
+        gap.part = gap.part if gap.part == FACTS else ""
     record.ClearField("request")
     record.ClearField("conversation")
     for checker in record.checkers:

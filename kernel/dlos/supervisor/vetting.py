@@ -15,6 +15,7 @@ MAX_MANIFEST_BYTES = 2**18
 MAX_CHANGES_BYTES = 2**20
 MAX_UNITS = 100_000
 MAX_FEATURES = 64
+MAX_UNCHECKED, MAX_UNCHECKED_BYTES = 20, 2000
 # Beyond this a calibration's sum could overflow.
 MAX_FEATURE_SIZE = 1e15
 
@@ -59,6 +60,13 @@ def vet_response(response: CheckResponse, call: CheckRequest, manifest: Manifest
         raise CheckFailedError(f"it returned {CheckStatus.Name(response.status)} with no reason")
     if len(response.units) > MAX_UNITS:
         raise CheckFailedError(f"it returned more than {MAX_UNITS:,} units")
+    if len(response.unchecked) > MAX_UNCHECKED or not all(
+        each.part and each.reason and each.ByteSize() <= MAX_UNCHECKED_BYTES for each in response.unchecked
+    ):
+        raise CheckFailedError(
+            f"its `unchecked` may have {MAX_UNCHECKED} items, "
+            f"each with a part and a reason of {MAX_UNCHECKED_BYTES:,} bytes in all"
+        )
     length = len(call.request.output)
     for index, unit in enumerate(response.units):
         unit.axis = unit.axis or manifest.axis

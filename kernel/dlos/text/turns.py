@@ -24,9 +24,7 @@ _ORIGINS = {
 def read_turn(message: Struct, place: str) -> Turn:
     """Keys that DLOS has no use for are ignored, since OpenAI keeps adding them."""
     fields = MessageToDict(message)
-    role = fields.get("role")
-    if not isinstance(role, str) or role not in _ORIGINS:
-        raise BadRequestError(f"{place}.role", f"must be one of {', '.join(_ORIGINS)}")
+    origin = origin_of(fields.get("role"), f"{place}.role")
     texts = _content_texts(fields.get("content"), f"{place}.content")
     if isinstance(refusal := fields.get("refusal"), str):
         texts.append(refusal)
@@ -36,11 +34,17 @@ def read_turn(message: Struct, place: str) -> Turn:
     if fields.get("function_call"):
         calls = [*calls, {"function": fields["function_call"]}]
     return Turn(
-        origin=_ORIGINS[role],
+        origin=origin,
         text="\n".join(texts),
         tool_calls=[read_tool_call(call, f"{place}.tool_calls[{index}]") for index, call in enumerate(calls)],
         tool_call_id=str(fields.get("tool_call_id") or ""),
     )
+
+
+def origin_of(role: Any, place: str) -> pb.Origin.ValueType:
+    if not isinstance(role, str) or role not in _ORIGINS:
+        raise BadRequestError(place, f"must be one of {', '.join(_ORIGINS)}")
+    return _ORIGINS[role]
 
 
 def _content_texts(content: Any, place: str) -> list[str]:
@@ -59,11 +63,12 @@ def read_tool_call(call: Any, place: str) -> ToolCall:
     if not isinstance(function, dict) or not isinstance(function.get("name"), str):
         raise BadRequestError(place, "must be an object with function.name")
     arguments = function.get("arguments", function.get("input", ""))
-    return ToolCall(
-        id=str(call.get("id") or ""),
-        name=function["name"],
-        arguments=arguments if isinstance(arguments, str) else json.dumps(arguments, sort_keys=True),
-    )
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, sort_keys=True, ensure_ascii=False).encode(errors="replace").decode()
+    try:
+        return ToolCall(id=str(call.get("id") or ""), name=function["name"], arguments=arguments)
+    except ValueError:
+        raise BadRequestError(place, "holds half of a surrogate pair; the text was cut inside a character") from None
 
 
 def question_of(request: ValidateRequest, conversation: Conversation) -> str:

@@ -11,6 +11,7 @@ from dlos_facts.agents.judging import has_calls, judge_agent, with_actions
 from dlos_facts.calculator.weighing import WEIGHTS_VERSION
 from dlos_facts.citations import dangling_marks, unknown_links
 from dlos_facts.consulting import Consultation
+from dlos_facts.gaps import with_gaps
 from dlos_facts.judgement import CALIBRATION_VERSION
 from dlos_facts.judging import Judge
 from dlos_facts.turns import judge_by_turns
@@ -63,7 +64,8 @@ class FactsChecker:
             ]
         units += [*judge_calls(call, exempt), *(judge_call_contents(call, judge, exempt) if has_evidence else ())]
 
-        response = CheckResponse(units=units)
+        units, unchecked = with_gaps(call, units, had_evidence=needs_evidence)
+        response = CheckResponse(units=units, unchecked=unchecked)
         if judge.unjudged:
             claims = max(len(claims_to_judge(call)), len(judge.unjudged))
             response.status = CheckStatus.CHECK_STATUS_PARTIAL

@@ -78,6 +78,7 @@ def hotel(start_server, provider):
         'document_markers = [["BEGIN FILE", "END FILE"]]',
         pondering='extends = "hotel"\nproxy.starts_in_thinking = true',
         staged='extends = "rewriting"\n[checkers.puppet]',
+        wary='extends = "hotel"\non_unchecked = "block"',
         lenient='extends = "hotel"\non_doubt = "deliver"',
         brittle='extends = "rewriting"\non_failure = "rewrite"\n[checkers.puppet]',
     ) as server:

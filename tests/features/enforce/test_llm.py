@@ -1,11 +1,17 @@
-"""The providers' real SDKs, against a stand-in for their servers."""
+"""DLOS's calls to an LLM, against a stand-in for the providers' servers."""
 
+import asyncio
 import json
+from contextlib import suppress
 
 import grpc
 import pytest
 
 from benchmarks.stand_in import anthropic_message, completion, stall, whole
+from dlos.config import LlmSettings
+from dlos.llm.chat import LlmError
+from dlos.llm.providers import open_chat
+from dlos.llm.thinking import ThinkingSplitter, split_thinking
 from dlos_sdk import CallError, Decision
 from dlos_sdk.v1.run_pb2 import AUTHOR_CALLER, AUTHOR_LLM, AUTHOR_REPAIR
 
@@ -54,6 +60,9 @@ def test_a_rewrite_that_never_passes_is_blocked(run, provider):
         (completion("I'm sorry, but I can't help with that."), "refused"),
         (completion("Check-in", finish_reason="content_filter"), "refused"),
         (completion("Check-in starts", finish_reason="length"), "cut off"),
+        (completion("Check-in starts", finish_reason="insufficient_system_resource"), "broke off"),
+        (whole({"error": {"message": "Unsupported value: 'temperature' is 0."}}, 400), "the parameter temperature"),
+        (whole({"error": {"message": "the provider is down", "code": 502}}), "reported an error"),
         (completion(" "), "empty"),
         (completion('{"draft": "Check-in starts at 3 pm."}'), "no rewrite of the draft"),
         (completion("The Harbor Hotel is in Lisbon."), "too little of the draft"),
@@ -121,6 +130,47 @@ def test_a_failed_generation_is_an_error(hotel, provider):
     with pytest.raises(CallError, match="API key") as error:
         hotel.client.run(prompt="When?")
     assert error.value.code is grpc.StatusCode.UNAVAILABLE
+
+
+def test_a_generation_is_tried_again(hotel, provider):
+    provider.will(whole({}, 429, retry_after="0.01"), lambda h: h.connection.shutdown(2), completion("Hello."))
+    assert hotel.client.run(prompt="Hi").final_output == "Hello."
+
+
+def test_the_cap_on_tokens_goes_by_the_name_that_the_server_takes(provider):
+    async def caps(steps, **settings):
+        chat = open_chat(LlmSettings(model="m", base_url=provider.url, **settings))
+        provider.will(*steps)
+        for _ in range(2):
+            with suppress(LlmError):
+                await chat.reply("Be brief.", [], seconds=30, retries=0)
+        await chat.close()
+        return [key for call in provider.calls for key in call.body if key.startswith("max_")]
+
+    older, newer, answers = "max_tokens", "max_completion_tokens", [completion("Hi.")] * 2
+    refusal = whole({"error": {"message": f"Unsupported parameter: '{older}'. Use '{newer}'."}}, 400)
+    assert asyncio.run(caps(answers)) == [older, older]
+    assert asyncio.run(caps([refusal, *answers])) == [older, newer, newer]
+    assert asyncio.run(caps([refusal, *answers], max_tokens_field=older)) == [older, older]
+    assert asyncio.run(caps(answers, max_tokens_field=newer)) == [newer, newer]
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+@pytest.mark.parametrize(
+    ("thinking", "answer"),
+    [
+        ("<thought>Hm.</thought>", "Yes."),
+        (" <think>a</think>\n<thought>b < c</thought>\n\n", "<b>Yes.</b> <think>"),
+        ("<thought>Never </think> closed", ""),
+        ("", " <th>Yes <thought>"),
+        ("", "<thou"),
+    ],
+)
+def test_thinking_is_split_off_wherever_chunks_end(thinking, answer, size):
+    text, splitter = thinking + answer, ThinkingSplitter()
+    parts = [splitter.feed(text[start : start + size]) for start in range(0, len(text), size)]
+    parts.append(splitter.feed("", complete=True))
+    assert tuple(map("".join, zip(*parts, strict=True))) == split_thinking(text) == (thinking, answer)
 
 
 def test_a_hang_up_cancels_the_generation(hang_up, provider):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/activity.proto\x12\x07\x64los.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"7\n\x12GetActivityRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07minutes\x18\x02 \x01(\r\"i\n\x13GetActivityResponse\x12\x1e\n\x06slices\x18\x01 \x03(\x0b\x32\x0e.dlos.v1.Slice\x12!\n\x05rules\x18\x02 \x03(\x0b\x32\x12.dlos.v1.RuleCount\x12\x0f\n\x07sampled\x18\x03 \x01(\x08\"\x89\x01\n\x05Slice\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06passed\x18\x02 \x01(\r\x12\x11\n\trewritten\x18\x03 \x01(\r\x12\x0f\n\x07\x62locked\x18\x04 \x01(\r\x12\x11\n\tmedian_ms\x18\x05 \x01(\x01\x12\x0e\n\x06p95_ms\x18\x06 \x01(\x01\"/\n\tRuleCount\x12\x0f\n\x07rule_id\x18\x01 \x01(\t\x12\x11\n\tdecisions\x18\x02 \x01(\rB\x11\x42\rActivityProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x64los/v1/activity.proto\x12\x07\x64los.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"7\n\x12GetActivityRequest\x12\x10\n\x08rule_set\x18\x01 \x01(\t\x12\x0f\n\x07minutes\x18\x02 \x01(\r\"i\n\x13GetActivityResponse\x12\x1e\n\x06slices\x18\x01 \x03(\x0b\x32\x0e.dlos.v1.Slice\x12!\n\x05rules\x18\x02 \x03(\x0b\x32\x12.dlos.v1.RuleCount\x12\x0f\n\x07sampled\x18\x03 \x01(\x08\"\xa2\x01\n\x05Slice\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06passed\x18\x02 \x01(\r\x12\x11\n\trewritten\x18\x03 \x01(\r\x12\x0f\n\x07\x62locked\x18\x04 \x01(\r\x12\x11\n\tmedian_ms\x18\x05 \x01(\x01\x12\x0e\n\x06p95_ms\x18\x06 \x01(\x01\x12\x17\n\x0f\x66\x61\x63ts_unchecked\x18\x07 \x01(\r\"/\n\tRuleCount\x12\x0f\n\x07rule_id\x18\x01 \x01(\t\x12\x11\n\tdecisions\x18\x02 \x01(\rB\x11\x42\rActivityProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETACTIVITYRESPONSE']._serialized_start=125
   _globals['_GETACTIVITYRESPONSE']._serialized_end=230
   _globals['_SLICE']._serialized_start=233
-  _globals['_SLICE']._serialized_end=370
-  _globals['_RULECOUNT']._serialized_start=372
-  _globals['_RULECOUNT']._serialized_end=419
+  _globals['_SLICE']._serialized_end=395
+  _globals['_RULECOUNT']._serialized_start=397
+  _globals['_RULECOUNT']._serialized_end=444
 # @@protoc_insertion_point(module_scope)

@@ -55,7 +55,9 @@ class GetActivityResponse(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     SAMPLED_FIELD_NUMBER: _builtins.int
     sampled: _builtins.bool
-    """Whether a slice had more than 500 decisions. Then its times and rules are estimated from its latest 500."""
+    """Whether a slice had more than 500 decisions. Then its times, rules and unchecked facts are
+    estimated from its latest 500.
+    """
     @_builtins.property
     def slices(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slice]:
         """Thirty of equal length, the earliest first. The last has not ended."""
@@ -91,6 +93,7 @@ class Slice(_message.Message):
     BLOCKED_FIELD_NUMBER: _builtins.int
     MEDIAN_MS_FIELD_NUMBER: _builtins.int
     P95_MS_FIELD_NUMBER: _builtins.int
+    FACTS_UNCHECKED_FIELD_NUMBER: _builtins.int
     passed: _builtins.int
     """How many got PASS."""
     rewritten: _builtins.int
@@ -101,6 +104,8 @@ class Slice(_message.Message):
     """The median time of a decision's slowest checker."""
     p95_ms: _builtins.float
     """Its 95th percentile."""
+    facts_unchecked: _builtins.int
+    """How many left their facts unchecked."""
     @_builtins.property
     def start(self) -> _timestamp_pb2.Timestamp:
         """When it starts."""
@@ -114,10 +119,11 @@ class Slice(_message.Message):
         blocked: _builtins.int = ...,
         median_ms: _builtins.float = ...,
         p95_ms: _builtins.float = ...,
+        facts_unchecked: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "median_ms", b"median_ms", "p95_ms", b"p95_ms", "passed", b"passed", "rewritten", b"rewritten", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "facts_unchecked", b"facts_unchecked", "median_ms", b"median_ms", "p95_ms", b"p95_ms", "passed", b"passed", "rewritten", b"rewritten", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

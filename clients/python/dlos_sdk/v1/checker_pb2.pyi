@@ -369,6 +369,7 @@ class CheckResponse(_message.Message):
     MASKS_FIELD_NUMBER: _builtins.int
     PROPOSITION_COUNT_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
+    UNCHECKED_FIELD_NUMBER: _builtins.int
     status: _validate_pb2.CheckStatus.ValueType
     """Whether it judged everything. Unspecified means OK."""
     reason: _builtins.str
@@ -389,6 +390,10 @@ class CheckResponse(_message.Message):
     def masks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mask]:
         """From a screening checker: what must not be stored."""
 
+    @_builtins.property
+    def unchecked(self) -> _containers.RepeatedCompositeFieldContainer[_validate_pb2.Unchecked]:
+        """What it had no means to check in the output, each with a `part` and a `reason`. At most 20."""
+
     def __init__(
         self,
         *,
@@ -399,10 +404,11 @@ class CheckResponse(_message.Message):
         masks: _abc.Iterable[Global___Mask] | None = ...,
         proposition_count: _builtins.int = ...,
         generation: _builtins.int = ...,
+        unchecked: _abc.Iterable[_validate_pb2.Unchecked] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "generation", b"generation", "masks", b"masks", "proposition_count", b"proposition_count", "reason", b"reason", "status", b"status", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "generation", b"generation", "masks", b"masks", "proposition_count", b"proposition_count", "reason", b"reason", "status", b"status", "unchecked", b"unchecked", "units", b"units"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

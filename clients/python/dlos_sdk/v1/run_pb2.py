@@ -27,7 +27,7 @@ from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11\x64los/v1/run.proto\x12\x07\x64los.v1\x1a\x13\x64los/v1/rules.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xc0\x04\n\nRunRequest\x12\x13\n\x06output\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12#\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x11.dlos.v1.Evidence\x12(\n\x07history\x18\x04 \x03(\x0b\x32\x17.google.protobuf.Struct\x12&\n\x05\x66\x61\x63ts\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\ntool_calls\x18\x06 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12\x18\n\x10require_evidence\x18\x07 \x01(\x08\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x11\n\tnew_state\x18\t \x01(\t\x12\x10\n\x08rule_set\x18\n \x01(\t\x12)\n\x08metadata\x18\x0b \x01(\x0b\x32\x17.google.protobuf.Struct\x12(\n\x0b\x63onstraints\x18\x0c \x03(\x0b\x32\x13.dlos.v1.PolicyRule\x12\x17\n\x0fidempotency_key\x18\r \x01(\t\x12&\n\x05tools\x18\x0e \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x11\n\tknowledge\x18\x0f \x03(\t\x12\x19\n\x0cmax_rewrites\x18\x64 \x01(\rH\x01\x88\x01\x01\x12\"\n\x15regenerate_if_rewrite\x18\x65 \x01(\x08H\x02\x88\x01\x01\x42\t\n\x07_outputB\x0f\n\r_max_rewritesB\x18\n\x16_regenerate_if_rewrite\"\xed\x01\n\x0bRunResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x14\n\x0c\x66inal_output\x18\x03 \x01(\t\x12%\n\ntool_calls\x18\x04 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12\x15\n\rrewrite_count\x18\x05 \x01(\r\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\"\n\x08\x61ttempts\x18\x07 \x03(\x0b\x32\x10.dlos.v1.Attempt\x12\x0e\n\x06shadow\x18\x08 \x01(\x08\x12\r\n\x05state\x18\t \x01(\t\"\x9e\x01\n\x07\x41ttempt\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x1f\n\x06\x61uthor\x18\x02 \x01(\x0e\x32\x0f.dlos.v1.Author\x12-\n\nvalidation\x18\x03 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12\x0c\n\x04note\x18\x04 \x01(\t\x12%\n\ntool_calls\x18\x05 \x03(\x0b\x32\x11.dlos.v1.ToolCall*V\n\x06\x41uthor\x12\x16\n\x12\x41UTHOR_UNSPECIFIED\x10\x00\x12\x11\n\rAUTHOR_CALLER\x10\x01\x12\x0e\n\nAUTHOR_LLM\x10\x02\x12\x11\n\rAUTHOR_REPAIR\x10\x03\x42\x0c\x42\x08RunProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11\x64los/v1/run.proto\x12\x07\x64los.v1\x1a\x13\x64los/v1/rules.proto\x1a\x16\x64los/v1/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xe4\x04\n\nRunRequest\x12\x13\n\x06output\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12#\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x11.dlos.v1.Evidence\x12(\n\x07history\x18\x04 \x03(\x0b\x32\x17.google.protobuf.Struct\x12&\n\x05\x66\x61\x63ts\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\ntool_calls\x18\x06 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12\x18\n\x10require_evidence\x18\x07 \x01(\x08\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x11\n\tnew_state\x18\t \x01(\t\x12\x10\n\x08rule_set\x18\n \x01(\t\x12)\n\x08metadata\x18\x0b \x01(\x0b\x32\x17.google.protobuf.Struct\x12(\n\x0b\x63onstraints\x18\x0c \x03(\x0b\x32\x13.dlos.v1.PolicyRule\x12\x17\n\x0fidempotency_key\x18\r \x01(\t\x12&\n\x05tools\x18\x0e \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x11\n\tknowledge\x18\x0f \x03(\t\x12\"\n\x06unseen\x18\x10 \x03(\x0b\x32\x12.dlos.v1.Unchecked\x12\x19\n\x0cmax_rewrites\x18\x64 \x01(\rH\x01\x88\x01\x01\x12\"\n\x15regenerate_if_rewrite\x18\x65 \x01(\x08H\x02\x88\x01\x01\x42\t\n\x07_outputB\x0f\n\r_max_rewritesB\x18\n\x16_regenerate_if_rewrite\"\xed\x01\n\x0bRunResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12#\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x11.dlos.v1.Decision\x12\x14\n\x0c\x66inal_output\x18\x03 \x01(\t\x12%\n\ntool_calls\x18\x04 \x03(\x0b\x32\x11.dlos.v1.ToolCall\x12\x15\n\rrewrite_count\x18\x05 \x01(\r\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\"\n\x08\x61ttempts\x18\x07 \x03(\x0b\x32\x10.dlos.v1.Attempt\x12\x0e\n\x06shadow\x18\x08 \x01(\x08\x12\r\n\x05state\x18\t \x01(\t\"\x9e\x01\n\x07\x41ttempt\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x1f\n\x06\x61uthor\x18\x02 \x01(\x0e\x32\x0f.dlos.v1.Author\x12-\n\nvalidation\x18\x03 \x01(\x0b\x32\x19.dlos.v1.ValidateResponse\x12\x0c\n\x04note\x18\x04 \x01(\t\x12%\n\ntool_calls\x18\x05 \x03(\x0b\x32\x11.dlos.v1.ToolCall*V\n\x06\x41uthor\x12\x16\n\x12\x41UTHOR_UNSPECIFIED\x10\x00\x12\x11\n\rAUTHOR_CALLER\x10\x01\x12\x0e\n\nAUTHOR_LLM\x10\x02\x12\x11\n\rAUTHOR_REPAIR\x10\x03\x42\x0c\x42\x08RunProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,12 +35,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dlos_sdk.v1.run_pb2', _glob
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'B\010RunProtoP\001'
-  _globals['_AUTHOR']._serialized_start=1085
-  _globals['_AUTHOR']._serialized_end=1171
+  _globals['_AUTHOR']._serialized_start=1121
+  _globals['_AUTHOR']._serialized_end=1207
   _globals['_RUNREQUEST']._serialized_start=106
-  _globals['_RUNREQUEST']._serialized_end=682
-  _globals['_RUNRESPONSE']._serialized_start=685
-  _globals['_RUNRESPONSE']._serialized_end=922
-  _globals['_ATTEMPT']._serialized_start=925
-  _globals['_ATTEMPT']._serialized_end=1083
+  _globals['_RUNREQUEST']._serialized_end=718
+  _globals['_RUNRESPONSE']._serialized_start=721
+  _globals['_RUNRESPONSE']._serialized_end=958
+  _globals['_ATTEMPT']._serialized_start=961
+  _globals['_ATTEMPT']._serialized_end=1119
 # @@protoc_insertion_point(module_scope)

@@ -71,6 +71,7 @@ class RunRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     TOOLS_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
+    UNSEEN_FIELD_NUMBER: _builtins.int
     MAX_REWRITES_FIELD_NUMBER: _builtins.int
     REGENERATE_IF_REWRITE_FIELD_NUMBER: _builtins.int
     output: _builtins.str
@@ -101,7 +102,7 @@ class RunRequest(_message.Message):
 
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
-        """Earlier messages, as OpenAI's chat API takes or returns them."""
+        """Earlier messages, as OpenAI's chat API or Anthropic's takes or returns them."""
 
     @_builtins.property
     def facts(self) -> _struct_pb2.Struct:
@@ -127,6 +128,10 @@ class RunRequest(_message.Message):
     def knowledge(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The collections and outside sources to check claims against, beside those of the rule set."""
 
+    @_builtins.property
+    def unseen(self) -> _containers.RepeatedCompositeFieldContainer[_validate_pb2.Unchecked]:
+        """What the model was given and this request leaves out."""
+
     def __init__(
         self,
         *,
@@ -145,12 +150,13 @@ class RunRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         tools: _abc.Iterable[_struct_pb2.Struct] | None = ...,
         knowledge: _abc.Iterable[_builtins.str] | None = ...,
+        unseen: _abc.Iterable[_validate_pb2.Unchecked] | None = ...,
         max_rewrites: _builtins.int | None = ...,
         regenerate_if_rewrite: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites", "_output", b"_output", "_regenerate_if_rewrite", b"_regenerate_if_rewrite", "facts", b"facts", "max_rewrites", b"max_rewrites", "metadata", b"metadata", "output", b"output", "regenerate_if_rewrite", b"regenerate_if_rewrite"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites", "_output", b"_output", "_regenerate_if_rewrite", b"_regenerate_if_rewrite", "constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "knowledge", b"knowledge", "max_rewrites", b"max_rewrites", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "regenerate_if_rewrite", b"regenerate_if_rewrite", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites", "_output", b"_output", "_regenerate_if_rewrite", b"_regenerate_if_rewrite", "constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "knowledge", b"knowledge", "max_rewrites", b"max_rewrites", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "regenerate_if_rewrite", b"regenerate_if_rewrite", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools", "unseen", b"unseen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_rewrites: _TypeAlias = _typing.Literal["max_rewrites"]  # noqa: Y015
     _WhichOneofArgType__max_rewrites: _TypeAlias = _typing.Literal["_max_rewrites", b"_max_rewrites"]  # noqa: Y015

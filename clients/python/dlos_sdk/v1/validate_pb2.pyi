@@ -167,6 +167,7 @@ class ValidateRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     TOOLS_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
+    UNSEEN_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """What the model said."""
     prompt: _builtins.str
@@ -191,7 +192,9 @@ class ValidateRequest(_message.Message):
 
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
-        """Earlier messages, as OpenAI's chat API takes or returns them. Tool turns are evidence."""
+        """Earlier messages, as OpenAI's chat API or Anthropic's takes or returns them. Tool turns are
+        evidence, and so are Anthropic's `tool_result`, `document` and `search_result` blocks.
+        """
 
     @_builtins.property
     def facts(self) -> _struct_pb2.Struct:
@@ -219,6 +222,10 @@ class ValidateRequest(_message.Message):
     def knowledge(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The collections and outside sources to check claims against, beside those of the rule set."""
 
+    @_builtins.property
+    def unseen(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unchecked]:
+        """What the model was given and this request leaves out, such as a hosted tool's results."""
+
     def __init__(
         self,
         *,
@@ -237,14 +244,53 @@ class ValidateRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         tools: _abc.Iterable[_struct_pb2.Struct] | None = ...,
         knowledge: _abc.Iterable[_builtins.str] | None = ...,
+        unseen: _abc.Iterable[Global___Unchecked] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "metadata", b"metadata"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "knowledge", b"knowledge", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "evidence", b"evidence", "facts", b"facts", "history", b"history", "idempotency_key", b"idempotency_key", "knowledge", b"knowledge", "metadata", b"metadata", "new_state", b"new_state", "output", b"output", "prompt", b"prompt", "require_evidence", b"require_evidence", "rule_set", b"rule_set", "session_id", b"session_id", "tool_calls", b"tool_calls", "tools", b"tools", "unseen", b"unseen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ValidateRequest: _TypeAlias = ValidateRequest  # noqa: Y015
+
+@_typing.final
+class Unchecked(_message.Message):
+    """Something that no checker could read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PART_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    CHECKER_FIELD_NUMBER: _builtins.int
+    IS_EVIDENCE_FIELD_NUMBER: _builtins.int
+    part: _builtins.str
+    """`facts` for the output's claims, `output` for what another checker left out, or a place such as
+    `history[0].content[1]`.
+    """
+    reason: _builtins.str
+    """Why, and what would mend it."""
+    checker: _builtins.str
+    """The checker that says so, if one does. The kernel sets it."""
+    is_evidence: _builtins.bool
+    """Whether it is evidence that the model had. Then no claim is flagged for lack of support, unless
+    `require_evidence` is set.
+    """
+    def __init__(
+        self,
+        *,
+        part: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        checker: _builtins.str = ...,
+        is_evidence: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "is_evidence", b"is_evidence", "part", b"part", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Unchecked: _TypeAlias = Unchecked  # noqa: Y015
 
 @_typing.final
 class Evidence(_message.Message):
@@ -327,6 +373,7 @@ class ValidateResponse(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     SHADOW_FIELD_NUMBER: _builtins.int
     SCALE_FIELD_NUMBER: _builtins.int
+    UNCHECKED_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The decision's id in the log."""
     decision: Global___Decision.ValueType
@@ -365,6 +412,10 @@ class ValidateResponse(_message.Message):
     def scale(self) -> Global___Scale:
         """What the scores were held against."""
 
+    @_builtins.property
+    def unchecked(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unchecked]:
+        """What no checker could read. It is no failure, and blocks only under `on_unchecked = "block"`."""
+
     def __init__(
         self,
         *,
@@ -383,10 +434,11 @@ class ValidateResponse(_message.Message):
         state: _builtins.str = ...,
         shadow: _builtins.bool = ...,
         scale: Global___Scale | None = ...,
+        unchecked: _abc.Iterable[Global___Unchecked] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "scale", b"scale", "shadow", b"shadow", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "claims", b"claims", "decision", b"decision", "fcs", b"fcs", "findings", b"findings", "hri", b"hri", "rcs", b"rcs", "reason", b"reason", "request_id", b"request_id", "rule_set", b"rule_set", "rule_set_version", b"rule_set_version", "sas", b"sas", "scale", b"scale", "shadow", b"shadow", "state", b"state", "unchecked", b"unchecked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,7 +14,7 @@ from dlos.store.decisions import read_records
 from dlos.store.feedback import lock_feedback, textless
 from dlos.store.proposals import drop_quoting
 from dlos.store.search import listed
-from dlos.store.tables import conversations, decisions, feedback, shadow_decisions
+from dlos.store.tables import conversations, decisions, feedback, notes, shadow_decisions
 from dlos.store.tables import decision_index as index
 from dlos.store.textless import ERASED, strip_quotations, strip_text
 from dlos_sdk.v1.conversation_pb2 import EraseConversationResponse
@@ -114,7 +114,7 @@ def _expire_text(tenant: str, before: datetime, connection: sa.Connection) -> bo
 def _expire_decisions(tenant: str, before: datetime, connection: sa.Connection) -> bool:
     if ids := _oldest(connection, tenant, before):
         _strip_quotations(connection, tenant, ids)
-        for table in (decisions, index, feedback, shadow_decisions):
+        for table in (decisions, index, feedback, notes, shadow_decisions):
             connection.execute(table.delete().where(*_among(table, tenant, ids)))
         note(connection, tenant, Event.DECISIONS_EXPIRED, KERNEL, str(len(ids)), digest_of(*ids))
     return bool(ids)
@@ -123,6 +123,7 @@ def _expire_decisions(tenant: str, before: datetime, connection: sa.Connection) 
 def _strip(connection: sa.Connection, tenant: str, ids: Sequence[str], reason: str) -> list[str]:
     """Returns the outputs that it took out."""
     outputs = []
+    connection.execute(notes.delete().where(*_among(notes, tenant, ids)))
     for request_id in ids:
         for record in list(read_records(connection, tenant, [request_id])):
             outputs.append(record.request.output)

@@ -39,10 +39,11 @@ def _count(connection: sa.Connection, tenant: str, rule_sets: Collection[str], s
         own = report.slices.add(start=timestamp_of(start))
         own.passed, own.rewritten, own.blocked = (counts.get(decision, 0) for decision in Decision)
         if sample := latest_traits(connection, search, _SAMPLE) if counts else []:
-            times, total = sorted(elapsed for elapsed, _ in sample), sum(counts.values())
+            times, total = sorted(elapsed for elapsed, *_ in sample), sum(counts.values())
             own.median_ms, own.p95_ms = (times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
+            own.facts_unchecked = round(total * sum(unchecked for *_, unchecked in sample) / len(sample))
             report.sampled |= total > _SAMPLE
-            for rule in (rule for _, rules in sample for rule in rules):
+            for rule in (rule for _, rules, _ in sample for rule in rules):
                 fired[rule] += max(total, len(sample)) / len(sample)
     for rule in sorted(fired, key=lambda rule: (-fired[rule], rule))[:_TOP_RULES]:
         report.rules.add(rule_id=rule, decisions=round(fired[rule]))

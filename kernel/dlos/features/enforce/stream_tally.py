@@ -41,6 +41,7 @@ class Tally:
                 result.status, result.reason = run.result.status, run.result.reason
             result.proposition_count = max(result.proposition_count, run.result.proposition_count)
             result.changes.CopyFrom(run.result.changes)
+            result.unchecked.extend([each for each in run.result.unchecked if each not in result.unchecked])
             units = [_moved_unit(unit, placed) for unit in run.result.units]
             result.units.extend(self._unseen(units, ("unit", run.checker)))
         findings = [pb.Finding.FromString(finding.SerializeToString()) for finding in judged.response.findings]

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/activity.proto.
  */
 export const file_dlos_v1_activity: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL2FjdGl2aXR5LnByb3RvEgdkbG9zLnYxIjcKEkdldEFjdGl2aXR5UmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRIPCgdtaW51dGVzGAIgASgNImkKE0dldEFjdGl2aXR5UmVzcG9uc2USHgoGc2xpY2VzGAEgAygLMg4uZGxvcy52MS5TbGljZRIhCgVydWxlcxgCIAMoCzISLmRsb3MudjEuUnVsZUNvdW50Eg8KB3NhbXBsZWQYAyABKAgiiQEKBVNsaWNlEikKBXN0YXJ0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZwYXNzZWQYAiABKA0SEQoJcmV3cml0dGVuGAMgASgNEg8KB2Jsb2NrZWQYBCABKA0SEQoJbWVkaWFuX21zGAUgASgBEg4KBnA5NV9tcxgGIAEoASIvCglSdWxlQ291bnQSDwoHcnVsZV9pZBgBIAEoCRIRCglkZWNpc2lvbnMYAiABKA1CEUINQWN0aXZpdHlQcm90b1ABYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChZkbG9zL3YxL2FjdGl2aXR5LnByb3RvEgdkbG9zLnYxIjcKEkdldEFjdGl2aXR5UmVxdWVzdBIQCghydWxlX3NldBgBIAEoCRIPCgdtaW51dGVzGAIgASgNImkKE0dldEFjdGl2aXR5UmVzcG9uc2USHgoGc2xpY2VzGAEgAygLMg4uZGxvcy52MS5TbGljZRIhCgVydWxlcxgCIAMoCzISLmRsb3MudjEuUnVsZUNvdW50Eg8KB3NhbXBsZWQYAyABKAgiogEKBVNsaWNlEikKBXN0YXJ0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZwYXNzZWQYAiABKA0SEQoJcmV3cml0dGVuGAMgASgNEg8KB2Jsb2NrZWQYBCABKA0SEQoJbWVkaWFuX21zGAUgASgBEg4KBnA5NV9tcxgGIAEoARIXCg9mYWN0c191bmNoZWNrZWQYByABKA0iLwoJUnVsZUNvdW50Eg8KB3J1bGVfaWQYASABKAkSEQoJZGVjaXNpb25zGAIgASgNQhFCDUFjdGl2aXR5UHJvdG9QAWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * Names a stretch of time that ends now.
@@ -63,7 +63,8 @@ export type GetActivityResponse = Message<"dlos.v1.GetActivityResponse"> & {
   rules: RuleCount[];
 
   /**
-   * Whether a slice had more than 500 decisions. Then its times and rules are estimated from its latest 500.
+   * Whether a slice had more than 500 decisions. Then its times, rules and unchecked facts are
+   * estimated from its latest 500.
    *
    * @generated from field: bool sampled = 3;
    */
@@ -124,6 +125,13 @@ export type Slice = Message<"dlos.v1.Slice"> & {
    * @generated from field: double p95_ms = 6;
    */
   p95Ms: number;
+
+  /**
+   * How many left their facts unchecked.
+   *
+   * @generated from field: uint32 facts_unchecked = 7;
+   */
+  factsUnchecked: number;
 };
 
 /**

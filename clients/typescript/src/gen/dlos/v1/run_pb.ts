@@ -6,7 +6,7 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { PolicyRule } from "./rules_pb.js";
 import { file_dlos_v1_rules } from "./rules_pb.js";
-import type { Decision, Evidence, ToolCall, ValidateResponse } from "./validate_pb.js";
+import type { Decision, Evidence, ToolCall, Unchecked, ValidateResponse } from "./validate_pb.js";
 import { file_dlos_v1_validate } from "./validate_pb.js";
 import { file_google_protobuf_struct } from "@bufbuild/protobuf/wkt";
 import type { JsonObject, Message } from "@bufbuild/protobuf";
@@ -15,7 +15,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/run.proto.
  */
 export const file_dlos_v1_run: GenFile = /*@__PURE__*/
-  fileDesc("ChFkbG9zL3YxL3J1bi5wcm90bxIHZGxvcy52MSLABAoKUnVuUmVxdWVzdBITCgZvdXRwdXQYASABKAlIAIgBARIOCgZwcm9tcHQYAiABKAkSIwoIZXZpZGVuY2UYAyADKAsyES5kbG9zLnYxLkV2aWRlbmNlEigKB2hpc3RvcnkYBCADKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EiYKBWZhY3RzGAUgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIlCgp0b29sX2NhbGxzGAYgAygLMhEuZGxvcy52MS5Ub29sQ2FsbBIYChByZXF1aXJlX2V2aWRlbmNlGAcgASgIEhIKCnNlc3Npb25faWQYCCABKAkSEQoJbmV3X3N0YXRlGAkgASgJEhAKCHJ1bGVfc2V0GAogASgJEikKCG1ldGFkYXRhGAsgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIoCgtjb25zdHJhaW50cxgMIAMoCzITLmRsb3MudjEuUG9saWN5UnVsZRIXCg9pZGVtcG90ZW5jeV9rZXkYDSABKAkSJgoFdG9vbHMYDiADKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EhEKCWtub3dsZWRnZRgPIAMoCRIZCgxtYXhfcmV3cml0ZXMYZCABKA1IAYgBARIiChVyZWdlbmVyYXRlX2lmX3Jld3JpdGUYZSABKAhIAogBAUIJCgdfb3V0cHV0Qg8KDV9tYXhfcmV3cml0ZXNCGAoWX3JlZ2VuZXJhdGVfaWZfcmV3cml0ZSLtAQoLUnVuUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SFAoMZmluYWxfb3V0cHV0GAMgASgJEiUKCnRvb2xfY2FsbHMYBCADKAsyES5kbG9zLnYxLlRvb2xDYWxsEhUKDXJld3JpdGVfY291bnQYBSABKA0SDgoGcmVhc29uGAYgASgJEiIKCGF0dGVtcHRzGAcgAygLMhAuZGxvcy52MS5BdHRlbXB0Eg4KBnNoYWRvdxgIIAEoCBINCgVzdGF0ZRgJIAEoCSKeAQoHQXR0ZW1wdBIOCgZvdXRwdXQYASABKAkSHwoGYXV0aG9yGAIgASgOMg8uZGxvcy52MS5BdXRob3ISLQoKdmFsaWRhdGlvbhgDIAEoCzIZLmRsb3MudjEuVmFsaWRhdGVSZXNwb25zZRIMCgRub3RlGAQgASgJEiUKCnRvb2xfY2FsbHMYBSADKAsyES5kbG9zLnYxLlRvb2xDYWxsKlYKBkF1dGhvchIWChJBVVRIT1JfVU5TUEVDSUZJRUQQABIRCg1BVVRIT1JfQ0FMTEVSEAESDgoKQVVUSE9SX0xMTRACEhEKDUFVVEhPUl9SRVBBSVIQA0IMQghSdW5Qcm90b1ABYgZwcm90bzM", [file_dlos_v1_rules, file_dlos_v1_validate, file_google_protobuf_struct]);
+  fileDesc("ChFkbG9zL3YxL3J1bi5wcm90bxIHZGxvcy52MSLkBAoKUnVuUmVxdWVzdBITCgZvdXRwdXQYASABKAlIAIgBARIOCgZwcm9tcHQYAiABKAkSIwoIZXZpZGVuY2UYAyADKAsyES5kbG9zLnYxLkV2aWRlbmNlEigKB2hpc3RvcnkYBCADKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EiYKBWZhY3RzGAUgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIlCgp0b29sX2NhbGxzGAYgAygLMhEuZGxvcy52MS5Ub29sQ2FsbBIYChByZXF1aXJlX2V2aWRlbmNlGAcgASgIEhIKCnNlc3Npb25faWQYCCABKAkSEQoJbmV3X3N0YXRlGAkgASgJEhAKCHJ1bGVfc2V0GAogASgJEikKCG1ldGFkYXRhGAsgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIoCgtjb25zdHJhaW50cxgMIAMoCzITLmRsb3MudjEuUG9saWN5UnVsZRIXCg9pZGVtcG90ZW5jeV9rZXkYDSABKAkSJgoFdG9vbHMYDiADKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EhEKCWtub3dsZWRnZRgPIAMoCRIiCgZ1bnNlZW4YECADKAsyEi5kbG9zLnYxLlVuY2hlY2tlZBIZCgxtYXhfcmV3cml0ZXMYZCABKA1IAYgBARIiChVyZWdlbmVyYXRlX2lmX3Jld3JpdGUYZSABKAhIAogBAUIJCgdfb3V0cHV0Qg8KDV9tYXhfcmV3cml0ZXNCGAoWX3JlZ2VuZXJhdGVfaWZfcmV3cml0ZSLtAQoLUnVuUmVzcG9uc2USEgoKcmVxdWVzdF9pZBgBIAEoCRIjCghkZWNpc2lvbhgCIAEoDjIRLmRsb3MudjEuRGVjaXNpb24SFAoMZmluYWxfb3V0cHV0GAMgASgJEiUKCnRvb2xfY2FsbHMYBCADKAsyES5kbG9zLnYxLlRvb2xDYWxsEhUKDXJld3JpdGVfY291bnQYBSABKA0SDgoGcmVhc29uGAYgASgJEiIKCGF0dGVtcHRzGAcgAygLMhAuZGxvcy52MS5BdHRlbXB0Eg4KBnNoYWRvdxgIIAEoCBINCgVzdGF0ZRgJIAEoCSKeAQoHQXR0ZW1wdBIOCgZvdXRwdXQYASABKAkSHwoGYXV0aG9yGAIgASgOMg8uZGxvcy52MS5BdXRob3ISLQoKdmFsaWRhdGlvbhgDIAEoCzIZLmRsb3MudjEuVmFsaWRhdGVSZXNwb25zZRIMCgRub3RlGAQgASgJEiUKCnRvb2xfY2FsbHMYBSADKAsyES5kbG9zLnYxLlRvb2xDYWxsKlYKBkF1dGhvchIWChJBVVRIT1JfVU5TUEVDSUZJRUQQABIRCg1BVVRIT1JfQ0FMTEVSEAESDgoKQVVUSE9SX0xMTRACEhEKDUFVVEhPUl9SRVBBSVIQA0IMQghSdW5Qcm90b1ABYgZwcm90bzM", [file_dlos_v1_rules, file_dlos_v1_validate, file_google_protobuf_struct]);
 
 /**
  * The fields of ValidateRequest, under the same names and numbers, and from 100 on those of Run.
@@ -46,7 +46,7 @@ export type RunRequest = Message<"dlos.v1.RunRequest"> & {
   evidence: Evidence[];
 
   /**
-   * Earlier messages, as OpenAI's chat API takes or returns them.
+   * Earlier messages, as OpenAI's chat API or Anthropic's takes or returns them.
    *
    * @generated from field: repeated google.protobuf.Struct history = 4;
    */
@@ -128,6 +128,13 @@ export type RunRequest = Message<"dlos.v1.RunRequest"> & {
    * @generated from field: repeated string knowledge = 15;
    */
   knowledge: string[];
+
+  /**
+   * What the model was given and this request leaves out.
+   *
+   * @generated from field: repeated dlos.v1.Unchecked unseen = 16;
+   */
+  unseen: Unchecked[];
 
   /**
    * At most so many rewrites, from 0 to 10. Absent means the rule set's number.

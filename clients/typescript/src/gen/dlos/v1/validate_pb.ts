@@ -15,7 +15,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file dlos/v1/validate.proto.
  */
 export const file_dlos_v1_validate: GenFile = /*@__PURE__*/
-  fileDesc("ChZkbG9zL3YxL3ZhbGlkYXRlLnByb3RvEgdkbG9zLnYxIssDCg9WYWxpZGF0ZVJlcXVlc3QSDgoGb3V0cHV0GAEgASgJEg4KBnByb21wdBgCIAEoCRIjCghldmlkZW5jZRgDIAMoCzIRLmRsb3MudjEuRXZpZGVuY2USKAoHaGlzdG9yeRgEIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSJgoFZmFjdHMYBSABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EiUKCnRvb2xfY2FsbHMYBiADKAsyES5kbG9zLnYxLlRvb2xDYWxsEhgKEHJlcXVpcmVfZXZpZGVuY2UYByABKAgSEgoKc2Vzc2lvbl9pZBgIIAEoCRIRCgluZXdfc3RhdGUYCSABKAkSEAoIcnVsZV9zZXQYCiABKAkSKQoIbWV0YWRhdGEYCyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EigKC2NvbnN0cmFpbnRzGAwgAygLMhMuZGxvcy52MS5Qb2xpY3lSdWxlEhcKD2lkZW1wb3RlbmN5X2tleRgNIAEoCRImCgV0b29scxgOIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSEQoJa25vd2xlZGdlGA8gAygJIjcKCEV2aWRlbmNlEgoKAmlkGAEgASgJEgwKBHRleHQYAiABKAkSEQoJZnJvbV91c2VyGAMgASgIIjcKCFRvb2xDYWxsEgwKBG5hbWUYASABKAkSEQoJYXJndW1lbnRzGAIgASgJEgoKAmlkGAMgASgJIuMCChBWYWxpZGF0ZVJlc3BvbnNlEhIKCnJlcXVlc3RfaWQYASABKAkSIwoIZGVjaXNpb24YAiABKA4yES5kbG9zLnYxLkRlY2lzaW9uEgsKA2hyaRgDIAEoARILCgNmY3MYBCABKAESCwoDcmNzGAUgASgBEgsKA3NhcxgGIAEoARIOCgZyZWFzb24YByABKAkSIgoIZmluZGluZ3MYCCADKAsyEC5kbG9zLnYxLkZpbmRpbmcSHgoGY2hlY2tzGAkgAygLMg4uZGxvcy52MS5DaGVjaxIQCghydWxlX3NldBgKIAEoCRIYChBydWxlX3NldF92ZXJzaW9uGAsgASgJEiQKBmNsYWltcxgMIAMoCzIULmRsb3MudjEuSnVkZ2VkQ2xhaW0SDQoFc3RhdGUYDSABKAkSDgoGc2hhZG93GA4gASgIEh0KBXNjYWxlGA8gASgLMg4uZGxvcy52MS5TY2FsZSJOCgVTY2FsZRIPCgdyZXdyaXRlGAEgASgBEg0KBWJsb2NrGAIgASgBEgsKA2ZjcxgDIAEoARILCgNyY3MYBCABKAESCwoDc2FzGAUgASgBIocCCgdGaW5kaW5nEhsKBGF4aXMYASABKA4yDS5kbG9zLnYxLkF4aXMSDwoHY2hlY2tlchgCIAEoCRIPCgdydWxlX2lkGAMgASgJEgwKBHJpc2sYBCABKAESDwoHbWVzc2FnZRgFIAEoCRINCgVzdGFydBgGIAEoDRILCgNlbmQYByABKA0SDQoFcXVvdGUYCCABKAkSIwoIZXZpZGVuY2UYCSADKAsyES5kbG9zLnYxLkNpdGF0aW9uEhgKC3JlcGxhY2VtZW50GAogASgJSACIAQESEAoIYWRkaXRpb24YCyABKAkSEgoKZGVjaWRlZF9ieRgMIAEoCUIOCgxfcmVwbGFjZW1lbnQiYAoIQ2l0YXRpb24SCgoCaWQYASABKAkSDQoFcXVvdGUYAiABKAkSDQoFc3RhcnQYAyABKA0SCwoDZW5kGAQgASgNEh0KBXBsYWNlGAUgASgLMg4uZGxvcy52MS5QbGFjZSLAAQoLSnVkZ2VkQ2xhaW0SDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEg0KBXF1b3RlGAMgASgJEh0KBWxhYmVsGAQgASgOMg4uZGxvcy52MS5MYWJlbBIMCgRyaXNrGAUgASgBEiMKCGV2aWRlbmNlGAYgAygLMhEuZGxvcy52MS5DaXRhdGlvbhIPCgdjaGVja2VyGAcgASgJEg8KB3dvcmtpbmcYCCABKAkSEgoKZGVjaWRlZF9ieRgJIAEoCSJiCgVDaGVjaxIPCgdjaGVja2VyGAEgASgJEiQKBnN0YXR1cxgCIAEoDjIULmRsb3MudjEuQ2hlY2tTdGF0dXMSDgoGcmVhc29uGAMgASgJEhIKCmVsYXBzZWRfbXMYBCABKAEqYQoIRGVjaXNpb24SGAoUREVDSVNJT05fVU5TUEVDSUZJRUQQABIRCg1ERUNJU0lPTl9QQVNTEAESFAoQREVDSVNJT05fUkVXUklURRACEhIKDkRFQ0lTSU9OX0JMT0NLEAMqRgoEQXhpcxIUChBBWElTX1VOU1BFQ0lGSUVEEAASDAoIQVhJU19GQ1MQARIMCghBWElTX1JDUxACEgwKCEFYSVNfU0FTEAMqjAEKBUxhYmVsEhUKEUxBQkVMX1VOU1BFQ0lGSUVEEAASEwoPTEFCRUxfU1VQUE9SVEVEEAESFQoRTEFCRUxfVU5TVVBQT1JURUQQAhIWChJMQUJFTF9DT05UUkFESUNURUQQAxIUChBMQUJFTF9DT05TSVNURU5UEAQSEgoOTEFCRUxfVklPTEFURUQQBSqMAQoLQ2hlY2tTdGF0dXMSHAoYQ0hFQ0tfU1RBVFVTX1VOU1BFQ0lGSUVEEAASEwoPQ0hFQ0tfU1RBVFVTX09LEAESGAoUQ0hFQ0tfU1RBVFVTX1NLSVBQRUQQAhIYChRDSEVDS19TVEFUVVNfUEFSVElBTBADEhYKEkNIRUNLX1NUQVRVU19FUlJPUhAEQhFCDVZhbGlkYXRlUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_place, file_dlos_v1_rules, file_google_protobuf_struct]);
+  fileDesc("ChZkbG9zL3YxL3ZhbGlkYXRlLnByb3RvEgdkbG9zLnYxIu8DCg9WYWxpZGF0ZVJlcXVlc3QSDgoGb3V0cHV0GAEgASgJEg4KBnByb21wdBgCIAEoCRIjCghldmlkZW5jZRgDIAMoCzIRLmRsb3MudjEuRXZpZGVuY2USKAoHaGlzdG9yeRgEIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSJgoFZmFjdHMYBSABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EiUKCnRvb2xfY2FsbHMYBiADKAsyES5kbG9zLnYxLlRvb2xDYWxsEhgKEHJlcXVpcmVfZXZpZGVuY2UYByABKAgSEgoKc2Vzc2lvbl9pZBgIIAEoCRIRCgluZXdfc3RhdGUYCSABKAkSEAoIcnVsZV9zZXQYCiABKAkSKQoIbWV0YWRhdGEYCyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EigKC2NvbnN0cmFpbnRzGAwgAygLMhMuZGxvcy52MS5Qb2xpY3lSdWxlEhcKD2lkZW1wb3RlbmN5X2tleRgNIAEoCRImCgV0b29scxgOIAMoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSEQoJa25vd2xlZGdlGA8gAygJEiIKBnVuc2VlbhgQIAMoCzISLmRsb3MudjEuVW5jaGVja2VkIk8KCVVuY2hlY2tlZBIMCgRwYXJ0GAEgASgJEg4KBnJlYXNvbhgCIAEoCRIPCgdjaGVja2VyGAMgASgJEhMKC2lzX2V2aWRlbmNlGAQgASgIIjcKCEV2aWRlbmNlEgoKAmlkGAEgASgJEgwKBHRleHQYAiABKAkSEQoJZnJvbV91c2VyGAMgASgIIjcKCFRvb2xDYWxsEgwKBG5hbWUYASABKAkSEQoJYXJndW1lbnRzGAIgASgJEgoKAmlkGAMgASgJIooDChBWYWxpZGF0ZVJlc3BvbnNlEhIKCnJlcXVlc3RfaWQYASABKAkSIwoIZGVjaXNpb24YAiABKA4yES5kbG9zLnYxLkRlY2lzaW9uEgsKA2hyaRgDIAEoARILCgNmY3MYBCABKAESCwoDcmNzGAUgASgBEgsKA3NhcxgGIAEoARIOCgZyZWFzb24YByABKAkSIgoIZmluZGluZ3MYCCADKAsyEC5kbG9zLnYxLkZpbmRpbmcSHgoGY2hlY2tzGAkgAygLMg4uZGxvcy52MS5DaGVjaxIQCghydWxlX3NldBgKIAEoCRIYChBydWxlX3NldF92ZXJzaW9uGAsgASgJEiQKBmNsYWltcxgMIAMoCzIULmRsb3MudjEuSnVkZ2VkQ2xhaW0SDQoFc3RhdGUYDSABKAkSDgoGc2hhZG93GA4gASgIEh0KBXNjYWxlGA8gASgLMg4uZGxvcy52MS5TY2FsZRIlCgl1bmNoZWNrZWQYECADKAsyEi5kbG9zLnYxLlVuY2hlY2tlZCJOCgVTY2FsZRIPCgdyZXdyaXRlGAEgASgBEg0KBWJsb2NrGAIgASgBEgsKA2ZjcxgDIAEoARILCgNyY3MYBCABKAESCwoDc2FzGAUgASgBIocCCgdGaW5kaW5nEhsKBGF4aXMYASABKA4yDS5kbG9zLnYxLkF4aXMSDwoHY2hlY2tlchgCIAEoCRIPCgdydWxlX2lkGAMgASgJEgwKBHJpc2sYBCABKAESDwoHbWVzc2FnZRgFIAEoCRINCgVzdGFydBgGIAEoDRILCgNlbmQYByABKA0SDQoFcXVvdGUYCCABKAkSIwoIZXZpZGVuY2UYCSADKAsyES5kbG9zLnYxLkNpdGF0aW9uEhgKC3JlcGxhY2VtZW50GAogASgJSACIAQESEAoIYWRkaXRpb24YCyABKAkSEgoKZGVjaWRlZF9ieRgMIAEoCUIOCgxfcmVwbGFjZW1lbnQiYAoIQ2l0YXRpb24SCgoCaWQYASABKAkSDQoFcXVvdGUYAiABKAkSDQoFc3RhcnQYAyABKA0SCwoDZW5kGAQgASgNEh0KBXBsYWNlGAUgASgLMg4uZGxvcy52MS5QbGFjZSLAAQoLSnVkZ2VkQ2xhaW0SDQoFc3RhcnQYASABKA0SCwoDZW5kGAIgASgNEg0KBXF1b3RlGAMgASgJEh0KBWxhYmVsGAQgASgOMg4uZGxvcy52MS5MYWJlbBIMCgRyaXNrGAUgASgBEiMKCGV2aWRlbmNlGAYgAygLMhEuZGxvcy52MS5DaXRhdGlvbhIPCgdjaGVja2VyGAcgASgJEg8KB3dvcmtpbmcYCCABKAkSEgoKZGVjaWRlZF9ieRgJIAEoCSJiCgVDaGVjaxIPCgdjaGVja2VyGAEgASgJEiQKBnN0YXR1cxgCIAEoDjIULmRsb3MudjEuQ2hlY2tTdGF0dXMSDgoGcmVhc29uGAMgASgJEhIKCmVsYXBzZWRfbXMYBCABKAEqYQoIRGVjaXNpb24SGAoUREVDSVNJT05fVU5TUEVDSUZJRUQQABIRCg1ERUNJU0lPTl9QQVNTEAESFAoQREVDSVNJT05fUkVXUklURRACEhIKDkRFQ0lTSU9OX0JMT0NLEAMqRgoEQXhpcxIUChBBWElTX1VOU1BFQ0lGSUVEEAASDAoIQVhJU19GQ1MQARIMCghBWElTX1JDUxACEgwKCEFYSVNfU0FTEAMqjAEKBUxhYmVsEhUKEUxBQkVMX1VOU1BFQ0lGSUVEEAASEwoPTEFCRUxfU1VQUE9SVEVEEAESFQoRTEFCRUxfVU5TVVBQT1JURUQQAhIWChJMQUJFTF9DT05UUkFESUNURUQQAxIUChBMQUJFTF9DT05TSVNURU5UEAQSEgoOTEFCRUxfVklPTEFURUQQBSqMAQoLQ2hlY2tTdGF0dXMSHAoYQ0hFQ0tfU1RBVFVTX1VOU1BFQ0lGSUVEEAASEwoPQ0hFQ0tfU1RBVFVTX09LEAESGAoUQ0hFQ0tfU1RBVFVTX1NLSVBQRUQQAhIYChRDSEVDS19TVEFUVVNfUEFSVElBTBADEhYKEkNIRUNLX1NUQVRVU19FUlJPUhAEQhFCDVZhbGlkYXRlUHJvdG9QAWIGcHJvdG8z", [file_dlos_v1_place, file_dlos_v1_rules, file_google_protobuf_struct]);
 
 /**
  * An output, and what it is judged against. Every field is optional.
@@ -45,7 +45,8 @@ export type ValidateRequest = Message<"dlos.v1.ValidateRequest"> & {
   evidence: Evidence[];
 
   /**
-   * Earlier messages, as OpenAI's chat API takes or returns them. Tool turns are evidence.
+   * Earlier messages, as OpenAI's chat API or Anthropic's takes or returns them. Tool turns are
+   * evidence, and so are Anthropic's `tool_result`, `document` and `search_result` blocks.
    *
    * @generated from field: repeated google.protobuf.Struct history = 4;
    */
@@ -130,6 +131,13 @@ export type ValidateRequest = Message<"dlos.v1.ValidateRequest"> & {
    * @generated from field: repeated string knowledge = 15;
    */
   knowledge: string[];
+
+  /**
+   * What the model was given and this request leaves out, such as a hosted tool's results.
+   *
+   * @generated from field: repeated dlos.v1.Unchecked unseen = 16;
+   */
+  unseen: Unchecked[];
 };
 
 /**
@@ -138,6 +146,50 @@ export type ValidateRequest = Message<"dlos.v1.ValidateRequest"> & {
  */
 export const ValidateRequestSchema: GenMessage<ValidateRequest> = /*@__PURE__*/
   messageDesc(file_dlos_v1_validate, 0);
+
+/**
+ * Something that no checker could read.
+ *
+ * @generated from message dlos.v1.Unchecked
+ */
+export type Unchecked = Message<"dlos.v1.Unchecked"> & {
+  /**
+   * `facts` for the output's claims, `output` for what another checker left out, or a place such as
+   * `history[0].content[1]`.
+   *
+   * @generated from field: string part = 1;
+   */
+  part: string;
+
+  /**
+   * Why, and what would mend it.
+   *
+   * @generated from field: string reason = 2;
+   */
+  reason: string;
+
+  /**
+   * The checker that says so, if one does. The kernel sets it.
+   *
+   * @generated from field: string checker = 3;
+   */
+  checker: string;
+
+  /**
+   * Whether it is evidence that the model had. Then no claim is flagged for lack of support, unless
+   * `require_evidence` is set.
+   *
+   * @generated from field: bool is_evidence = 4;
+   */
+  isEvidence: boolean;
+};
+
+/**
+ * Describes the message dlos.v1.Unchecked.
+ * Use `create(UncheckedSchema)` to create a new message.
+ */
+export const UncheckedSchema: GenMessage<Unchecked> = /*@__PURE__*/
+  messageDesc(file_dlos_v1_validate, 1);
 
 /**
  * One document that claims are checked against.
@@ -172,7 +224,7 @@ export type Evidence = Message<"dlos.v1.Evidence"> & {
  * Use `create(EvidenceSchema)` to create a new message.
  */
 export const EvidenceSchema: GenMessage<Evidence> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 1);
+  messageDesc(file_dlos_v1_validate, 2);
 
 /**
  * A function call made by the model.
@@ -207,7 +259,7 @@ export type ToolCall = Message<"dlos.v1.ToolCall"> & {
  * Use `create(ToolCallSchema)` to create a new message.
  */
 export const ToolCallSchema: GenMessage<ToolCall> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 2);
+  messageDesc(file_dlos_v1_validate, 3);
 
 /**
  * The decision and its reasons. All scores are risks from 0 (clean) to 1.
@@ -319,6 +371,13 @@ export type ValidateResponse = Message<"dlos.v1.ValidateResponse"> & {
    * @generated from field: dlos.v1.Scale scale = 15;
    */
   scale?: Scale | undefined;
+
+  /**
+   * What no checker could read. It is no failure, and blocks only under `on_unchecked = "block"`.
+   *
+   * @generated from field: repeated dlos.v1.Unchecked unchecked = 16;
+   */
+  unchecked: Unchecked[];
 };
 
 /**
@@ -326,7 +385,7 @@ export type ValidateResponse = Message<"dlos.v1.ValidateResponse"> & {
  * Use `create(ValidateResponseSchema)` to create a new message.
  */
 export const ValidateResponseSchema: GenMessage<ValidateResponse> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 3);
+  messageDesc(file_dlos_v1_validate, 4);
 
 /**
  * A version's thresholds, and its weights, which add up to 1.
@@ -375,7 +434,7 @@ export type Scale = Message<"dlos.v1.Scale"> & {
  * Use `create(ScaleSchema)` to create a new message.
  */
 export const ScaleSchema: GenMessage<Scale> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 4);
+  messageDesc(file_dlos_v1_validate, 5);
 
 /**
  * One thing that is wrong with an output.
@@ -473,7 +532,7 @@ export type Finding = Message<"dlos.v1.Finding"> & {
  * Use `create(FindingSchema)` to create a new message.
  */
 export const FindingSchema: GenMessage<Finding> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 5);
+  messageDesc(file_dlos_v1_validate, 6);
 
 /**
  * A piece of text that a judgement rests on.
@@ -524,7 +583,7 @@ export type Citation = Message<"dlos.v1.Citation"> & {
  * Use `create(CitationSchema)` to create a new message.
  */
 export const CitationSchema: GenMessage<Citation> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 6);
+  messageDesc(file_dlos_v1_validate, 7);
 
 /**
  * A claim of the output, and what the evidence says of it.
@@ -601,7 +660,7 @@ export type JudgedClaim = Message<"dlos.v1.JudgedClaim"> & {
  * Use `create(JudgedClaimSchema)` to create a new message.
  */
 export const JudgedClaimSchema: GenMessage<JudgedClaim> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 7);
+  messageDesc(file_dlos_v1_validate, 8);
 
 /**
  * How one checker fared.
@@ -643,7 +702,7 @@ export type Check = Message<"dlos.v1.Check"> & {
  * Use `create(CheckSchema)` to create a new message.
  */
 export const CheckSchema: GenMessage<Check> = /*@__PURE__*/
-  messageDesc(file_dlos_v1_validate, 8);
+  messageDesc(file_dlos_v1_validate, 9);
 
 /**
  * What to do with an output.
