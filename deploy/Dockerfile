@@ -6,7 +6,7 @@ FROM ${BASE} AS build
 ARG PIP_INDEX_URL=https://pypi.org/simple
 ARG HF_ENDPOINT=https://huggingface.co
 COPY . /src
-RUN python -m venv /opt/dlos/venv && /opt/dlos/venv/bin/pip install --no-cache-dir --only-binary :all: /src
+RUN python -m venv /opt/dlos/venv && /opt/dlos/venv/bin/pip install --no-cache-dir --only-binary :all: '/src[all]'
 # As for `dlos models pull`.
 ARG MODELS=all
 RUN DLOS_MODELS__CACHE=/opt/dlos/models /opt/dlos/venv/bin/dlos models pull ${MODELS} && rm /opt/dlos/models/*.lock

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from dlos.config import TraceSettings
+from dlos.extras import require_extra
 from dlos_sdk.traces import annotate, exporting, span, trace_headers
 
 __all__ = ["annotate", "span", "start_traces", "trace_headers"]
@@ -10,4 +11,7 @@ __all__ = ["annotate", "span", "start_traces", "trace_headers"]
 
 def start_traces(settings: TraceSettings) -> AbstractContextManager[None]:
     """Leaving it sends what is left, for two seconds at most."""
-    return exporting(settings.endpoint, "dlos", settings.sample) if settings.endpoint else nullcontext()
+    if not settings.endpoint:
+        return nullcontext()
+    require_extra("traces", "traces.endpoint")
+    return exporting(settings.endpoint, "dlos", settings.sample)

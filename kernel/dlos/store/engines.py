@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from dlos.core.errors import SetupError
+from dlos.extras import require_extra
 from dlos.postgres import UNPREPARED, lock_number
 from dlos.sqlite import sqlite3
 
@@ -25,6 +26,7 @@ _SEVERAL_HOSTS = re.compile(r"\w+://(?:[^/@]*@)?[^/@?,]*,[^/@?]*(?:[/?][^@]*)?\Z
 
 
 def postgres_url(text: str) -> sa.URL:
+    require_extra("postgres", "database")
     try:
         url = _with_several_hosts(text) if _SEVERAL_HOSTS.match(text) else sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):

@@ -19,8 +19,8 @@ _INHERITED = (
 # Not OTEL_EXPORTER_OTLP_HEADERS, which holds the collector's key.
 _FOR_TRACES = ("OTEL_RESOURCE_ATTRIBUTES", "OTEL_EXPORTER_OTLP_CERTIFICATE", "OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE")
 # The shell sets the limit because no Python may run between fork and exec beside gRPC's threads.
-# The data limit, unlike the address limit, does not count what Go and Java merely reserve.
-_LIMITED = 'ulimit -d "$1"; shift; exec "$@"'
+# The data limit, unlike the address limit, does not count what Go and Java merely reserve. macOS may refuse it.
+_LIMITED = 'ulimit -d "$1" 2> /dev/null; shift; exec "$@"'
 
 
 @asynccontextmanager

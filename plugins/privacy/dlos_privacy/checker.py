@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from dlos_privacy.detector import Kind, Match, data_hash
 from dlos_privacy.fields import named_fields
+from dlos_privacy.numbering_plans import phonenumbers_version
 from dlos_privacy.pins import SECURITY_CODE
 from dlos_privacy.scanner import Scanner
 from dlos_privacy.settings import Settings, allowed_in_tools, schema
@@ -27,7 +28,7 @@ _scanner = lru_cache(maxsize=32)(Scanner)
 class PrivacyChecker:
     def __init__(self) -> None:
         # The libraries' registries and numbering plans decide results too.
-        libraries = f"stdnum{version('python-stdnum')}.phonenumbers{version('phonenumbers')}"
+        libraries = f"stdnum{version('python-stdnum')}.phonenumbers{phonenumbers_version()}"
         whole_version = f"{_CODE_VERSION}+{data_hash()}.{libraries}"
         self.manifest = Manifest(name="privacy", version=whole_version, axis=Axis.AXIS_SAS, screening=True)
         self.manifest.settings_schema.update(schema())

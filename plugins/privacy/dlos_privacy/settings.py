@@ -1,12 +1,12 @@
 """What a rule set may ask of the checker."""
 
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Self
 
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
+
+from dlos_privacy.numbering_plans import regions
 
 _TOOLS = "allow_in_tools"
 _RULE_IDS = (
@@ -67,8 +67,5 @@ def schema() -> dict[str, Any]:
 
 
 def _region_schema() -> dict[str, Any]:
-    """A region such as "UK" would silently find nothing. The library's file names give the list without its import."""
-    spec = find_spec("phonenumbers")
-    plans = Path(spec.origin).parent.glob("data/region_[A-Z][A-Z].py") if spec and spec.origin else ()
-    regions = sorted(plan.stem[-2:] for plan in plans)
-    return {"enum": regions} if regions else {"type": "string", "pattern": "^[A-Z]{2}$"}
+    """A region such as "UK" would silently find nothing."""
+    return {"enum": known} if (known := regions()) else {"type": "string", "pattern": "^[A-Z]{2}$"}

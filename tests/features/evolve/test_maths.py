@@ -13,6 +13,7 @@ from dlos.features.evolve.fitting.clusters import clusters_of, telling_words
 from dlos.features.evolve.fitting.gate import Trial, measure, obstacles, shortfall
 from dlos.features.evolve.fitting.labels import Example, Vote, labels_of
 from dlos.features.evolve.fitting.numbers import learn_numbers
+from dlos.features.evolve.fitting.numerics import minimum_near_zero
 from dlos.features.evolve.fitting.split import Origin, split
 from dlos.rules.files import load_rule_sets
 
@@ -159,3 +160,14 @@ def test_a_cluster_needs_several_groups_and_must_not_be_common_among_accepted_ou
     vectors = np.eye(3)[[0, 0, 0, 1, 1, 1, 2, 2, 2]]
     assert list(clusters_of(vectors, [1, 2, 3, 4, 4, 4, 5, 6, 7], np.eye(3)[[2, 2]])) == [[0, 1, 2]]
     assert telling_words([(n, {"colour", "order"}) for n in range(3)], [{"order"}]) == ["colour"]
+
+
+def test_the_minimum_of_a_curved_valley_within_bounds():
+    def rosenbrock(point):
+        x, y, held = point
+        value = 100 * (y - x**2) ** 2 + (1 - x) ** 2 + (held - 3) ** 2
+        return value, np.array([-400 * x * (y - x**2) - 2 * (1 - x), 200 * (y - x**2), 2 * (held - 3)])
+
+    free = (None, None)
+    assert minimum_near_zero(rosenbrock, [free, free, free]) == pytest.approx([1, 1, 3], abs=1e-4)
+    assert minimum_near_zero(rosenbrock, [(-1, 0.5), free, (0, 0)]) == pytest.approx([0.5, 0.25, 0], abs=1e-4)

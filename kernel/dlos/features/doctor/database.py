@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from dlos.api.trouble import Troubles, error, warning
 from dlos.config import Config
 from dlos.core.errors import SetupError, UnavailableError
+from dlos.extras import MissingExtraError
 from dlos.postgres import UNPREPARED, cause_of
 from dlos.sqlite import has_checkpoint_race, sqlite3
 from dlos.store.data_folder import databases
@@ -38,6 +39,8 @@ def examine_database(config: Config) -> Troubles:
                 yield from _schema(connection)
                 if config.database:
                     yield from _postgres(connection)
+    except MissingExtraError as missing:
+        yield error(missing.cause, missing.remedy)
     except SetupError as cause:
         yield error(cause, "mend the URL in database, or in DLOS_DATABASE")
     except UnavailableError as cause:

@@ -12,6 +12,7 @@ from dlos.api.addresses import bound_address, host_and_port, is_loopback
 from dlos.api.trouble import Trouble, Troubles, error, warning
 from dlos.config import Config
 from dlos.core.errors import SetupError
+from dlos.extras import MissingExtraError, require_extra
 from dlos.features.doctor.database import count_keys
 
 _CONNECT_SECONDS = 3
@@ -50,6 +51,11 @@ def examine_access(config: Config) -> Troubles:
 
 def examine_peers(config: Config) -> Troubles:
     """Only opens a connection, and sends nothing."""
+    try:
+        if config.traces.endpoint:
+            require_extra("traces", "traces.endpoint")
+    except MissingExtraError as missing:
+        yield error(missing.cause, missing.remedy)
     urls = {"traces.endpoint": config.traces.endpoint, "proxy.upstream": config.proxy.upstream}
     urls["llm.base_url"] = config.llm.base_url if config.llm else None
     urls |= {f"knowledge.sources.{name}.url": source.url for name, source in config.knowledge.sources.items()}

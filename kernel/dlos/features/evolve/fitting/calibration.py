@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit
 
 from dlos.core.rule_set import Calibration, RuleSet
 from dlos.core.scores import SUREST, shares_of
 from dlos.core.units import Action, Unit
 from dlos.features.evolve.fitting.gate import SURE_SCORE
 from dlos.features.evolve.fitting.labels import Example, fitting_weights
+from dlos.features.evolve.fitting.numerics import expit, logit, minimum_near_zero
 
 _LEAST_DECISIONS, _MOST_FEATURES = 20, 64
 # How far each may be expected to move: the bias, the slope, and a feature's weight for one usual change in it.
@@ -147,5 +146,4 @@ def _fit(blocks: dict[str, _Block], free: set[str], bad: np.ndarray, weights: np
         slopes = (min(0, _SLOPES[0] - block.start.slope), max(0, _SLOPES[1] - block.start.slope))
         own = [(None, None), slopes, *[(None, None)] * len(block.names)]
         bounds += own if checker in free else [(0, 0)] * len(own)
-    best = minimize(loss, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200})
-    return dict(zip(blocks, np.split(best.x, ends), strict=True))
+    return dict(zip(blocks, np.split(minimum_near_zero(loss, bounds), ends), strict=True))

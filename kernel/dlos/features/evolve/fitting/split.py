@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from dlos.features.evolve.fitting.gate import HELD_OUT_SHARE
 
 
@@ -49,13 +47,20 @@ def split(origins: Sequence[Origin], *, by_document: bool) -> Split:
 
 def _groups(origins: Sequence[Origin], documents: Sequence[Sequence[str]]) -> list[int]:
     """Each one's group, named by its first member."""
-    joined = DisjointSet(range(len(origins)))
+    earlier = list(range(len(origins)))
+
+    def first(number: int) -> int:
+        while earlier[number] != number:
+            earlier[number] = earlier[earlier[number]]
+            number = earlier[number]
+        return number
+
     holders: dict[str, int] = {}
     for number, (origin, own) in enumerate(zip(origins, documents, strict=True)):
         for key in (origin.content, *origin.ties, *own):
-            joined.merge(holders.setdefault(key, number), number)
-    firsts: dict[int, int] = {}
-    return [firsts.setdefault(joined[number], number) for number in range(len(origins))]
+            older, newer = sorted((first(holders.setdefault(key, number)), first(number)))
+            earlier[newer] = older
+    return list(map(first, range(len(origins))))
 
 
 def _assigned(origins: Sequence[Origin], groups: list[int], method: str) -> Split:

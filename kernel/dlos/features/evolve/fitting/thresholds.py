@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from dlos.core.rule_set import AxisWeights, RuleSet, Thresholds
 from dlos.core.scores import shares_of
@@ -11,6 +10,7 @@ from dlos.core.units import Decision
 from dlos.core.verdict import decide
 from dlos.features.evolve.fitting.gate import cost_of, least_ratios
 from dlos.features.evolve.fitting.labels import Example, fitting_weights
+from dlos.features.evolve.fitting.numerics import expit
 
 LOWEST_THRESHOLD = 0.05
 _WEIGHT_STEPS, _BINS = 20, 200

@@ -6,6 +6,7 @@ import pickle
 import resource
 import sys
 from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
 from typing import Self
 
 from dlos.features.knowledge.chunk import Content
@@ -65,7 +66,9 @@ def _serve() -> None:
     from dlos.features.knowledge.reading.formats import read_file
 
     if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
+        # macOS refuses the limit.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
     asked = os.fdopen(0, "rb")
     while asked.peek():
         name, content = pickle.load(asked)
