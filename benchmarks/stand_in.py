@@ -57,8 +57,8 @@ class StandIn(ThreadingHTTPServer):
 
     daemon_threads = True
 
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script: deque[Step] = deque()
         self.calls: list[Call] = []
@@ -119,12 +119,12 @@ def chunks_of(text: str, size: int = 4) -> list[Json]:
     return [chunk(text[start : start + size]) for start in range(0, len(text), size)]
 
 
-def events(items: Iterable[Json | Step], *, done: bool = True) -> Step:
-    """A stream. Without `done`, the connection breaks at its end."""
+def events(items: Iterable[Json | Step], *, done: bool = True, named: bool = False) -> Step:
+    """A stream. Without `done`, the connection breaks at its end. One of `named` events has no [DONE]."""
 
     def step(handler: Handler) -> None:
-        def write(data: str) -> None:
-            event = f"data: {data}\n\n".encode()
+        def write(data: str, opening: str = "") -> None:
+            event = f"{opening}data: {data}\n\n".encode()
             handler.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
 
         handler.start(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
@@ -132,10 +132,11 @@ def events(items: Iterable[Json | Step], *, done: bool = True) -> Step:
             if callable(item):
                 item(handler)
             else:
-                write(json.dumps(item))
+                write(json.dumps(item), f"event: {item['type']}\n" if named else "")
         handler.close_connection = not done
-        if done:
+        if done and not named:
             write("[DONE]")
+        if done:
             handler.wfile.write(b"0\r\n\r\n")
 
     return step

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -13,6 +12,8 @@ import httpx
 import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors import deserialize
+
+from benchmarks.ports import free_port
 
 REPOSITORY, REVISION = "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 SERVER = shutil.which("llama-server")
@@ -59,12 +60,14 @@ def write_gguf(path):
 
 
 @contextmanager
-def small_llm(folder):
-    """Gives its base URL."""
-    write_gguf(folder / "model.gguf")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def small_llm(folder, port=None, says=None):
+    """Gives its base URL. With `says`, a grammar leaves it no other answer."""
+    if not (folder / "model.gguf").exists():
+        write_gguf(folder / "model.gguf")
+    port = port or free_port()
     command = [SERVER, "-m", folder / "model.gguf", "--port", str(port), "-c", "2048", "--offline"]
+    # A second thread would spin for the core that the other tests have.
+    command += ["--threads", "1", *(["--grammar", f"root ::= {json.dumps(says)}"] if says else [])]
     with (folder / "llama.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
             while not is_ready(port):

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from enum import Enum
 
 from dlos.calls.caller import DEFAULT_TENANT
+from dlos.calls.key_ring import KEY_FORM
 from dlos.core.errors import ForbiddenError, UnauthenticatedError
 from dlos_sdk.v1.access_pb2 import SCOPE_ADMIN, SCOPE_FEEDBACK, SCOPE_REVIEW, SCOPE_VALIDATE, Key, Scope
 
 KEY_HEADER = "dlos-key"
+# Where Anthropic's, Azure's and LiteLLM's clients put a key.
+_VENDORS_HEADERS = ("x-api-key", "api-key")
 
 
 class Reach(Enum):
@@ -34,9 +37,15 @@ ADMIN, TENANT_ADMIN, SERVER_ADMIN = Need(()), Need((), Reach.TENANT), Need((), R
 def secret_in(headers: Mapping[str, str]) -> str:
     """The proxy's callers may need `authorization` for their upstream, so there is a header of our own too."""
     scheme, _, bearer = headers.get("authorization", "").strip().partition(" ")
-    if secret := headers.get(KEY_HEADER, bearer if scheme.lower() == "bearer" else "").strip():
+    given = [bearer if scheme.lower() == "bearer" else "", *(headers.get(name, "") for name in _VENDORS_HEADERS)]
+    likeliest = next(filter(KEY_FORM.search, given), next(filter(None, given), ""))
+    if secret := headers.get(KEY_HEADER, likeliest).strip():
         return secret
     raise UnauthenticatedError("this server needs an API key; send it as `authorization: Bearer KEY`")
+
+
+def secrets_offered(headers: Mapping[str, str]) -> list[str]:
+    return [headers.get(name, "") for name in (KEY_HEADER, "authorization", *_VENDORS_HEADERS)]
 
 
 def authorise(key: Key, method: str, need: Need) -> None:

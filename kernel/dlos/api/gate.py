@@ -10,7 +10,7 @@ import grpc
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
-from dlos.api.access import KEY_HEADER, Need, authorise, secret_in
+from dlos.api.access import Need, authorise, secret_in, secrets_offered
 from dlos.api.registry import App
 from dlos.calls.caller import DEFAULT_TENANT, Caller
 from dlos.calls.key_ring import KEY_FORM, KeyRing
@@ -127,7 +127,7 @@ class Gate:
 
     async def _key(self, ring: KeyRing, method: str, need: Need, headers: Mapping[str, str]) -> Key | None:
         # A key that was made a moment ago must not pass for no key, and write to the wrong tenant.
-        offered = any(KEY_FORM.search(headers.get(name, "")) for name in ("authorization", KEY_HEADER))
+        offered = any(map(KEY_FORM.search, secrets_offered(headers)))
         if not self.asks_for_keys and not (offered and self._keys == "auto"):
             return None
         key = await ring.find(secret_in(headers))

@@ -20,9 +20,7 @@ def parser(features: Sequence[str]) -> argparse.ArgumentParser:
     serve.add_argument("--data", type=Path, metavar="DIR", help="where the decision log is kept")
     serve.add_argument("--grpc", metavar="HOST:PORT", help="default: 127.0.0.1:50051")
     serve.add_argument("--http", metavar="HOST:PORT", help="default: 127.0.0.1:8080")
-    serve.add_argument(
-        "--upstream", metavar="URL", help="proxy this OpenAI-compatible API, such as http://host:8000/v1"
-    )
+    serve.add_argument("--upstream", metavar="URL", help="guard this LLM API, such as http://host:8000/v1")
     serve.set_defaults(module="dlos.app.command")
 
     for add_commands in entry_points(features, "arguments"):

@@ -17,6 +17,8 @@ Price = Annotated[float, Field(gt=0, le=1e6)]
 FailurePolicy = Literal["block", "rewrite", "pass"]
 
 NO_CHECKER = "no checker is enabled, so every output would pass unchecked"
+STOCK_PROMPTS = "stock-prompts"
+"""Among the document markers, it stands for those of the RAG frameworks' own prompts."""
 MAX_REWRITES = 10
 MAX_KNOWLEDGE = 16
 
@@ -136,7 +138,9 @@ class SecondOpinionRules(Table):
 
 
 class ProxyRules(Table):
-    document_markers: Annotated[list[Marker], Field(max_length=20)] = ["context", "document"]
+    document_markers: Annotated[list[Marker], Field(max_length=20)] = [
+        *("context", "documents", "document", "source", STOCK_PROMPTS)
+    ]
     system_is_evidence: bool = False
     trust_user_documents: bool = False
     reasoning: Literal["withhold", "pass"] = "withhold"

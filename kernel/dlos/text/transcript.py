@@ -38,6 +38,8 @@ class Transcript:
             raise BadRequestError(f"{place}.tool_calls", "must be a list")
         for number, call in enumerate(calls):
             read_tool_call(call, f"{place}.tool_calls[{number}]")
+        if plain.get("function_call"):
+            read_tool_call(plain["function_call"], f"{place}.function_call")
         content, place = message.get("content"), f"{place}.content"
         if plain["role"] in ("tool", "function"):
             self._append(plain, [self.source_text(_checked(content, place), place)])

@@ -164,9 +164,11 @@ def test_the_proxy_never_passes_a_key_on(site, admin, upstream):
     for headers, expected in (
         ({"authorization": f"Bearer {admin.secret}", "x-api-key": admin.secret}, None),
         ({"authorization": "Bearer sk-upstream", "DLOS-Key": admin.secret}, "Bearer sk-upstream"),
+        ({"x-api-key": admin.secret}, None),
+        ({"api-key": admin.secret}, None),
     ):
         upstream.will(completion("Hello."))
         assert site.server.http.post("/v1/chat/completions", json=order, headers=headers).status_code == 200
         assert upstream.calls[0].headers["authorization"] == expected
         assert admin.secret not in str(upstream.calls[0].headers)
-    assert len(admin.get("/v1/decisions", rule_set="puppet", key_id=admin.id)["decisions"]) == 2
+    assert len(admin.get("/v1/decisions", rule_set="puppet", key_id=admin.id)["decisions"]) == 4

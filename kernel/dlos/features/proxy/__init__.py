@@ -1,1 +1,1 @@
-"""OpenAI's chat API in front of an upstream one, with every answer enforced on its way back."""
+"""Guards the calls that an app makes to its LLM: one engine, and an adapter for each protocol."""

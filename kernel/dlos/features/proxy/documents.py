@@ -12,6 +12,8 @@ Marker = str | list[str]
 _NAME = re.compile(r"""\b(?:id|name|index|source|title)=["']([^"']{1,200})["']""")
 # A prompt that explains its markers, as in "between <context> and </context>", holds no document.
 _MENTION = re.compile(r"\W*(?:and|to|or|和|与)?\W*", re.IGNORECASE)
+_WRAPPER = re.compile(r"</?document_contents?>")
+_LONGEST_NAME = 300
 
 
 @dataclass
@@ -42,10 +44,18 @@ def split_documents(text: str, markers: Sequence[Marker]) -> tuple[str, list[Evi
             for each in closed:
                 open_kinds[each.kind] -= 1
             content = _text_of(closed[::-1]).removeprefix(closed[-1].opener).strip()
-            if not 0 < len(content) <= 100 or not _MENTION.fullmatch(content):
+            if _is_a_name(closed[-1].opener, content, stack[-1].opener):
+                stack[-1].texts.append(content + "\n" if stack[-1].opener else f"{closed[-1].opener}{content}{mark[0]}")
+            elif not 0 < len(content) <= 100 or not _MENTION.fullmatch(content):
                 name = _NAME.search(closed[-1].opener)
-                documents.append(Evidence(id=name[1] if name else "", text=content))
+                documents.append(Evidence(id=name[1] if name else "", text=_WRAPPER.sub("", content).strip()))
     return _text_of(stack) + text[done:], documents
+
+
+def _is_a_name(opener: str, content: str, outer: str) -> bool:
+    """A bare <source> also gives a document's file name, and in a build file, a version."""
+    is_one_word = 0 < len(content) <= _LONGEST_NAME and content.isascii() and " " not in content
+    return opener.lower() == "<source>" and (is_one_word or bool(re.match(r"<document\b", outer, re.IGNORECASE)))
 
 
 def _text_of(unclosed: Sequence[_Open]) -> str:

@@ -1,112 +1,113 @@
-"""Relays a streamed completion. Whatever happens, each choice gets a `finish_reason`, and the stream its [DONE]."""
+"""Relays a stream: enforced piece by piece, or in shadow mode only watched."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
 from dlos.api.gate import failure_of
 from dlos.calls.caller import Caller
-from dlos.features.enforce.run import Runner
-from dlos.features.proxy.chat_request import ChatRequest
-from dlos.features.proxy.choices import EnforcedChoice, WatchedChoice
-from dlos.features.proxy.completion import verdict_on
-from dlos.features.proxy.events import Chunks, EventWriter, ReportedError
-from dlos.features.proxy.fed_stream import open_stream
-from dlos.features.proxy.reply import Json
-from dlos.features.proxy.upstream import UpstreamError
-from dlos.features.proxy.verdicts import no_verdict
+from dlos.core.errors import BadRequestError
+from dlos.features.proxy.choice import Choice
+from dlos.features.proxy.errors import ReportedError, UnreadableError, UpstreamError, reading
+from dlos.features.proxy.events import Events, EventWriter
+from dlos.features.proxy.protocols.base import StreamCodec
+from dlos.features.proxy.proxied import Proxied
+from dlos.features.proxy.whole import watch
+from dlos.text.transcript import Json
 
 _BROKE_OFF = "ended its stream before its answer"
 
 
 async def enforce_stream(
-    runner: Runner, caller: Caller, chat: ChatRequest, chunks: Chunks, writer: EventWriter, headers: Mapping[str, str]
+    proxied: Proxied, caller: Caller, events: Events, writer: EventWriter, headers: Mapping[str, str]
 ) -> None:
-    choices = [EnforcedChoice(index, chat, writer.choice) for index in range(chat.choices)]
+    codec, error = proxied.protocol.open_stream(), None
+    choices = [Choice(proxied, caller, codec, index, writer) for index in range(len(codec.drafts))]
     async with AsyncExitStack() as stack:
         for choice in choices:
-            opening = open_stream(runner.exchanges, caller, chat.request, choice.release, json_only=chat.json_only)
-            choice.stream = await stack.enter_async_context(opening)
-        await writer.start(headers)
-        error: Json | None = None
+            await choice.open(stack)
+        await writer.start(headers, names_events=codec.names_events)
         try:
             try:
-                await _relay(choices, chunks, writer)
+                await _relay(proxied, codec, choices, events, writer)
             except UpstreamError as failure:
-                error = _error_event(failure)
-                for choice in choices:
-                    await choice.finish("length")
-        except Exception as failure:
-            cause = failure_of(failure, "ChatCompletions")
-            error = {"error": {"message": str(cause), "type": "dlos_error", "code": cause.code.name}}
+                error = error_of(proxied, failure)
+                for index in _begun(codec):
+                    codec.break_off(index)
             for choice in choices:
-                await choice.break_off(str(cause))
-        if error:
-            await writer.event(error)
-        await writer.done()
+                await choice.follow()
+        except Exception as failure:
+            cause = failure_of(failure, proxied.protocol.method)
+            own = {"message": str(cause), "type": "dlos_error", "code": cause.code.name}
+            error = proxied.protocol.error(500, own)["error"]
+            for index in _begun(codec):
+                await choices[index].break_off(str(cause))
+        await writer.write(codec.write_end(error))
 
 
-async def _relay(choices: list[EnforcedChoice], chunks: Chunks, writer: EventWriter) -> None:
-    usage, finished = None, set()
-    async for chunk in chunks:
-        await writer.note(chunk)
-        usage = chunk.get("usage") or usage
-        for choice in chunk["choices"]:
-            index = choice.get("index") or 0
-            if not isinstance(index, int) or not 0 <= index < len(choices):
-                raise UpstreamError("answered with more choices than were asked for")
-            await choices[index].take(choice)
-            finished |= {index} if choice.get("finish_reason") else set()
-        # Every choice is blocked or finished, so whatever the upstream still writes is wasted.
-        if len(finished) < len(choices) and all(choice.ended for choice in choices):
+async def _relay(
+    proxied: Proxied, codec: StreamCodec, choices: list[Choice], events: Events, writer: EventWriter
+) -> None:
+    async for event in events:
+        with reading(proxied.protocol.answer_name):
+            at_once = codec.read(event)
+        await writer.write(at_once)
+        for choice in choices:
+            await choice.follow()
+        # Once every choice is blocked or finished, whatever the upstream still writes is wasted.
+        if codec.is_over or (all(c.has_ended for c in choices) and not all(c.draft.ended for c in choices)):
+            events.done = codec.is_over
             return
-    for choice in choices:
-        if not choice.ended and not chunks.done:
-            raise UpstreamError(_BROKE_OFF)
-        await choice.finish("stop")
-    if usage:
-        await writer.event(writer.envelope | {"choices": [], "usage": usage})
+    _finish_reading(proxied, codec, events)
 
 
 async def watch_stream(
-    runner: Runner, caller: Caller, chat: ChatRequest, chunks: Chunks, writer: EventWriter, headers: Mapping[str, str]
+    proxied: Proxied, caller: Caller, events: Events, writer: EventWriter, headers: Mapping[str, str]
 ) -> None:
-    """Shadow mode. Each chunk passes at once; only a choice's last one waits, for its verdict."""
-    watched: dict[int, WatchedChoice] = defaultdict(WatchedChoice, {0: WatchedChoice()})
+    """Each event passes at once. Only a choice's last one waits, for its verdict."""
+    codec, error, judged = proxied.protocol.open_stream(), None, set[int]()
 
-    async def judge(choice: WatchedChoice) -> Json:
-        if choice.obstacle:
-            verdict = no_verdict(choice.obstacle) | {"shadow": True}
-        else:
-            verdict = await verdict_on(runner, caller.unhurried(), chat, {"message": choice.message})
-        choice.ended = True
-        return verdict
+    async def judge(index: int, event: Json | None) -> list[Json]:
+        judged.add(index)
+        codec.break_off(index)
+        await watch(proxied, caller.unhurried(), release := proxied.release_of(codec.drafts[index]))
+        return list(codec.watch_verdict(index, release.verdict, event))
 
-    await writer.start(headers)
-    error = None
+    await writer.start(headers, names_events=codec.names_events)
     try:
-        async for chunk in chunks:
-            await writer.note(chunk)
-            for choice in chunk["choices"]:
-                own = watched[choice["index"] if isinstance(choice.get("index"), int) else 0]
-                own.take(choice)
-                if choice.get("finish_reason") and not own.ended:
-                    chunk["dlos"] = choice["dlos"] = await judge(own)
-            await writer.event(chunk)
+        async for event in events:
+            try:
+                with reading(proxied.protocol.answer_name):
+                    codec.read(event)
+            except (UnreadableError, BadRequestError) as obstacle:
+                proxied.obstacle = proxied.obstacle or str(obstacle)
+            for index in (n for n, draft in enumerate(codec.drafts) if draft.ended and n not in judged):
+                await judge(index, event)
+            await writer.write([event])
+        if not proxied.obstacle:
+            _finish_reading(proxied, codec, events)
     except UpstreamError as failure:
-        error = _error_event(failure)
+        error = error_of(proxied, failure)
     finally:
         # Also after a hang-up: what was sent has been delivered.
-        unfinished = {index: await judge(choice) for index, choice in watched.items() if not choice.ended}
-    for index, verdict in unfinished.items():
-        error = error or (None if chunks.done else _error_event(UpstreamError(_BROKE_OFF)))
-        await writer.choice(
-            {"index": index, "delta": {}, "finish_reason": "length" if error else "stop", "dlos": verdict}
-        )
-    if error:
-        await writer.event(error)
-    await writer.done()
+        endings = [event for index in _begun(codec) if index not in judged for event in await judge(index, None)]
+    await writer.write([*endings, *codec.watch_end(error)])
 
 
-def _error_event(error: UpstreamError) -> Json:
-    return error.event if isinstance(error, ReportedError) else error.document
+def error_of(proxied: Proxied, failure: UpstreamError) -> Json:
+    if isinstance(failure, ReportedError):
+        return failure.error
+    error: Json = proxied.protocol.error(failure.status, failure.error)["error"]
+    return error
+
+
+def _finish_reading(proxied: Proxied, codec: StreamCodec, events: Events) -> None:
+    if events.done:
+        with reading(proxied.protocol.answer_name):
+            codec.read_done()
+    if not all(codec.drafts[index].ended for index in _begun(codec)):
+        raise UpstreamError(_BROKE_OFF)
+
+
+def _begun(codec: StreamCodec) -> list[int]:
+    """Some servers give one choice, however many are asked for."""
+    return [index for index, draft in enumerate(codec.drafts) if draft.began] or [0]

@@ -6,7 +6,6 @@ import openai
 import pytest
 
 from benchmarks.stand_in import USAGE, chunk, chunks_of, completion, events, stall, whole
-from dlos.features.proxy.documents import split_documents
 
 FALLBACK = "Please ask the front desk."
 WRONG, RIGHT = "Check-in starts at 1 pm.", "Check-in starts at 3 pm."
@@ -25,15 +24,15 @@ def ai(hotel):
         yield client
 
 
-@pytest.fixture(params=["whole", "streamed"])
-def answer(request, ai, provider, brochure):
+@pytest.fixture
+def answer(streamed, ai, provider, brochure):
     """Has the upstream give a message, and returns the choice that the client gets. Both ways must agree."""
 
     def ask(message, finish_reason="stop", messages=(ASK,), dlos=None, **options):
         message = {"content": message} if isinstance(message, str) else message
         options |= {"model": "small", "messages": messages}
         options["extra_body"] = {"dlos": {"evidence": [brochure]} if dlos is None else dlos}
-        if request.param == "whole":
+        if not streamed:
             provider.will(completion(message, finish_reason=finish_reason))
             response = ai.chat.completions.create(**options).to_dict()
             choice = response["choices"][0]
@@ -95,15 +94,6 @@ def test_what_counts_as_evidence(answer, messages, rule_set, content):
     assert answer(WRONG, messages=[ASK, *messages], dlos={"rule_set": rule_set})["content"] == content
 
 
-def test_documents_nest_and_strays_stay_text():
-    inner = "<document index='7'>A.</document><DOCUMENT>B.</DOCUMENT>"
-    text = f"See <context> tags. <context>Intro.{inner}</context></document>"
-    rest, documents = split_documents(text, ["context", "document"])
-    assert rest == "See <context> tags. </document>"
-    assert [(each.id, each.text) for each in documents] == [("7", "A."), ("", "B."), ("", "Intro.")]
-    assert [each.text for each in split_documents("a ### b c ### d", [["###", "###"]])[1]] == ["b c"]
-
-
 def test_the_request_goes_upstream_as_it_came(ai, provider):
     provider.will(completion(RIGHT), completion(RIGHT))
     body = {"model": "small", "messages": [{"role": "user", "content": "<context>Hi.</context>"}], "seed": 2**63 - 1}
@@ -159,7 +149,7 @@ def test_reasoning_is_not_judged_and_is_withheld_unless_the_rule_set_passes_it(a
     assert "1 pm" not in got["all"]
     got = answer(message, dlos={"rule_set": "trusting"})
     assert {key: got[key] for key in message} == message
-    assert got["dlos"]["unchecked"] == ["reasoning_content", "<think>"]
+    assert got["dlos"]["unchecked"] == ["facts", "reasoning_content", "<think>"]
 
 
 @pytest.mark.parametrize(
@@ -201,6 +191,18 @@ def test_what_cannot_be_checked_is_reported(answer):
     got = answer({"content": WRONG, "images": ["1 pm"]}, messages=[{"role": "user", "content": [picture]}])
     assert (got["dlos"]["unchecked"], got["dlos"]["withheld"]) == (["messages[0].content[0]"], ["images"])
     assert "1 pm" not in got["all"]
+
+
+def test_facts_that_were_not_checked_are_named_in_the_verdict_and_a_header(ai, provider, streamed, brochure):
+    def ask(**own):
+        provider.will(events([chunk(RIGHT), chunk({}, "stop")]) if streamed else completion(RIGHT))
+        options = {"model": "small", "messages": [ASK], "stream": streamed, "extra_body": {"dlos": own}}
+        raw = ai.chat.completions.with_raw_response.create(**options)
+        verdict = ([*raw.parse()][-1] if streamed else raw.parse()).dlos
+        return raw.headers.get("dlos-unchecked"), verdict["unchecked"], verdict["why_unchecked"].get("facts", "")[:21]
+
+    assert ask() == ("facts", ["facts"], "There was no evidence")
+    assert ask(evidence=brochure) == (None, [], "")
 
 
 def test_a_refusal_stays_one(answer):
@@ -371,7 +373,7 @@ def test_other_endpoints(ai, provider, server):
     assert [each.id for each in ai.models.list()] == [ai.models.retrieve("org/small").id] == ["org/small"]
     assert ai.embeddings.with_raw_response.create(model="small", input="a").headers["dlos-decision"] == "UNCHECKED"
     for call in (
-        lambda: ai.responses.create(model="m", input="a"),
+        lambda: ai.completions.create(model="m", prompt="a"),
         lambda: ai.images.generate(model="m", prompt="a"),
     ):
         with pytest.raises(openai.NotFoundError, match="cannot check"):

@@ -1,0 +1,1 @@
+"""OpenAI's Chat Completions, which Azure and most other servers speak too."""
