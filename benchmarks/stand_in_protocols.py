@@ -73,8 +73,8 @@ def response_of(output: Iterable[Json]) -> Json:
 
 def response_events(document: Json) -> Iterator[Json]:
     inner = (event | {"output_index": n} for n, item in enumerate(document["output"]) for event in _item_events(item))
-    opening = {"type": "response.created", "response": document | {"status": "in_progress", "output": []}}
-    closing = {"type": f"response.{document['status']}", "response": document}
+    opening: Json = {"type": "response.created", "response": document | {"status": "in_progress", "output": []}}
+    closing: Json = {"type": f"response.{document['status']}", "response": document}
     return (event | {"sequence_number": number} for number, event in enumerate([opening, *inner, closing]))
 
 

@@ -24,7 +24,7 @@ OPEN_PATHS = {"/health", "/live", "/openapi.json", "/", *(f"/console/{name}" for
 # Written out again, so that a change to who may do what has to be made twice.
 ALLOWED = {
     "validate": "GetCaller Validate Run ValidateStream GetConversation DeleteConversation ChatCompletions Models "
-    "Embeddings",
+    "Embeddings Responses Messages CountTokens Guardrail",
     "feedback": "GetCaller Feedback WithdrawFeedback",
     "review": "GetCaller GetConversation GetDecision ListDecisions Replay ListReview GetDrift ListVersions "
     "GetActivity ExportVersion CompareVersions ListPlugins ListCollections SearchCollection",
@@ -32,7 +32,7 @@ ALLOWED = {
 BEYOND_PINS = (
     "AddDocuments RemoveDocuments EraseConversation CreateKey ListKeys RevokeKey GetUsage ListAudit VerifyAudit"
 )
-METHODS = {*RPCS, "ChatCompletions", "Models", "Embeddings", "Metrics"}
+METHODS = {*RPCS, *ALLOWED["validate"].split(), "Metrics"}
 BEYOND_TENANT = "ReloadPlugin Metrics"
 
 

@@ -4,6 +4,7 @@ import base64
 import signal
 
 from benchmarks.stand_in import whole
+from benchmarks.stand_in_protocols import response, said
 
 
 def test_decisions_conversations_and_feedback(site, admin):
@@ -93,3 +94,19 @@ def test_a_replica_with_earlier_files_does_not_give_them_to_a_new_tenant(open_si
         admin.site = earlier
         second = admin.post("/v1/validate", output="catfish", rule_set="words")
         assert first["decision"] == second["decision"] == "DECISION_BLOCK"
+
+
+def test_what_the_proxy_remembers_opens_for_its_caller_alone(site, admin, upstream):
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "Zebulon"}]}
+
+    def ask(holder, **fields):
+        upstream.will(response(thought, said("Hello."), id="resp_next" if fields else "resp_first"))
+        answer = holder.post("/v1/responses", **{"input": "Hi", "dlos": {"rule_set": "puppet"}} | fields)
+        return answer, "previous_response_id" not in answer["dlos"]["unchecked"], upstream.calls[0].body["input"]
+
+    sealed = ask(admin)[0]["output"][:1]
+    fields = {"previous_response_id": "resp_first", "input": sealed}
+    assert ask(admin, **fields)[1:] == (True, [thought])
+    assert ask(site.tenant(), **fields)[1:] == (False, [])
+    assert ask(admin.key("validate"), **fields)[1] is False
+    assert b"Zebulon" not in site.stored()

@@ -29,6 +29,7 @@ ENVIRONMENT = {
     **{name: os.environ[name] for name in ("PATH", "HOME")},
     **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY"), "a-key"),
     **dict.fromkeys(("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"), "True"),
+    "LITELLM_TELEMETRY_DISABLED": "True",
     "HAYSTACK_TELEMETRY_ENABLED": "False",
 }
 CONTEXT, ASK = f"<context>{RIGHT}</context>", {"role": "user", "content": "When is check-in?"}
