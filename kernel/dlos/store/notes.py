@@ -1,17 +1,26 @@
 """What one call leaves for a later one. A note is sealed under its name, of which only a hash is stored."""
 
+import asyncio
 import hashlib
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
+import structlog
+from sqlalchemy.dialects import postgresql, sqlite
 
 from dlos.store.database import Database
-from dlos.store.engines import lock
 from dlos.store.tables import notes
 from dlos.store.vault import Vault
 
 _NAMES_AT_ONCE = 500
+_FIND = sa.select(notes.c.name_hash, notes.c.sealed).where(
+    notes.c.tenant == sa.bindparam("tenant"),
+    notes.c.name_hash.in_(sa.bindparam("hashes", expanding=True)),
+    notes.c.expires_at > sa.bindparam("now"),
+)
+
+log = structlog.get_logger()
 
 
 class NoteStore:
@@ -19,6 +28,10 @@ class NoteStore:
         self._database = database
         self._vault = vault
         self._lifetime = lifetime
+        self._writing: set[asyncio.Task[None]] = set()
+        insert = (postgresql if database.is_shared else sqlite).insert(notes)
+        newer = {name: insert.excluded[name] for name in ("request_id", "expires_at", "sealed")}
+        self._upsert = insert.on_conflict_do_update(index_elements=["tenant", "name_hash"], set_=newer)
 
     async def keep(
         self, tenant: str, name: bytes, content: bytes, request_id: str, lifetime: timedelta | None = None
@@ -28,12 +41,18 @@ class NoteStore:
         expires_at = datetime.now(UTC) + min(lifetime or self._lifetime, self._lifetime)
         row = {"request_id": request_id, "expires_at": expires_at, "sealed": self._vault.seal(tenant, name, content)}
 
-        def write(connection: sa.Connection) -> None:
-            lock(connection, f"note {key['name_hash']}")
-            connection.execute(_DELETE, key)
-            connection.execute(_INSERT, key | row)
+        writing = self._database.transact(lambda connection: connection.execute(self._upsert, key | row).close())
+        if self._database.is_shared:
+            await writing
+        else:
+            # SQLite's transactions run in turn, so whoever looks for it will find it, and the answer need not wait.
+            self._writing.add(task := asyncio.create_task(writing))
+            task.add_done_callback(self._written)
 
-        await self._database.transact(write)
+    def _written(self, task: asyncio.Task[None]) -> None:
+        self._writing.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("note lost", exc_info=error)
 
     async def find(self, tenant: str, names: Collection[bytes]) -> dict[bytes, bytes]:
         by_hash = {_hash(name): name for name in names}
@@ -55,11 +74,3 @@ class NoteStore:
 
 def _hash(name: bytes) -> str:
     return hashlib.sha256(name).hexdigest()
-
-
-_OWN = notes.c.tenant == sa.bindparam("tenant")
-_INSERT = notes.insert()
-_DELETE = notes.delete().where(_OWN, notes.c.name_hash == sa.bindparam("name_hash"))
-_FIND = sa.select(notes.c.name_hash, notes.c.sealed).where(
-    _OWN, notes.c.name_hash.in_(sa.bindparam("hashes", expanding=True)), notes.c.expires_at > sa.bindparam("now")
-)

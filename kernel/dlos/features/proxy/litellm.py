@@ -16,7 +16,7 @@ from dlos.core.errors import BadRequestError
 from dlos.features.enforce.run import Runner, order_of
 from dlos.features.proxy.grounds import add_tools, add_transcript, own_fields
 from dlos.features.proxy.memory import Memory, note_of, transcript_in
-from dlos.features.proxy.protocols.base import objects_in, without
+from dlos.features.proxy.protocols.base import MAX_CHOICES, objects_in, without
 from dlos.features.proxy.verdicts import strictest, verdict_of_run
 from dlos.llm.chat import Answer, LlmError
 from dlos.llm.thinking import split_thinking
@@ -28,7 +28,6 @@ from dlos_sdk.v1.validate_pb2 import DECISION_BLOCK, ValidateRequest
 _PARAMETERS = "additional_provider_specific_params"
 _NOT_SENT = "LiteLLM did not send the conversation. Give the guardrail the modes pre_call and post_call."
 _LIFETIME = timedelta(hours=1)
-_MAX_ANSWERS = 128
 _ENDED = re.compile(r"[.!?。！？\n]\W{0,3}$")
 
 
@@ -81,7 +80,7 @@ def _conversation_in(document: Json) -> Json:
     tools = [tool for _, tool in _objects(document, "tools")]
     # A provider's own tool has its results where LiteLLM does not show them.
     for number, tool in enumerate(tools):
-        if tool.get("type") not in ("function", "custom"):
+        if tool.get("type") not in ("function", "custom", None):
             transcript.hide(f"tools[{number}]", "LiteLLM does not send what this tool finds.")
     return note_of(transcript) | {"tools": tools if all(tool.get("type") for tool in tools) else []}
 
@@ -94,7 +93,7 @@ async def _judged(call: Call, document: Json, request: ValidateRequest, *, repai
         expect(text, str, f"texts[{number}]")
     calls = [read_tool_call(each, place) for place, each in _objects(document, "tool_calls")]
     groups = list(_answers_among(texts)) or [range(0)]
-    at_most("texts", len(groups), _MAX_ANSWERS, "answers")
+    at_most("texts", len(groups), MAX_CHOICES, "answers")
     runs: list[RunResponse] = []
     delivered = list(texts)
     for group in groups:

@@ -11,6 +11,7 @@ from dlos.features.enforce.run import order_of
 from dlos.features.proxy.draft import Draft
 from dlos.features.proxy.errors import UnreadableError, UpstreamError
 from dlos.features.proxy.grounds import add_transcript
+from dlos.features.proxy.protocols.base import MAX_CHOICES
 from dlos.features.proxy.proxied import Proxied
 from dlos.features.proxy.regeneration import Regeneration
 from dlos.features.proxy.release import Release, Step
@@ -23,7 +24,7 @@ async def enforced_answer(proxied: Proxied, caller: Caller, body: bytes, headers
     shadow = proxied.rule_set.shadow
     try:
         answer, drafts = proxied.read_answer(body)
-        if len(drafts) > proxied.protocol.choices and not proxied.obstacle:
+        if len(drafts) > (1 if proxied.request.session_id else MAX_CHOICES) and not proxied.obstacle:
             raise UnreadableError("answered with more choices than were asked for")
     except UnreadableError as error:
         if not shadow:

@@ -12,6 +12,7 @@ from dlos.features.proxy.memory import Memory
 from dlos.features.proxy.release import Release, Step
 from dlos.text.transcript import Json, Transcript
 
+MAX_CHOICES = 128
 HOSTED = "The provider does not show what this tool found."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dlos.core.errors import BadRequestError
 from dlos.features.proxy.draft import Block, Draft, Kind
-from dlos.features.proxy.protocols.base import HOSTED, Protocol, objects_in, unknown_in, without
+from dlos.features.proxy.protocols.base import HOSTED, MAX_CHOICES, Protocol, objects_in, unknown_in, without
 from dlos.features.proxy.protocols.chat import message as chat
 from dlos.features.proxy.protocols.chat.reasoning import KeptReasoning, joined
 from dlos.features.proxy.protocols.chat.stream import ChatStream
@@ -12,7 +12,6 @@ from dlos.features.proxy.release import Release
 from dlos.llm.chat import is_whole
 from dlos.text.transcript import Json, Transcript
 
-MAX_CHOICES = 128
 _KNOWN_KEYS = (*chat.ENVELOPE_KEYS, *chat.ANSWER_REMARKS, "usage", "choices")
 _SEARCHES = ("web_search_options", "data_sources")
 

@@ -19,7 +19,10 @@ def block_of(raw: Json) -> Block:
         return Block(Kind.CALL, raw, kind, call=call_of(raw))
     if kind in ("thinking", "redacted_thinking"):
         return Block(Kind.REASONING, raw, kind * bool(raw.get("thinking")))
-    return Block(Kind.HOSTED if kind.endswith(("tool_use", "tool_result")) else Kind.OTHER, raw, kind)
+    if kind.endswith(("tool_use", "tool_result")):
+        return Block(Kind.HOSTED, raw, kind)
+    # A client might show the text of a kind of block that no checker reads.
+    return Block(Kind.OTHER, raw, kind, done="text" not in raw)
 
 
 def gap_after(draft: Draft) -> str:

@@ -40,7 +40,7 @@ class MessagesStream(StreamCodec):
             self._stop(event["index"])
         elif kind == "message_delta":
             draft.extras |= dict.fromkeys(unknown_in(event, (*blocks.KNOWN_KEYS, "delta")))
-            self._ending = without(event, draft.extras)
+            self._ending = without(event, draft.extras) | {"delta": dict(event["delta"])}
             for index in list(self._unfinished):
                 self._stop(index)
             blocks.end(draft, event["delta"].get("stop_reason"))
@@ -83,7 +83,7 @@ class MessagesStream(StreamCodec):
             except ValueError:
                 return
             whole = blocks.block_of(block.raw)
-            block.name, block.call, block.done = whole.name, whole.call, True
+            block.name, block.call, block.done = whole.name, whole.call, whole.done
 
     def write(self, index: int, step: Step) -> Iterator[Json]:
         yield from self._start(_NO_MESSAGE | {"usage": _NO_USAGE})

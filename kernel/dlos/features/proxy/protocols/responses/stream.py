@@ -65,7 +65,7 @@ class ResponsesStream(StreamCodec):
             self._draft.close_text()
             self._message, self._parts_read = dict(item), 0
         else:
-            self._unfinished.append(block := Block(Kind.OTHER, item, item["type"], done=False))
+            self._unfinished.append(block := Block(Kind.OTHER, item, str(item["type"]), done=False))
             self._draft.blocks.append(block)
 
     def _close_item(self, item: Json) -> None:
