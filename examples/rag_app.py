@@ -20,7 +20,7 @@ def answer(dlos: Client, question: str) -> str:
     draft = generate(question, passages)
     run = dlos.run(draft, prompt=question, evidence=passages, require_evidence=True)
     verdict = run.attempts[0].validation
-    print(Decision.Name(verdict.decision), [finding.quote for finding in verdict.findings], file=sys.stderr)
+    print(Decision.Name(verdict.decision), *(finding.message for finding in verdict.findings), file=sys.stderr)
     return run.final_output
 
 

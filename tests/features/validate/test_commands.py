@@ -132,7 +132,7 @@ def test_an_exported_sheet_has_no_formula_whatever_separates_its_cells(server, t
 
 def test_replay_names_a_changed_word_list(server, tmp_path):
     request_id = server.client.validate("Hello.").request_id
-    shutil.copytree(Path(kernel.__file__).parent, tmp_path / "dlos", ignore=shutil.ignore_patterns("console"))
+    shutil.copytree(Path(kernel.__file__).parent, tmp_path / "dlos", ignore=shutil.ignore_patterns("built"))
     with (tmp_path / "dlos/text/data/words.toml").open("a") as words:
         words.write("\n# Changed.\n")
     replayed = dlos("replay", request_id, "--json", "--data", server.data, env={"PYTHONPATH": str(tmp_path)})
