@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from dlos_sdk import CallError, Decision
+from dlos.supervisor.vetting import CheckFailedError, vet_response
+from dlos_sdk import CallError, CheckRequest, CheckResponse, Decision, Manifest
 
 WRONG, RIGHT, INVENTED = "Check-in starts at 1 pm.", "Check-in starts at 3 pm.", "We have a casino on the top floor."
 PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0="}}
@@ -72,3 +73,9 @@ def test_anthropics_blocks_are_evidence(hotel, history, mended, session):
 def test_a_faulty_block_is_named(hotel):
     with pytest.raises(CallError, match=re.escape("history[0].content[0]: must be an object with function.name")):
         hotel.client.validate(RIGHT, history=[{"role": "assistant", "content": [{"type": "tool_use"}]}])
+
+
+@pytest.mark.parametrize("gaps", [[{"part": "output"}], [{"part": "output", "reason": "It is long."}] * 21])
+def test_a_checker_must_say_why_and_briefly(gaps):
+    with pytest.raises(CheckFailedError, match="unchecked"):
+        vet_response(CheckResponse(unchecked=gaps), CheckRequest(), Manifest())
