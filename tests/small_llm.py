@@ -4,11 +4,11 @@ import json
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import gguf
-import httpx
 import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors import deserialize
@@ -70,7 +70,7 @@ def small_llm(folder, port=None, says=None):
     command += ["--threads", "1", *(["--grammar", f"root ::= {json.dumps(says)}"] if says else [])]
     with (folder / "llama.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            while not is_ready(port):
+            while not answers(port, "/health"):
                 assert process.poll() is None, (folder / "llama.log").read_text()
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}/v1"
@@ -78,8 +78,11 @@ def small_llm(folder, port=None, says=None):
             process.kill()
 
 
-def is_ready(port):
+def answers(port, path):
+    """Cheap enough to ask again and again, unlike a new httpx client, which loads its certificates."""
     try:
-        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
-    except httpx.TransportError:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+    except OSError:
         return False

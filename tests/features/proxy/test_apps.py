@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import anthropic
-import httpx
 import openai
 import pytest
 
@@ -18,7 +17,7 @@ from dlos.core.rule_set import ProxyRules
 from dlos.features.proxy.grounds import add_transcript
 from dlos.text.transcript import Transcript
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
-from small_llm import SERVER, small_llm
+from small_llm import SERVER, answers, small_llm
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
@@ -86,10 +85,7 @@ def gateway(guard, port, tmp_path_factory, eventually):
 
         def is_ready():
             assert process.poll() is None, (folder / "log").read_text()
-            try:
-                return httpx.get(f"http://127.0.0.1:{own_port}/health/liveliness", trust_env=False).is_success
-            except httpx.TransportError:
-                return False
+            return answers(own_port, "/health/liveliness")
 
         eventually(is_ready, 300)
         with openai.OpenAI(
@@ -106,7 +102,8 @@ def weights(tmp_path_factory, lacking):
 @pytest.mark.parametrize("says", [RIGHT, INVENTED], scope="class")
 class TestWithLlamaCpp:
     @pytest.fixture(autouse=True, scope="class")
-    def llama(self, weights, port, says):
+    @classmethod
+    def llama(cls, weights, port, says):
         with small_llm(weights, port, says):
             yield
 
@@ -147,7 +144,8 @@ class TestWithLlamaCpp:
 @pytest.mark.parametrize("says", [RIGHT, INVENTED])
 class TestWithAStandIn:
     @pytest.fixture(scope="class")
-    def upstream(self, port):
+    @classmethod
+    def upstream(cls, port):
         with StandIn(port) as running:
             yield running
 
