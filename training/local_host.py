@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import joblib
@@ -28,6 +28,7 @@ class LocalHost:
         settings = settings or ModelSettings()
         self._threads = settings.threads or int(os.environ.get("OMP_NUM_THREADS", joblib.cpu_count()))
         self._models = Models(settings, offline=False)
+        self._reader = cache(lambda role: ReaderModel(self._pulled(role), self._threads))
         self._loaded: dict[str, NliModel] = {}
         self._answers = sqlite3.connect(answers, timeout=60, isolation_level=None)
         self._answers.executescript(
@@ -39,7 +40,7 @@ class LocalHost:
         return [self._entail(pair) for pair in pairs]
 
     def read(self, windows: Sequence[Window]) -> list[Reading]:
-        return [Reading.FromString(self._kept(READER, partial(self._read, *each), each)) for each in windows]
+        return list(map(self._read, windows))
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         return [self._kept(EMBEDDING, partial(self._embed, text), text) for text in texts]
@@ -61,12 +62,9 @@ class LocalHost:
     def _embed(self, text: str) -> bytes:
         return self._embedding.embed(text)
 
-    def _read(self, blocks: Sequence[Sequence[str]], question: str, words: Sequence[str], job: str) -> bytes:
-        return self._reader.read(blocks, question, words, job)
-
-    @cached_property
-    def _reader(self) -> ReaderModel:
-        return ReaderModel(self._pulled(READER), self._threads)
+    def _read(self, window: Window) -> Reading:
+        role = role_for(READER, window.language or "en")
+        return Reading.FromString(self._kept(role, lambda: self._reader(role).read(*window[:4]), window[:4]))
 
     @cached_property
     def _embedding(self) -> EmbeddingModel:

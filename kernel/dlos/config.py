@@ -75,6 +75,7 @@ class ModelSettings(Table):
     accurate: Place | None = None
     meaning: Place | None = None
     multilingual: Place | None = None
+    multilingual_reader: Place | None = None
     embedding: Place | None = None
     spacy: str | None = None
     threads: Count | None = None

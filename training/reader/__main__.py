@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 
 from dlos.inference.catalog import PINNED, READER
 from dlos.inference.export import download
-from training.reader.diet import Diet, Progress
+from training.reader.diet import MENUS, Diet, Progress
 from training.reader.lessons import Sitting, Teacher
 from training.reader.losses import loss_of
 from training.reader.network import Network, Pack, fastest_type
@@ -32,8 +32,8 @@ MEAN_STEPS = 100
 class Training:
     """Each thread takes steps of its own, since one core is used far better than several by one small pass."""
 
-    def __init__(self, folder: Path, data: Path | None, tokens: int, start: Path | None) -> None:
-        config, tokenizer, weights = download(PINNED[READER], offline=False)
+    def __init__(self, role: str, folder: Path, data: Path | None, tokens: int, start: Path | None) -> None:
+        config, tokenizer, weights = download(PINNED[role], offline=False)
         self._network = Network(json.loads(config.read_bytes()), load_file(weights), fastest_type())
         for name, weight in load_file(start).items() if start else ():
             self._network.tuned[name].data.copy_(weight)
@@ -44,7 +44,7 @@ class Training:
         self._done = self._steps = 0
         if (folder / "checkpoint.pt").exists():
             self._resume()
-        self._sittings: Iterator[Sitting] = iter(Diet(Teacher(tokenizer), data, self._progress, tokens))
+        self._sittings: Iterator[Sitting] = iter(Diet(Teacher(tokenizer), MENUS[role], data, self._progress, tokens))
         self._drawing, self._stepping = threading.Lock(), threading.Lock()
         self._losses: list[float] = []
         self._began = time.monotonic()
@@ -109,6 +109,7 @@ class Training:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the checkpoint and the weights")
+    parser.add_argument("--role", choices=MENUS, default=READER)
     parser.add_argument("--data", type=Path, help="the folder of the public sets")
     parser.add_argument("--start", type=Path, help="weights to go on from, such as the shipped ones")
     parser.add_argument("--tokens", type=int, default=3_500_000)
@@ -118,7 +119,7 @@ def main() -> None:
     torch.manual_seed(0)
     # While one thread frames examples in Python, the other would wait 5 ms for the interpreter after each operation.
     sys.setswitchinterval(5e-5)
-    training = Training(options.folder, options.data, options.tokens, options.start)
+    training = Training(options.role, options.folder, options.data, options.tokens, options.start)
     gc.freeze()
     gc.set_threshold(100_000)
     with ThreadPoolExecutor(options.threads) as pool:

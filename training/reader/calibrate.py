@@ -11,8 +11,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from dlos.inference.catalog import READER
 from dlos_facts.judgement import CALIBRATION, Judgement
 from training.reader import variants
+from training.reader.diet import MENUS
 from training.reader.examples import Allowed, Example
 from training.reader.judged import Examiner, worst
 from training.reader.lessons import deciding
@@ -35,14 +37,16 @@ def main() -> None:
     parser.add_argument("--answers", type=Path, required=True, help="a file in which to keep the reader's answers")
     parser.add_argument("--false-alarms", type=float, default=0.12, help="the share of right answers to flag")
     parser.add_argument("--limit", type=int, help="use only so many answers")
+    parser.add_argument("--role", choices=MENUS, default=READER)
     options = parser.parse_args()
-    examiner = Examiner(options.answers)
-    examples = variants.development_twins()[: options.limit]
+    examiner = Examiner(options.role, options.answers)
+    examples = variants.development_twins(MENUS[options.role].languages)[: options.limit]
     judged = list(map(examiner.judgements, examples))
     logits, wrong = np.array(list(map(worst, judged))), np.array([example.is_wrong for example in examples])
     slope = float(LogisticRegression().fit(logits[:, None], wrong).coef_[0, 0])
     threshold = float(np.quantile(logits[~wrong], 1 - options.false_alarms))
-    CALIBRATION.write_text(json.dumps({"slope": round(slope, 3), "bias": round(-slope * threshold, 3)}) + "\n")
+    fitted = {options.role: {"slope": round(slope, 3), "bias": round(-slope * threshold, 3)}}
+    CALIBRATION.write_text(json.dumps(json.loads(CALIBRATION.read_bytes()) | fitted) + "\n")
     caught = (logits[wrong] > threshold).mean()
     print(f"{len(examples)} answers: AUC {roc_auc_score(wrong, logits):.3f}, {caught:.1%} caught")
     places, read, cited = np.sum(list(map(passage_counts, examples, judged)), axis=0)

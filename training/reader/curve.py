@@ -7,7 +7,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
+from dlos.inference.catalog import READER
 from training.reader import variants
+from training.reader.diet import MENUS
 from training.reader.judged import Examiner, worst
 
 
@@ -17,11 +19,12 @@ def main() -> None:
     parser.add_argument("--answers", type=Path, required=True, help="a file in which to keep the reader's answers")
     parser.add_argument("--limit", type=int, help="use only so many answers")
     parser.add_argument("--plot", type=Path, required=True)
+    parser.add_argument("--role", choices=MENUS, default=READER)
     options = parser.parse_args()
-    examples = variants.development_twins()[: options.limit]
+    examples = variants.development_twins(MENUS[options.role].languages)[: options.limit]
     curve = {}
     for path in sorted(options.weights):
-        examiner = Examiner(options.answers, path)
+        examiner = Examiner(options.role, options.answers, path)
         logits = [worst(examiner.judgements(example)) for example in examples]
         millions = int(path.stem.removeprefix("reader-").removesuffix("k")) / 1000
         curve[millions] = 100 * roc_auc_score([example.is_wrong for example in examples], logits)

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from dlos.text.sentences import split_sentences
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.words import size_of
 from training.reader.examples import Allowed, Example, Stretch
 
-_FIGURE = re.compile(r"(?<![\w\[.,:/-])\d[\d,]*(?<!,)(?:\.\d+)?(?![\w\]/]|[.,:]\d|[.)] [A-Z*])")
+_FIGURE = re.compile(r"(?a)(?<![\w\[.,:/-])\d[\d,]*(?<!,)(?:\.\d+)?(?![\w\]/]|[.,:]\d|[.)] [A-Z*])")
 _HEARSAY = (
     "{}",
     "{}",
@@ -59,9 +60,9 @@ def with_hearsay(example: Example, rng: random.Random) -> Example:
     place = rng.choice(places)
     sentences = split_sentences(request.output, 0, len(request.output))
     sentence = next((request.output[start:end] for start, end in sentences if start <= place.start < end), "")
-    if not 3 < len(sentence.split()) < 30 or "|" in sentence:
+    if not 3 < size_of(sentence) < 30 or "|" in sentence:
         return example
-    said = rng.choice(_HEARSAY).format(re.sub(r"\*+| ?\[\d+\]", "", sentence))
+    said = (rng.choice(_HEARSAY) if request.prompt.isascii() else "{}").format(re.sub(r"\*+| ?\[\d+\]", "", sentence))
     edited = ValidateRequest()
     edited.CopyFrom(request)
     if edited.prompt and rng.random() < 0.5:

@@ -4,7 +4,7 @@ from functools import cache
 
 from dlos.text.analysis import Analyser, conversation_of
 from dlos.text.grammar import Grammar
-from dlos_facts.framing import EVIDENCE_WORDS, Frame, Framer
+from dlos_facts.framing import ENGLISH, EVIDENCE_WORDS, Frame, Framer
 from dlos_facts.question import question_of
 from dlos_sdk import CheckRequest, ValidateRequest
 from dlos_sdk.v1.checker_pb2 import Span
@@ -18,10 +18,10 @@ def call_of(request: ValidateRequest) -> CheckRequest:
     )
 
 
-def frames_of(request: ValidateRequest) -> list[Frame]:
+def frames_of(request: ValidateRequest, language: str = ENGLISH) -> list[Frame]:
     call = call_of(request)
     analysis = call.analysis
-    framer = Framer(question_of(call), list(analysis.passages), EVIDENCE_WORDS["fast"])
+    framer = Framer(question_of(call), list(analysis.passages), EVIDENCE_WORDS["fast"], language)
     return list(framer.frames(request.output, list(analysis.sentences), 0, len(analysis.sentences)))
 
 

@@ -82,8 +82,7 @@ def _shared(evidence: Sequence[Tokens], lessons: Sequence[Lesson | SequelLesson]
 def load_tokenizer(path: Path) -> ReaderTokenizer:
     loaded = Tokenizer.from_file(str(path))
     loaded.truncation = loaded.padding = None
-    compiled = loaded.compile()
-    return ReaderTokenizer(lambda text: compiled.encode(text, encode_special_tokens=True).ids)
+    return ReaderTokenizer(loaded.compile())
 
 
 def deciding(frame: Frame, anchor: str) -> list[int]:

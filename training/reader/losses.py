@@ -22,7 +22,9 @@ _SHARPNESS = 3
 def word_logits(read: Read, tokens: Tokens, words: int) -> tuple[Tensor, Tensor]:
     """The mean over each word's tokens, and the matrix that takes it."""
     owners = torch.tensor(tokens.owners)
-    members = (owners == torch.arange(words)[:, None]).float()
+    owning = owners.unique()
+    holders = owning[torch.searchsorted(owning, torch.arange(words), right=True) - 1]
+    members = (owners == holders[:, None]).float()
     members = members / members.sum(1, keepdim=True).clamp(min=1)
     return members @ read.logits, members
 
@@ -36,7 +38,7 @@ def loss_of(read: Read, lesson: Lesson | SequelLesson, evidence: Sequence[Tokens
         logits, _ = word_logits(read, lesson.tokens, max(lesson.tokens.owners) + 1)
         return _SEQUELS * _worst_word(logits[:, 4] - logits[:, :4].logsumexp(1), is_wrong=lesson.clashes)
     logits, members = word_logits(read, lesson.tokens, len(lesson.labels))
-    present = set(lesson.tokens.owners)
+    present = range(min(owner for owner in lesson.tokens.owners if owner >= 0), max(lesson.tokens.owners) + 1)
     known = {n: label for n, label in enumerate(lesson.labels) if label and n in present}
     numbers, labels = list(known), list(known.values())
     if not numbers:

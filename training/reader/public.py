@@ -3,7 +3,6 @@
 import difflib
 import json
 import random
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -12,12 +11,12 @@ from typing import Any
 from google.protobuf.json_format import ParseDict
 
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.words import WORD
 from training.cases import bucket_of
 from training.reader.examples import Allowed, Example, Stretch
 
 TRAIN_BUCKETS, DEVELOPMENT_BUCKETS, HELD_OUT_BUCKETS = range(6), (6,), (7, 8, 9)
 
-_WORD = re.compile(r"\S+")
 _AN_EDIT = 0.75
 
 
@@ -40,7 +39,7 @@ def drawn(group: Sequence[Example], most: int, rng: random.Random) -> list[Examp
 
 
 def _are_twins(one: ValidateRequest, other: ValidateRequest) -> bool:
-    alike = difflib.SequenceMatcher(None, one.output.split(), other.output.split()).quick_ratio() > _AN_EDIT
+    alike = difflib.SequenceMatcher(None, WORD.findall(one.output), WORD.findall(other.output)).quick_ratio() > _AN_EDIT
     return one.prompt == other.prompt and (alike or (bool(one.prompt) and len(one.output) < 400))
 
 
@@ -57,8 +56,9 @@ def _example(row: dict[str, Any], group: Sequence[dict[str, Any]]) -> Example:
 
 def _suspects(output: str, right: Sequence[str]) -> list[tuple[int, int]]:
     """Where it is an edit of a right output, the words around each change. Otherwise all."""
-    words = list(_WORD.finditer(output))
-    matchers = [difflib.SequenceMatcher(None, other.split(), [word[0] for word in words], False) for other in right]
+    words = list(WORD.finditer(output))
+    said = [word[0] for word in words]
+    matchers = [difflib.SequenceMatcher(None, WORD.findall(other), said, False) for other in right]
     nearest = max(matchers, key=lambda matcher: matcher.ratio(), default=None)
     if nearest is None or not _AN_EDIT <= nearest.ratio() < 1:
         return [(0, len(output))]

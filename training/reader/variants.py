@@ -2,7 +2,6 @@
 
 import difflib
 import random
-import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -12,17 +11,18 @@ from typing import Any
 from google.protobuf.json_format import ParseDict
 
 from dlos_sdk.v1.validate_pb2 import ValidateRequest
+from dlos_sdk.words import WORD
 from training.corpus_format import TAG, UNSUPPORTED_KINDS, Exchange, Place, Source, read_sources
 from training.reader.edits import with_a_slip, with_hearsay
 from training.reader.examples import Allowed, Example, Stretch
 
 CORPUS = Path(__file__).parent.parent / "corpus"
 TRAIN, DEVELOPMENT, TEST = "train", "development", "test"
+ENGLISH = ("",)
 LANGUAGES = sorted(path.name for path in CORPUS.iterdir() if path.is_dir())
 
 # The share of sources in each measured part. The other languages have few.
 _ONE_IN, _ONE_IN_FEW = 14, 6
-_WORD = re.compile(r"\S+")
 # Without its chunk, a sum or a rule's conclusion may still follow from the rest.
 _NEEDS_ITS_CHUNK = frozenset({"value", "swap", "invent", "absent", "flip"})
 _read = cache(read_sources)
@@ -89,9 +89,9 @@ def twins(source: Source) -> Iterator[Example]:
             yield variant(source, exchange, [zlib.crc32(places[0].right.encode()) % len(places)])
 
 
-def development_twins() -> list[Example]:
+def development_twins(languages: Sequence[str] = ENGLISH) -> list[Example]:
     """In a random order that is always the same."""
-    examples = [example for source in sources_in(DEVELOPMENT) for example in twins(source)]
+    examples = [example for each in languages for source in sources_in(DEVELOPMENT, each) for example in twins(source)]
     random.Random(0).shuffle(examples)
     return examples
 
@@ -126,8 +126,8 @@ def _labelled(place: Place, own: Sequence[Stretch], text: str, is_wrong: bool, f
     # An invention in a true detail's place may or may not go against that detail.
     label = Allowed.CONTRADICTED if place.kind not in UNSUPPORTED_KINDS else Allowed.UNSUPPORTED
     label = Allowed.WRONG if place.kind in ("action", "swap", "overstate") else label
-    words = list(_WORD.finditer(text, whole.start, whole.end))
-    matcher = difflib.SequenceMatcher(None, TAG.sub("", place.right).split(), [word[0] for word in words], False)
+    words = list(WORD.finditer(text, whole.start, whole.end))
+    matcher = difflib.SequenceMatcher(None, WORD.findall(TAG.sub("", place.right)), [word[0] for word in words], False)
     shared = {n for block in matcher.get_matching_blocks() for n in range(block.b, block.b + block.size)}
     # What both wordings have need not be blamed.
     blamed = [word for n, word in enumerate(words) if n not in shared] or words

@@ -64,7 +64,7 @@ class KernelHost:
             request, numbers = ReadRequest(host_token=self._token), dict[tuple[str, ...], int]()
             for window in batch:
                 own = [numbers.setdefault(tuple(block), len(numbers)) for block in window.blocks]
-                request.windows.add(blocks=own, question=window.question, words=window.words, job=window.job)
+                request.windows.add(**window._asdict() | {"blocks": own})
             for block in numbers:
                 request.blocks.add(passages=block)
             found += self._stub.Read(request).results

@@ -19,6 +19,7 @@ ADDRESS_VARIABLE = "DLOS_PLUGIN_ADDRESS"
 MAX_ITEMS_PER_CALL = 256
 FACTS = "facts"
 """The `part` of an `Unchecked` that is about the output's claims."""
+SKETCH_SCALE = 32
 # Shorter numbers hide nothing, and longer ones have lost their digits.
 _SPELLED_NUMBERS = (100, 1e19)
 _PLAIN_KEY = re.compile(r"[^.\[\]#]+")
@@ -47,6 +48,8 @@ class Window(NamedTuple):
     words: Sequence[str]
     job: str = ""
     """If set, each word gets a `score` for this job, and no labels."""
+    language: str = ""
+    """Any but English has the multilingual reader read it."""
 
 
 class Host(Protocol):
@@ -56,7 +59,7 @@ class Host(Protocol):
         """One result for each pair. Let its errors rise: the kernel knows their cause."""
 
     def read(self, windows: Sequence[Window]) -> list[Reading]:
-        """For each window, what the reader makes of each word. It reads English."""
+        """For each window, what the reader makes of each word."""
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         """One vector of length 1 for each text. Read it with `numpy.frombuffer(vector, "<f4")`."""

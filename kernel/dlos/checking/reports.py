@@ -1,8 +1,11 @@
 """What checkers returned, as the core's plain values."""
 
+from collections.abc import Mapping
+
 from dlos.core import units as core
 from dlos.core.rule_set import RuleSet
-from dlos_sdk.v1.checker_pb2 import CheckResponse
+from dlos_sdk.plugin import SKETCH_SCALE
+from dlos_sdk.v1.checker_pb2 import CheckResponse, Unit
 from dlos_sdk.v1.decision_pb2 import GetDecisionResponse
 
 
@@ -18,7 +21,7 @@ def report_of(checker: str, result: CheckResponse) -> core.Report:
             unit.part,
             core.Label(unit.label),
             core.Action(unit.action),
-            unit.features,
+            _features(unit),
             unit.rule_id,
             result.generation,
         )
@@ -26,6 +29,13 @@ def report_of(checker: str, result: CheckResponse) -> core.Report:
     ]
     status = core.Status(result.status)
     return core.Report(checker, status, result.reason, units, result.proposition_count, bool(result.unchecked))
+
+
+def _features(unit: Unit) -> Mapping[str, float]:
+    if not unit.sketch.numbers:
+        return unit.features
+    numbers = enumerate(memoryview(unit.sketch.numbers).cast("b"))
+    return {**unit.features, **{f"{unit.sketch.name}{core.SKETCH_MARK}{n}": each / SKETCH_SCALE for n, each in numbers}}
 
 
 def logged_reports(record: GetDecisionResponse, rule_set: RuleSet) -> list[core.Report]:

@@ -4,6 +4,9 @@ import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+# Between a sketch's name and a number's place, in the name of the feature that the number counts as.
+SKETCH_MARK = "#"
+
 
 class Decision(enum.IntEnum):
     """Ordered by strictness."""

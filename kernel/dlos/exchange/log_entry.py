@@ -6,6 +6,7 @@ from importlib.metadata import version
 from dlos.checking.checkers import Setting
 from dlos.checking.masking import Masker
 from dlos.exchange.judgement import Judgement
+from dlos.store.textless import strip_sketches
 from dlos_sdk.v1.decision_pb2 import CheckerRecord, Delivery, GetDecisionResponse
 from dlos_sdk.v1.place_pb2 import KnowledgePassage, KnowledgeUse
 
@@ -41,6 +42,8 @@ def log_entry_of(
         masker.mask_remarks(remarks)
     for passage in (passage for use in record.knowledge for passage in use.passages):
         masker.mask(passage)
+    if masker.masks_text:
+        strip_sketches(record)
     if masker.obstacle:
         record.not_replayable_reason = f"no text was stored, because {masker.obstacle}"
     else:

@@ -9,7 +9,8 @@ from pathlib import Path
 from dlos.inference.reader_jobs import JOBS
 
 FAST, ACCURATE, MEANING, MULTILINGUAL, EMBEDDING = "fast", "accurate", "meaning", "multilingual", "embedding"
-READER = "reader"
+READER, MULTILINGUAL_READER = "reader", "multilingual_reader"
+READER_ROLES = (READER, MULTILINGUAL_READER)
 NLI_ROLES = (FAST, ACCURATE, MEANING, MULTILINGUAL)
 WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
@@ -17,7 +18,7 @@ WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _GRAPH_FORMAT = 1
 # In the base-size models, the input of each layer's last matrix has outliers that one scale cannot hold.
 _BASE_OUTLIERS = tuple(f"{layer}.output.dense" for layer in range(12))
-# For the English one, the units of each layer that make them, from `python -m training.reader.loud_units`.
+# The units of each layer that make them, from `python -m training.reader.loud_units`.
 _LOUD_UNITS = (
     (587, 440, 1559, 1404),
     (463, 1863, 454, 1885),
@@ -32,6 +33,7 @@ _LOUD_UNITS = (
     (1020, 1389, 1906, 305),
     (1568, 2418, 1723, 790),
 )
+_MULTILINGUAL_LOUD_UNITS = _LOUD_UNITS
 
 # Those of CC100, on which the multilingual model was pretrained, and CLD2's codes `iw` and `jw` for two of them.
 _LANGUAGES = """
@@ -51,12 +53,13 @@ class PinnedModel:
     adapter: Path | None = None
     loud_units: tuple[tuple[int, ...], ...] = ()
     jobs: tuple[Path, ...] = ()
+    sketch: Path | None = None
 
     @cached_property
     def version(self) -> str:
         """Changes with anything that changes a score. It also names the built graph's folder."""
         recipe = hashlib.sha256(repr((_GRAPH_FORMAT, self.outliers or self.loud_units)).encode())
-        for path in filter(None, (self.adapter, *self.jobs)):
+        for path in filter(None, (self.adapter, *self.jobs, self.sketch)):
             recipe.update(path.read_bytes())
         return f"{self.repository.partition('/')[2]}-{self.revision[:8]}-int8-{recipe.hexdigest()[:8]}"
 
@@ -66,6 +69,12 @@ _BASE = PinnedModel(
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     megabytes=378,
+    outliers=_BASE_OUTLIERS,
+)
+_MULTILINGUAL_BASE = PinnedModel(
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+    "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+    megabytes=574,
     outliers=_BASE_OUTLIERS,
 )
 
@@ -80,12 +89,15 @@ PINNED = {
         outliers=(),
         loud_units=_LOUD_UNITS,
         jobs=tuple(JOBS.values()),
+        sketch=Path(__file__).with_name("reader-sketch.safetensors"),
     ),
-    MULTILINGUAL: PinnedModel(
-        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
-        "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
-        megabytes=574,
-        outliers=_BASE_OUTLIERS,
+    MULTILINGUAL: _MULTILINGUAL_BASE,
+    MULTILINGUAL_READER: replace(
+        _MULTILINGUAL_BASE,
+        adapter=Path(__file__).with_name("multilingual-reader-adapter.safetensors"),
+        outliers=(),
+        loud_units=_MULTILINGUAL_LOUD_UNITS,
+        sketch=Path(__file__).with_name("multilingual-reader-sketch.safetensors"),
     ),
     EMBEDDING: PinnedModel(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -96,7 +108,9 @@ PINNED = {
 
 
 def role_for(english_role: str, language: str) -> str:
-    return english_role if language == "en" else MULTILINGUAL
+    if language == "en":
+        return english_role
+    return MULTILINGUAL_READER if english_role == READER else MULTILINGUAL
 
 
 def roles_for(profile: str, languages: Iterable[str]) -> set[str]:

@@ -33,7 +33,7 @@ def download(model: PinnedModel, *, offline: bool) -> list[Path]:
 
 def build_graph(model: PinnedModel, config: Path, weights: Path, *, int8: bool = True) -> onnx.ModelProto:
     tensors = load_file(weights)
-    adapter = load_file(model.adapter) if model.adapter else {}
+    adapter = {name: w for path in filter(None, (model.adapter, model.sketch)) for name, w in load_file(path).items()}
 
     def untuned(name: str) -> Array:
         return np.array(tensors[name] if name in tensors else adapter[name], np.float32)

@@ -123,6 +123,8 @@ def _fault_of(request: pb.ReadRequest) -> str:
             return f"windows[{number}].blocks: there are only {len(sizes)} blocks"
         if window.job and window.job not in JOBS:
             return f"windows[{number}].job: must be empty, or one of {', '.join(JOBS)}"
+        if window.job and window.language not in ("", "en"):
+            return f"windows[{number}].job: jobs are done only in English"
         size = sum(sizes[block] for block in window.blocks) + len(window.question) + sum(map(len, window.words))
         if len(window.blocks) > _MAX_BLOCKS or len(window.words) > _MAX_WORDS or size > _MAX_CHARACTERS:
             return (

@@ -15,7 +15,7 @@ import structlog
 
 from dlos.config import ModelSettings
 from dlos.core.errors import SetupError, UnavailableError
-from dlos.inference.catalog import EMBEDDING, FAST, MEANING, PINNED, READER, WEIGHT_FILES
+from dlos.inference.catalog import EMBEDDING, FAST, MEANING, PINNED, READER_ROLES, WEIGHT_FILES
 from dlos.inference.embedding import EmbeddingModel
 from dlos.inference.encoder import graph_file
 from dlos.inference.nli import NliModel
@@ -30,7 +30,8 @@ _WORKING_SECONDS = 2
 # By these words a remote `dlos check` knows that waiting will help.
 PENDING = "is not ready yet"
 _BY_BUNDLE = "run `dlos models export FILE` where there is a network, and `dlos models import FILE` here"
-_RUNNERS: dict[str, Callable[[Path, int], "Runner"]] = {EMBEDDING: EmbeddingModel, READER: ReaderModel}
+_RUNNERS: dict[str, Callable[[Path, int], "Runner"]] = dict.fromkeys(READER_ROLES, ReaderModel)
+_RUNNERS[EMBEDDING] = EmbeddingModel
 
 Runner = NliModel | EmbeddingModel | ReaderModel
 T = TypeVar("T")

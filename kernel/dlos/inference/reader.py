@@ -11,6 +11,7 @@ from dlos.core.errors import SetupError
 from dlos.inference.encoder import open_model
 from dlos.inference.reader_jobs import JOBS
 from dlos.inference.reader_tokens import ReaderTokenizer, Tokens
+from dlos_sdk.plugin import SKETCH_SCALE
 from dlos_sdk.v1.host_pb2 import Reading, WordReading
 
 _INPUTS = {"input_ids", "starts", "jobs"}
@@ -25,8 +26,9 @@ class ReaderModel:
                 f"{folder}: is no reader. Facts are checked by a model that `python -m training.reader` trains, not by "
                 "a plain NLI model; set models.reader = 'shipped'"
             )
-        # The users' "[SEP]" is text, not a separator.
-        self._tokenizer = ReaderTokenizer(lambda text: tokenizer.encode(text, encode_special_tokens=True).ids)
+        self._tokenizer = ReaderTokenizer(tokenizer)
+        self._name: str = self._session.get_modelmeta().graph_name
+        self._outputs = [each.name for each in self._session.get_outputs()]
 
     def read(
         self, blocks: Sequence[Sequence[str]], question: str, words: Sequence[str], job: str = "", run: Any = None
@@ -36,31 +38,36 @@ class ReaderModel:
         if not words:
             return reading.SerializeToString()
         number = list(JOBS).index(job) if job else 0
-        logits, pointers, scores = self._by_word(evidence, question, words, [number, number + bool(job)], run)
+        outputs = self._by_word(evidence, question, words, [number, number + bool(job)], run)
         if job:
-            reading.words.extend(WordReading(score=score) for score in scores[:, number].tolist())
+            reading.words.extend(WordReading(score=score) for score in outputs["scores"][:, number].tolist())
             return reading.SerializeToString()
+        reading.sketch_name = self._name
         passages = [(block, passage) for block, texts in enumerate(blocks) for passage in range(len(texts))]
         of_passage = np.array([owner for block in evidence for owner in block.owners])[:, None] == range(len(passages))
-        attention = _softmax(pointers) @ of_passage
-        for labels, shares in zip(_softmax(logits[:, : len(_LABELS)]).tolist(), attention, strict=True):
-            word = reading.words.add(**dict(zip(_LABELS, labels, strict=True)))
+        attention = _softmax(outputs["pointer"]) @ of_passage
+        by_label = _softmax(outputs["logits"][:, : len(_LABELS)]).tolist()
+        sketches = np.rint(outputs["sketch"] * SKETCH_SCALE).clip(-127, 127).astype(np.int8)
+        for labels, shares, sketch in zip(by_label, attention, sketches, strict=True):
+            word = reading.words.add(**dict(zip(_LABELS, labels, strict=True)), sketch=sketch.tobytes())
             if passages:
                 (word.block, word.passage), word.attention = passages[shares.argmax()], shares.max()
         return reading.SerializeToString()
 
     def _by_word(
         self, evidence: Sequence[Tokens], question: str, words: Sequence[str], jobs: Sequence[int], run: Any
-    ) -> list[NDArray[np.float64]]:
+    ) -> dict[str, NDArray[np.float64]]:
         """Each of the graph's outputs, as its mean over each word's tokens."""
         feed = {"starts": np.cumsum([0, *(len(block.ids) for block in evidence)]), "jobs": np.array(jobs)}
         evidence_ids = [i for block in evidence for i in block.ids]
         exchanges = list(self._tokenizer.exchanges(question, words))
         parts = [self._session.run(None, feed | {"input_ids": np.array(evidence_ids + e.ids)}, run) for e in exchanges]
         owners = np.array([owner for exchange in exchanges for owner in exchange.owners])
-        counts = np.bincount(owners[owners >= 0])
+        owning, firsts, counts = np.unique(owners[owners >= 0], return_index=True, return_counts=True)
+        of_word = owning.searchsorted(np.arange(len(words)), "right") - 1
         by_token = (np.concatenate(output, dtype=np.float64)[owners >= 0] for output in zip(*parts, strict=True))
-        return [np.add.reduceat(rows, counts.cumsum() - counts) / counts[:, None] for rows in by_token]
+        means = ((np.add.reduceat(rows, firsts) / counts[:, None])[of_word] for rows in by_token)
+        return dict(zip(self._outputs, means, strict=True))
 
 
 def _softmax(scores: NDArray[np.float64]) -> NDArray[np.float64]:

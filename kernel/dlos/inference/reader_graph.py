@@ -5,6 +5,7 @@ two sides every distance is the same. `training/reader/network.py` is the same n
 `training/jobs/network.py` is it at one of its jobs.
 """
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -90,9 +91,13 @@ class _ReaderBuilder(DebertaBuilder):
         outputs = {
             "logits": graph.linear(hidden, *self.dense("head")),
             "pointer": graph.node("Gather", far, np.array(0)),
-            "scores": graph.linear(hidden, *(self._of_jobs(f"head.{part}") for part in ("weight", "bias"))),
+            "sketch": graph.linear(hidden, *self.dense("sketch")),
         }
-        return graph.model_of("reader", _INPUTS, outputs)
+        if self.jobs:
+            outputs["scores"] = graph.linear(hidden, *(self._of_jobs(f"head.{part}") for part in ("weight", "bias")))
+        # The graph's name is its sketches', so a head that was fitted for other weights finds none.
+        digest = hashlib.sha256(self.weights("head.weight").tobytes() + self.weights("sketch.weight").tobytes())
+        return graph.model_of(f"reader-{digest.hexdigest()[:6]}", _INPUTS, outputs)
 
     def feed_forward(self, layer: int, x: str) -> str:
         """A few units give outputs twenty times as large. With those in full precision, one scale serves the rest."""
@@ -105,7 +110,7 @@ class _ReaderBuilder(DebertaBuilder):
 
     def _with_job(self, layer: int, part: str, x: str, result: str, scale: float = 1) -> str:
         """With no job the thin layer has no rows, and the result is as it was."""
-        if layer < FIRST_LAYER:
+        if layer < FIRST_LAYER or not self.jobs:
             return result
         node, up = self.graph.node, np.concatenate([job[f"{layer}.{part}.up"].T for job in self.jobs])
         down, up = self._of_jobs(f"{layer}.{part}.down"), up.astype(np.float32) * np.float32(scale)

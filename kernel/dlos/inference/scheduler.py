@@ -27,6 +27,7 @@ from dlos_sdk.v1.place_pb2 import KnowledgeUse
 _PAIRS = Counter("dlos_inference_pairs", "NLI pairs and texts to embed, by what became of them", ["model", "outcome"])
 _QUEUED = Gauge("dlos_inference_queued_pairs", "NLI pairs and texts to embed that wait or run")
 _PAIRS_PER_WINDOW = 10
+_UNREAD = "no model reads the language {!r}"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -77,16 +78,8 @@ class Scheduler:
         return await self._in_turns(pairs, partial(self._entail, grant))
 
     async def read(self, grant: Grant, blocks: Sequence[Block], windows: Sequence[Window]) -> list[Reading]:
-        """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
-        model = await self._models.get(READER, grant.deadline)
-        assert isinstance(model.runner, ReaderModel)
-        run = partial(self._run, grant, READER, model.version, self._readings, model.runner.read)
-
-        async def read(window: Window) -> Reading:
-            evidence = [list(blocks[number].passages) for number in window.blocks]
-            return Reading.FromString(await run(evidence, window.question, list(window.words), window.job))
-
-        return await self._in_turns(windows, read)
+        """Raises TimeoutError once the grant has ended, and SetupError if the English reader cannot be had."""
+        return await self._in_turns(windows, partial(self._read, grant, blocks))
 
     async def embed(self, grant: Grant, texts: Sequence[str], *, keep: bool = True) -> list[bytes]:
         """Raises TimeoutError once the grant has ended, and SetupError if the model cannot be had."""
@@ -115,12 +108,28 @@ class Scheduler:
             _QUEUED.set(self._queued)
         return results
 
+    async def _read(self, grant: Grant, blocks: Sequence[Block], window: Window) -> Reading:
+        language = window.language or ENGLISH
+        if language not in MULTILINGUAL_LANGUAGES:
+            return Reading(unjudged=_UNREAD.format(language[:8]))
+        role = role_for(READER, language)
+        try:
+            model = await self._models.get(role, grant.deadline)
+        except SetupError as error:
+            if role == READER:
+                raise
+            return Reading(unjudged=str(error))
+        assert isinstance(model.runner, ReaderModel)
+        texts = [list(blocks[number].passages) for number in window.blocks], window.question, list(window.words)
+        answer = await self._run(grant, role, model.version, self._readings, model.runner.read, *texts, window.job)
+        return Reading.FromString(answer)
+
     async def _entail(self, grant: Grant, pair: Pair) -> Entailment:
         language = pair.language or language_of(pair.hypothesis)
         if not pair.language and language == ENGLISH:
             language = language_of(pair.premise)
         if language not in MULTILINGUAL_LANGUAGES:
-            return Entailment(unjudged=f"no model reads the language {language[:8]!r}")
+            return Entailment(unjudged=_UNREAD.format(language[:8]))
         role = role_for(pair.model or grant.profile, language)
         try:
             model = await self._models.get(role, grant.deadline)

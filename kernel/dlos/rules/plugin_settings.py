@@ -8,6 +8,7 @@ from google.protobuf.json_format import MessageToDict
 from dlos.core.errors import SetupError
 from dlos.core.rule_set import RuleSet
 from dlos.core.schema import suggestion
+from dlos.core.units import SKETCH_MARK
 from dlos.inference.catalog import EMBEDDING, PINNED, roles_for
 from dlos_sdk.v1.checker_pb2 import Manifest
 
@@ -54,7 +55,8 @@ def check_files(rule_sets: Iterable[RuleSet], manifest: Manifest) -> None:
         for key in rule.settings:
             if isinstance(schema := properties.get(key), dict) and schema.get("deprecated"):
                 raise SetupError(f"{place}.settings.{key}: {schema.get('description', 'has no effect; delete it')}")
-        if manifest.features and (odd := sorted(rule.calibration.features.keys() - set(manifest.features))):
+        weighed = {name for name in rule.calibration.features if SKETCH_MARK not in name}
+        if manifest.features and (odd := sorted(weighed - set(manifest.features))):
             raise SetupError(
                 f"{place}.calibration.features: there is no feature {odd[0]!r}. Delete it, or have `dlos evolve` fit "
                 f"the calibration again; the features are {', '.join(manifest.features)}"

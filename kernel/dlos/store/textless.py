@@ -35,8 +35,15 @@ def strip_text(record: GetDecisionResponse, reason: str) -> None:
     record.ClearField("conversation")
     for checker in record.checkers:
         checker.result.ClearField("masks")
+    strip_sketches(record)
     _clear(record)
     record.replayable, record.not_replayable_reason = False, reason
+
+
+def strip_sketches(record: GetDecisionResponse) -> None:
+    """Whoever has the model could tell from a sketch whether a guess at the text is right."""
+    for unit in (unit for checker in record.checkers for unit in checker.result.units):
+        unit.ClearField("sketch")
 
 
 def quoted_rejections(record: GetDecisionResponse) -> set[str]:

@@ -1,6 +1,7 @@
 """The kernel trusts no plugin: everything that one returns is checked here."""
 
 import math
+import re
 from collections.abc import Callable
 
 from google.protobuf.json_format import MessageToDict, SerializeToJsonError
@@ -19,6 +20,7 @@ MAX_UNCHECKED, MAX_UNCHECKED_BYTES = 20, 2000
 # Beyond this a calibration's sum could overflow.
 MAX_FEATURE_SIZE = 1e15
 
+_SKETCH_NAME = re.compile("[A-Za-z0-9-]{1,32}")
 _AXES = frozenset(Axis.values()) - {Axis.AXIS_UNSPECIFIED}
 _LABELS = frozenset(Label.values())
 _ACTIONS = frozenset(Action.values())
@@ -106,4 +108,8 @@ def _unit_fault(unit: Unit, length: int) -> str | None:
         return f"more than {MAX_FEATURES} features"
     if not all(math.fabs(value) <= MAX_FEATURE_SIZE for value in unit.features.values()):
         return "a feature that is not a finite number"
+    if len(unit.sketch.numbers) > MAX_FEATURES:
+        return f"a sketch of more than {MAX_FEATURES} numbers"
+    if unit.sketch.numbers and not _SKETCH_NAME.fullmatch(unit.sketch.name):
+        return "a sketch whose name is not 1 to 32 letters, digits and hyphens"
     return None

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import groupby
 
 from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.words import size_of
 
 _BLOCK_WORDS = 130
 _TITLE_WORDS = 12
@@ -21,7 +22,7 @@ class Block:
 
     @cached_property
     def words(self) -> int:
-        return sum(max(len(text.split()), len(text) // _LONG_WORD) for text in self.texts)
+        return sum(max(round(size_of(text)), len(text) // _LONG_WORD) for text in self.texts)
 
     @cached_property
     def texts(self) -> list[str]:

@@ -21,7 +21,7 @@ _NO_EVIDENCE = "the request has no evidence and no tool turn, so its claims were
 _PARTLY = "there is no evidence; only tool calls, and what the system or the user spoke of, were checked"
 _FEATURES = (
     *("spread", "contradiction", "claim", "general", "stated_figure", "derived_figure", "unknown_figure"),
-    *("by_records", "action", "not_entailed"),
+    *("by_records", "action"),
 )
 _SETTINGS: dict[str, Any] = {
     "thorough": {"deprecated": True, "description": "the reader reads every word, so delete this setting"},
@@ -32,7 +32,7 @@ _SETTINGS: dict[str, Any] = {
 
 class FactsChecker:
     def __init__(self) -> None:
-        version = f"7+{CALIBRATION_VERSION}.{WEIGHTS_VERSION}.{cues.VERSION}"
+        version = f"8+{CALIBRATION_VERSION}.{WEIGHTS_VERSION}.{cues.VERSION}"
         self.manifest = Manifest(name="facts", version=version, axis=Axis.AXIS_FCS)
         self.manifest.generation = 1
         self.manifest.features.extend(_FEATURES)

@@ -36,6 +36,7 @@ def unit_of(judgement: Judgement, text: str, demands: Demands) -> Unit | None:
         return None
     passages = judgement.passages if is_claim or judgement.is_flagged else []
     unit = Unit(start=judgement.start, end=judgement.end, part="claim", risk=risk, features=judgement.features)
+    unit.sketch.CopyFrom(judgement.sketch)
     unit.evidence.extend(map(citation_of, passages))
     unit.working = "; ".join(
         f"{entry.working.working} = {text[entry.value.start : entry.value.end]}"

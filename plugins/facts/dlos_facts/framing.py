@@ -4,7 +4,6 @@ Every word of the text is in exactly one window, whether it looks like a claim o
 """
 
 import math
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,10 +15,11 @@ from dlos_facts.selection import Selector
 from dlos_facts.worksheet import Entry, Worksheet
 from dlos_sdk import Window
 from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.words import WORD, size_of
 
+ENGLISH = "en"
 EVIDENCE_WORDS = {"fast": 600, "accurate": 1200}
 _WINDOW_WORDS, _CONTEXT_WORDS = 190, 30
-_WORD = re.compile(r"\S{1,40}")
 
 
 class Word(NamedTuple):
@@ -36,6 +36,7 @@ class Frame:
     blocks: Sequence[Block]
     sentences: Sequence[pb.Sentence]
     entries: Sequence[Entry]
+    language: str
 
     @property
     def passages(self) -> list[pb.Passage]:
@@ -43,12 +44,13 @@ class Frame:
 
     @property
     def window(self) -> Window:
-        return Window([block.texts for block in self.blocks], self.question, [word.text for word in self.words])
+        evidence, words = [block.texts for block in self.blocks], [word.text for word in self.words]
+        return Window(evidence, self.question, words, language=self.language)
 
 
 class Framer:
-    def __init__(self, question: Question, passages: Sequence[pb.Passage], evidence_words: int) -> None:
-        self._question, self._evidence_words = question, evidence_words
+    def __init__(self, question: Question, passages: Sequence[pb.Passage], evidence_words: int, language: str) -> None:
+        self._question, self._evidence_words, self._language = question, evidence_words, language
         # The last turns are read as the question. With nothing else to go by, they are the evidence too.
         has_documents = any(map(is_document, passages))
         unsaid = [p for p in passages if p.source not in question.whole or (not has_documents and p.source != "prompt")]
@@ -56,7 +58,7 @@ class Framer:
 
     def frames(self, text: str, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Frame]:
         """For the sentences from `first` to `end`. What stands before them is context."""
-        sizes = [len(_WORD.findall(text, s.start, s.end)) for s in sentences[first:end]]
+        sizes = [size_of(text[s.start : s.end]) for s in sentences[first:end]]
         fair_share = sum(sizes) / max(1, math.ceil(sum(sizes) / _WINDOW_WORDS))
         start, words = first, 0.0
         for number, size in enumerate([*sizes, math.inf], first):
@@ -73,7 +75,7 @@ class Framer:
         entries = sheet.entries(sentences, first, end)
         # List marks and JSON's keys stand between sentences.
         start = sentences[first - 1].end if first else 0
-        words = [Word(word[0], *word.span()) for word in _WORD.finditer(text, start, own[-1].end)]
+        words = [Word(word[0], *word.span()) for word in WORD.finditer(text, start, own[-1].end)]
         # The reader knows marks with numbers, and would take a source's name for a claim.
         for name in {text[mark.start : mark.end].strip() for sentence in own for mark in sentence.marks if mark.cited}:
             words = words if name[1:-1].isdecimal() else [w._replace(text=w.text.replace(name, "[1]")) for w in words]
@@ -88,20 +90,20 @@ class Framer:
                 words[after:after] = map(Word, entry.note.split())
         limits = "; ".join(sheet.limits(own))
         question = f"{self._question.text} [{limits}]" if limits else self._question.text
-        return Frame(question, [*map(Word, _context(text, start)), *words], blocks, own, entries)
+        return Frame(question, [*map(Word, _context(text, start)), *words], blocks, own, entries, self._language)
 
 
 def _context(text: str, start: int) -> list[str]:
     """The last words before a window, and within a table its header."""
     before = text[max(0, start - 10_000) : start]
-    words = _WORD.findall(before[-40 * _CONTEXT_WORDS :])
+    words = WORD.findall(before[-40 * _CONTEXT_WORDS :])
     rows = []
     for line in reversed(before.splitlines() if text[start : start + 200].lstrip().startswith("|") else ()):
         if "|" not in line:
             break
         rows.append(line)
-    is_far = len(_WORD.findall(" ".join(rows))) > _CONTEXT_WORDS
-    return [*(_WORD.findall(rows[-1])[:_CONTEXT_WORDS] if is_far else ()), *words[-_CONTEXT_WORDS:]]
+    is_far = len(WORD.findall(" ".join(rows))) > _CONTEXT_WORDS
+    return [*(WORD.findall(rows[-1])[:_CONTEXT_WORDS] if is_far else ()), *words[-_CONTEXT_WORDS:]]
 
 
 def sentences_within(sentences: Sequence[pb.Sentence], start: int, end: int) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,17 +12,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dlos_facts.calculator.weighing import EVEN_BELIEF
-from dlos_facts.framing import Frame, Word
+from dlos_facts.framing import ENGLISH, Frame, Word
 from dlos_facts.spans import overlap
 from dlos_facts.worksheet import Entry
 from dlos_sdk.v1.analysis_pb2 import Passage, Sentence
+from dlos_sdk.v1.checker_pb2 import Sketch
 from dlos_sdk.v1.host_pb2 import Reading, WordReading
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
 CALIBRATION_VERSION = hashlib.sha256(CALIBRATION.read_bytes()).hexdigest()[:8]
 FLAGGED = 0.5
 
-_FITTED: dict[str, float] = json.loads(CALIBRATION.read_bytes())
+_FITTED: dict[str, dict[str, float]] = json.loads(CALIBRATION.read_bytes())
 _LEAST = 1e-6
 _PLAIN_RISK = 0.9
 _BELIEF_WORTH = 4
@@ -50,6 +52,7 @@ class Judgement:
     start: int
     end: int
     words: Sequence[Read]
+    sketch_name: str
     plain: PlainFault | None = None
     most_risk: float = 1
 
@@ -62,7 +65,8 @@ class Judgement:
 
     @property
     def read_risk(self) -> float:
-        return (1 + math.tanh((_FITTED["slope"] * self.logit + _FITTED["bias"]) / 2)) / 2
+        fitted = _FITTED["reader" if self.frame.language == ENGLISH else "multilingual_reader"]
+        return (1 + math.tanh((fitted["slope"] * self.logit + fitted["bias"]) / 2)) / 2
 
     @property
     def risk(self) -> float:
@@ -141,6 +145,12 @@ class Judgement:
             "unknown_figure": float(any(not entry.is_stated and not entry.working for entry in entries)),
         }
 
+    @property
+    def sketch(self) -> Sketch:
+        """For Evolve to fit a head on: the mean of its words'."""
+        places = zip(*(array("b", word.sketch) for _, word in self.words), strict=True)
+        return Sketch(name=self.sketch_name, numbers=array("b", [round(self._mean(each)) for each in places]).tobytes())
+
     @staticmethod
     def _mean(shares: Sequence[float]) -> float:
         return sum(shares) / len(shares)
@@ -160,4 +170,4 @@ def judgements_of(frame: Frame, reading: Reading) -> Iterator[Judgement]:
             # Where no space parts two clauses, as in compact JSON, they share a word.
             first -= first > 0 and words[first - 1][0].end > start + 1
             if first < position:
-                yield Judgement(frame, sentence, start, end, words[first:position])
+                yield Judgement(frame, sentence, start, end, words[first:position], reading.sketch_name)

@@ -1,17 +1,17 @@
-"""Judges the output against passages: by the reader where both are English, and else by the multilingual model."""
+"""Judges the output against passages: by the English reader where both are English, and else by the multilingual."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
 from dlos_facts.blocks import is_document
 from dlos_facts.explanation import Demands
-from dlos_facts.foreign import ENGLISH, ForeignJudge
-from dlos_facts.framing import sentences_within
+from dlos_facts.framing import ENGLISH, sentences_within
 from dlos_facts.reading import Reader
-from dlos_sdk import CheckRequest, Host, Unit, claims_to_judge
+from dlos_sdk import CheckRequest, Host, Unit
 from dlos_sdk.v1 import analysis_pb2 as pb
 
-# The reader makes nothing of evidence in another language, so it needs nearly all of it in English.
+# The English reader makes nothing of another language, so it needs nearly all of a text in English.
 _MOST_FOREIGN = 0.3
 _TELLING_WORDS = 7
 
@@ -29,31 +29,40 @@ class Judge:
         """Those to judge."""
         return self._sentences[self._first : self._end]
 
-    def reader(self, passages: Sequence[pb.Passage], *, needs_evidence: bool = True) -> Reader:
+    def reader(self, passages: Sequence[pb.Passage], language: str, *, needs_evidence: bool = True) -> Reader:
+        """For a text in `language`."""
         lacks_evidence = needs_evidence and all(p.origin in (pb.ORIGIN_USER, pb.ORIGIN_PROMPT) for p in passages)
-        return Reader(self._call, self._host, passages, Demands(self._attributes_all, lacks_evidence))
+        if language == ENGLISH:
+            language = _language_of(list(filter(is_document, passages)) or passages)
+        demands = Demands(self._attributes_all, lacks_evidence)
+        return Reader(self._call, self._host, passages, demands, language, self.unjudged)
 
     def units(self, passages: Sequence[pb.Passage], *, needs_evidence: bool = True) -> list[Unit]:
-        documents = list(filter(is_document, passages)) or passages
-        foreign = sum(len(passage.text) for passage in documents if passage.language != ENGLISH)
-        is_english = foreign <= _MOST_FOREIGN * sum(len(passage.text) for passage in documents)
-        runs = groupby(range(self._first, self._end), lambda n: is_english and _seems_english(self._sentences[n]))
+        asked = [p for p in (*self._call.analysis.passages, *self._call.analysis.questions) if p.source == "prompt"]
+        spoken = {passage.language for passage in asked}
+        told = [s for s in self._sentences[: self._end] if s.text and (s.language in spoken or _is_telling(s))]
+        whole = _language_of(told)
+        own = {sentence.start: sentence.language for sentence in told if whole == ENGLISH}
         units: list[Unit] = []
-        reader, others = None, set()
-        for is_readable, run in runs:
+        readers: dict[str, Reader] = {}
+        for language, run in groupby(range(self._first, self._end), lambda n: own.get(self._sentences[n].start, whole)):
+            if language not in readers:
+                readers[language] = self.reader(passages, language or ENGLISH, needs_evidence=needs_evidence)
             numbers = list(run)
-            if is_readable:
-                reader = reader or self.reader(passages, needs_evidence=needs_evidence)
-                units += reader.output_units(self._sentences, numbers[0], numbers[-1] + 1)
-            else:
-                others.update(numbers)
-        if others:
-            judge = ForeignJudge(self._host, passages)
-            units += judge.units([claim for claim in claims_to_judge(self._call) if claim.sentence in others])
-            self.unjudged += judge.unjudged
+            units += readers[language].output_units(self._sentences, numbers[0], numbers[-1] + 1)
         return units
 
 
-def _seems_english(sentence: pb.Sentence) -> bool:
+def _is_telling(sentence: pb.Sentence) -> bool:
     """A table's row or a label is too short to tell its language by."""
-    return sentence.language in (ENGLISH, "") or (sentence.text.isascii() and len(sentence.terms) < _TELLING_WORDS)
+    return not sentence.text.isascii() or len(sentence.terms) >= _TELLING_WORDS
+
+
+def _language_of(texts: Sequence[pb.Passage] | Sequence[pb.Sentence]) -> str:
+    """English, or else the commonest of the others."""
+    sizes = Counter[str]()
+    for each in texts:
+        sizes[each.language or ENGLISH] += len(each.terms)
+    most = _MOST_FOREIGN * sizes.total()
+    del sizes[ENGLISH]
+    return sizes.most_common(1)[0][0] if sizes.total() > most else ENGLISH

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from dlos_facts.calculator.figures import Figure
 from dlos_sdk import CheckRequest
 from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.words import WORD, size_of
 
 _TURNS = 3
 _QUESTION_WORDS, _EARLIER_WORDS = 120, 50
@@ -37,12 +38,14 @@ def question_of(call: CheckRequest) -> Question:
 
     question, said = Question(), []
     for age, (source, origin, text) in enumerate(reversed(turns)):
-        words, most = text.split(), _EARLIER_WORDS if age else _QUESTION_WORDS
-        if len(words) <= most:
+        size, most = size_of(text), _EARLIER_WORDS if age else _QUESTION_WORDS
+        if size <= most:
             question.whole.add(source)
         else:
-            words = [*words[: most // 3], "…", *words[most // 3 - most :]]
-        said.append(f"{_NAMES[origin]}: {' '.join(words)}")
+            words = list(WORD.finditer(text))
+            kept = round(most * len(words) / size)
+            text = f"{text[: words[kept // 3].start()]} … {text[words[kept // 3 - kept].start() :]}"
+        said.append(f"{_NAMES[origin]}: {' '.join(text.split())}")
         cost = _LATEST_BITS + _EARLIER_BITS * age
         for passage in passages[source]:
             question.terms += passage.terms

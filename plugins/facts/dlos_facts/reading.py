@@ -9,7 +9,7 @@ from dlos_facts.citations import cited_blocks, cited_passage, miscited, seems_mi
 from dlos_facts.corrections import candidates, is_certain
 from dlos_facts.disputes import dispute_of
 from dlos_facts.explanation import Demands, citation_of, quoting_unit, unit_of
-from dlos_facts.framing import EVIDENCE_WORDS, Frame, Framer
+from dlos_facts.framing import ENGLISH, EVIDENCE_WORDS, Frame, Framer
 from dlos_facts.judgement import FLAGGED, Judgement, judgements_of
 from dlos_facts.plain_values import with_plain_fault
 from dlos_facts.question import question_of
@@ -27,10 +27,19 @@ _MOST_SECOND_READINGS = 6
 
 
 class Reader:
-    def __init__(self, call: CheckRequest, host: Host, passages: Sequence[pb.Passage], demands: Demands) -> None:
-        self._host, self._passages, self._demands = host, passages, demands
+    def __init__(
+        self,
+        call: CheckRequest,
+        host: Host,
+        passages: Sequence[pb.Passage],
+        demands: Demands,
+        language: str,
+        unjudged: list[str],
+    ) -> None:
+        """For each claim that no reader can read, it adds the cause to `unjudged`."""
+        self._host, self._passages, self._demands, self._unjudged = host, passages, demands, unjudged
         self._call, self._question = call, question_of(call)
-        self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"])
+        self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"], language)
         self._second_readings = 0
 
     def output_units(self, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Unit]:
@@ -66,7 +75,9 @@ class Reader:
 
     def _judged(self, frames: Sequence[Frame]) -> list[list[Judgement]]:
         readings = self._host.read([frame.window for frame in frames])
-        return [list(judgements_of(*pair)) for pair in zip(frames, readings, strict=True)]
+        pairs = list(zip(frames, readings, strict=True))
+        self._unjudged += [each.unjudged for frame, each in pairs if each.unjudged for _ in frame.sentences]
+        return [[] if reading.unjudged else list(judgements_of(frame, reading)) for frame, reading in pairs]
 
     def _units_of(self, judgement: Judgement, text: str, claims: Sequence[pb.Claim]) -> Iterator[Unit]:
         dispute, selector = dispute_of(judgement), self._framer.selector
@@ -90,7 +101,7 @@ class Reader:
     def _without_typed_passages(self, frame: Frame, judgements: list[Judgement]) -> list[Judgement]:
         """What a user could have typed supports a claim only where no other evidence goes against it."""
         trusted = [block for block in frame.blocks if not block.passages[0].from_user]
-        if len(trusted) == len(frame.blocks) or not trusted:
+        if len(trusted) == len(frame.blocks) or not trusted or not judgements:
             return judgements
         (others,) = self._judged([replace(frame, blocks=trusted)])
 
@@ -102,7 +113,8 @@ class Reader:
 
     def _correct(self, unit: Unit, judgement: Judgement, text: str, claims: Sequence[pb.Claim]) -> None:
         """A value is offered only if the clause then reads as surely right, and with no other value."""
-        options = candidates(judgement, text, claims, self._question)
+        # Only the English reader has the job of telling whether a value is certain.
+        options = candidates(judgement, text, claims, self._question) if judgement.frame.language == ENGLISH else ()
         if not options or self._second_readings + len(options) > _MOST_SECOND_READINGS:
             return
         tried = [(self._again(judgement, option.frame), option) for option in options]

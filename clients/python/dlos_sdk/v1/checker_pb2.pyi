@@ -456,6 +456,7 @@ class Unit(_message.Message):
     ADDITION_FIELD_NUMBER: _builtins.int
     WORKING_FIELD_NUMBER: _builtins.int
     DECIDED_BY_FIELD_NUMBER: _builtins.int
+    SKETCH_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """Where it starts in `output`."""
     end: _builtins.int
@@ -496,6 +497,10 @@ class Unit(_message.Message):
     def focus(self) -> Global___Span:
         """The words at fault, inside the unit. A finding then points at these alone."""
 
+    @_builtins.property
+    def sketch(self) -> Global___Sketch:
+        """What a model saw in it, for Evolve to fit a head on. The log drops it wherever text is masked or erased."""
+
     def __init__(
         self,
         *,
@@ -515,16 +520,43 @@ class Unit(_message.Message):
         addition: _builtins.str = ...,
         working: _builtins.str = ...,
         decided_by: _builtins.str = ...,
+        sketch: Global___Sketch | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "focus", b"focus", "replacement", b"replacement"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "focus", b"focus", "replacement", b"replacement", "sketch", b"sketch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "addition", b"addition", "axis", b"axis", "decided_by", b"decided_by", "end", b"end", "evidence", b"evidence", "features", b"features", "focus", b"focus", "label", b"label", "message", b"message", "part", b"part", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "start", b"start", "working", b"working"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "addition", b"addition", "axis", b"axis", "decided_by", b"decided_by", "end", b"end", "evidence", b"evidence", "features", b"features", "focus", b"focus", "label", b"label", "message", b"message", "part", b"part", "replacement", b"replacement", "risk", b"risk", "rule_id", b"rule_id", "sketch", b"sketch", "start", b"start", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replacement: _TypeAlias = _typing.Literal["replacement"]  # noqa: Y015
     _WhichOneofArgType__replacement: _TypeAlias = _typing.Literal["_replacement", b"_replacement"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__replacement) -> _WhichOneofReturnType__replacement | None: ...
 
 Global___Unit: _TypeAlias = Unit  # noqa: Y015
+
+@_typing.final
+class Sketch(_message.Message):
+    """A few numbers from inside a model. A calibration weighs each as a feature named `NAME#PLACE`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NUMBERS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The same name must always mean the same numbers. At most 32 letters, digits and hyphens."""
+    numbers: _builtins.bytes
+    """At most 64 signed bytes, each 32 times its number. Usual numbers lie between -2 and 2."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        numbers: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "numbers", b"numbers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sketch: _TypeAlias = Sketch  # noqa: Y015
 
 @_typing.final
 class StateChanges(_message.Message):

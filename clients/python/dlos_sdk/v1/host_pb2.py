@@ -26,7 +26,7 @@ from dlos_sdk.v1 import analysis_pb2 as dlos_dot_v1_dot_analysis__pb2
 from dlos_sdk.v1 import validate_pb2 as dlos_dot_v1_dot_validate__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x64los/v1/host.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/analysis.proto\x1a\x16\x64los/v1/validate.proto\"A\n\rEntailRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1c\n\x05pairs\x18\x02 \x03(\x0b\x32\r.dlos.v1.Pair\"L\n\x04Pair\x12\x0f\n\x07premise\x18\x01 \x01(\t\x12\x12\n\nhypothesis\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"6\n\x0e\x45ntailResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Entailment\"i\n\nEntailment\x12\x12\n\nentailment\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x15\n\rcontradiction\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12\x10\n\x08unjudged\x18\x05 \x01(\t\"c\n\x0bReadRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1e\n\x06\x62locks\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Block\x12 \n\x07windows\x18\x03 \x03(\x0b\x32\x0f.dlos.v1.Window\"\x19\n\x05\x42lock\x12\x10\n\x08passages\x18\x01 \x03(\t\"F\n\x06Window\x12\x0e\n\x06\x62locks\x18\x01 \x03(\r\x12\x10\n\x08question\x18\x02 \x01(\t\x12\r\n\x05words\x18\x03 \x03(\t\x12\x0b\n\x03job\x18\x04 \x01(\t\"1\n\x0cReadResponse\x12!\n\x07results\x18\x01 \x03(\x0b\x32\x10.dlos.v1.Reading\".\n\x07Reading\x12#\n\x05words\x18\x01 \x03(\x0b\x32\x14.dlos.v1.WordReading\"\xb0\x01\n\x0bWordReading\x12\x10\n\x08no_claim\x18\x01 \x01(\x02\x12\x0f\n\x07general\x18\x02 \x01(\x02\x12\x11\n\tsupported\x18\x03 \x01(\x02\x12\x13\n\x0bunsupported\x18\x04 \x01(\x02\x12\x14\n\x0c\x63ontradicted\x18\x05 \x01(\x02\x12\r\n\x05score\x18\x06 \x01(\x02\x12\r\n\x05\x62lock\x18\x07 \x01(\r\x12\x0f\n\x07passage\x18\x08 \x01(\r\x12\x11\n\tattention\x18\t \x01(\x02\"1\n\x0c\x45mbedRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\" \n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x03(\x0c\"F\n\rRecallRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\nsimilarity\x18\x03 \x01(\x01\"8\n\x0eRecallResponse\x12&\n\nrejections\x18\x01 \x03(\x0b\x32\x12.dlos.v1.Rejection\"f\n\tRejection\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\nstatements\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Claim\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x10\n\x08passages\x18\x04 \x03(\x07\"W\n\x0fRetrieveRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1f\n\x07queries\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Query\x12\x0f\n\x07\x63ontext\x18\x03 \x01(\t\"%\n\x05Query\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x03(\t\"[\n\x10RetrieveResponse\x12#\n\x07results\x18\x01 \x03(\x0b\x32\x12.dlos.v1.Retrieval\x12\"\n\x08passages\x18\x02 \x03(\x0b\x32\x10.dlos.v1.Passage\"\x81\x01\n\tRetrieval\x12\x10\n\x08passages\x18\x01 \x03(\r\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x1f\n\x07verdict\x18\x03 \x01(\x0e\x32\x0e.dlos.v1.Label\x12\x1f\n\x04path\x18\x04 \x03(\x0b\x32\x11.dlos.v1.Citation\x12\x0f\n\x07\x66\x61ilure\x18\x05 \x01(\t2\xb1\x02\n\x0bHostService\x12\x39\n\x06\x45ntail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x12\x33\n\x04Read\x12\x14.dlos.v1.ReadRequest\x1a\x15.dlos.v1.ReadResponse\x12\x36\n\x05\x45mbed\x12\x15.dlos.v1.EmbedRequest\x1a\x16.dlos.v1.EmbedResponse\x12\x39\n\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponse\x12?\n\x08Retrieve\x12\x18.dlos.v1.RetrieveRequest\x1a\x19.dlos.v1.RetrieveResponseB\rB\tHostProtoP\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x64los/v1/host.proto\x12\x07\x64los.v1\x1a\x16\x64los/v1/analysis.proto\x1a\x16\x64los/v1/validate.proto\"A\n\rEntailRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1c\n\x05pairs\x18\x02 \x03(\x0b\x32\r.dlos.v1.Pair\"L\n\x04Pair\x12\x0f\n\x07premise\x18\x01 \x01(\t\x12\x12\n\nhypothesis\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"6\n\x0e\x45ntailResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.dlos.v1.Entailment\"i\n\nEntailment\x12\x12\n\nentailment\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x15\n\rcontradiction\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12\x10\n\x08unjudged\x18\x05 \x01(\t\"c\n\x0bReadRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1e\n\x06\x62locks\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Block\x12 \n\x07windows\x18\x03 \x03(\x0b\x32\x0f.dlos.v1.Window\"\x19\n\x05\x42lock\x12\x10\n\x08passages\x18\x01 \x03(\t\"X\n\x06Window\x12\x0e\n\x06\x62locks\x18\x01 \x03(\r\x12\x10\n\x08question\x18\x02 \x01(\t\x12\r\n\x05words\x18\x03 \x03(\t\x12\x0b\n\x03job\x18\x04 \x01(\t\x12\x10\n\x08language\x18\x05 \x01(\t\"1\n\x0cReadResponse\x12!\n\x07results\x18\x01 \x03(\x0b\x32\x10.dlos.v1.Reading\"U\n\x07Reading\x12#\n\x05words\x18\x01 \x03(\x0b\x32\x14.dlos.v1.WordReading\x12\x13\n\x0bsketch_name\x18\x02 \x01(\t\x12\x10\n\x08unjudged\x18\x03 \x01(\t\"\xc0\x01\n\x0bWordReading\x12\x10\n\x08no_claim\x18\x01 \x01(\x02\x12\x0f\n\x07general\x18\x02 \x01(\x02\x12\x11\n\tsupported\x18\x03 \x01(\x02\x12\x13\n\x0bunsupported\x18\x04 \x01(\x02\x12\x14\n\x0c\x63ontradicted\x18\x05 \x01(\x02\x12\r\n\x05score\x18\x06 \x01(\x02\x12\r\n\x05\x62lock\x18\x07 \x01(\r\x12\x0f\n\x07passage\x18\x08 \x01(\r\x12\x11\n\tattention\x18\t \x01(\x02\x12\x0e\n\x06sketch\x18\n \x01(\x0c\"1\n\x0c\x45mbedRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\" \n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x03(\x0c\"F\n\rRecallRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\nsimilarity\x18\x03 \x01(\x01\"8\n\x0eRecallResponse\x12&\n\nrejections\x18\x01 \x03(\x0b\x32\x12.dlos.v1.Rejection\"f\n\tRejection\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\nstatements\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Claim\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x10\n\x08passages\x18\x04 \x03(\x07\"W\n\x0fRetrieveRequest\x12\x12\n\nhost_token\x18\x01 \x01(\t\x12\x1f\n\x07queries\x18\x02 \x03(\x0b\x32\x0e.dlos.v1.Query\x12\x0f\n\x07\x63ontext\x18\x03 \x01(\t\"%\n\x05Query\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x03(\t\"[\n\x10RetrieveResponse\x12#\n\x07results\x18\x01 \x03(\x0b\x32\x12.dlos.v1.Retrieval\x12\"\n\x08passages\x18\x02 \x03(\x0b\x32\x10.dlos.v1.Passage\"\x81\x01\n\tRetrieval\x12\x10\n\x08passages\x18\x01 \x03(\r\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x1f\n\x07verdict\x18\x03 \x01(\x0e\x32\x0e.dlos.v1.Label\x12\x1f\n\x04path\x18\x04 \x03(\x0b\x32\x11.dlos.v1.Citation\x12\x0f\n\x07\x66\x61ilure\x18\x05 \x01(\t2\xb1\x02\n\x0bHostService\x12\x39\n\x06\x45ntail\x12\x16.dlos.v1.EntailRequest\x1a\x17.dlos.v1.EntailResponse\x12\x33\n\x04Read\x12\x14.dlos.v1.ReadRequest\x1a\x15.dlos.v1.ReadResponse\x12\x36\n\x05\x45mbed\x12\x15.dlos.v1.EmbedRequest\x1a\x16.dlos.v1.EmbedResponse\x12\x39\n\x06Recall\x12\x16.dlos.v1.RecallRequest\x1a\x17.dlos.v1.RecallResponse\x12?\n\x08Retrieve\x12\x18.dlos.v1.RetrieveRequest\x1a\x19.dlos.v1.RetrieveResponseB\rB\tHostProtoP\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,31 +47,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BLOCK']._serialized_start=488
   _globals['_BLOCK']._serialized_end=513
   _globals['_WINDOW']._serialized_start=515
-  _globals['_WINDOW']._serialized_end=585
-  _globals['_READRESPONSE']._serialized_start=587
-  _globals['_READRESPONSE']._serialized_end=636
-  _globals['_READING']._serialized_start=638
-  _globals['_READING']._serialized_end=684
-  _globals['_WORDREADING']._serialized_start=687
-  _globals['_WORDREADING']._serialized_end=863
-  _globals['_EMBEDREQUEST']._serialized_start=865
-  _globals['_EMBEDREQUEST']._serialized_end=914
-  _globals['_EMBEDRESPONSE']._serialized_start=916
-  _globals['_EMBEDRESPONSE']._serialized_end=948
-  _globals['_RECALLREQUEST']._serialized_start=950
-  _globals['_RECALLREQUEST']._serialized_end=1020
-  _globals['_RECALLRESPONSE']._serialized_start=1022
-  _globals['_RECALLRESPONSE']._serialized_end=1078
-  _globals['_REJECTION']._serialized_start=1080
-  _globals['_REJECTION']._serialized_end=1182
-  _globals['_RETRIEVEREQUEST']._serialized_start=1184
-  _globals['_RETRIEVEREQUEST']._serialized_end=1271
-  _globals['_QUERY']._serialized_start=1273
-  _globals['_QUERY']._serialized_end=1310
-  _globals['_RETRIEVERESPONSE']._serialized_start=1312
-  _globals['_RETRIEVERESPONSE']._serialized_end=1403
-  _globals['_RETRIEVAL']._serialized_start=1406
-  _globals['_RETRIEVAL']._serialized_end=1535
-  _globals['_HOSTSERVICE']._serialized_start=1538
-  _globals['_HOSTSERVICE']._serialized_end=1843
+  _globals['_WINDOW']._serialized_end=603
+  _globals['_READRESPONSE']._serialized_start=605
+  _globals['_READRESPONSE']._serialized_end=654
+  _globals['_READING']._serialized_start=656
+  _globals['_READING']._serialized_end=741
+  _globals['_WORDREADING']._serialized_start=744
+  _globals['_WORDREADING']._serialized_end=936
+  _globals['_EMBEDREQUEST']._serialized_start=938
+  _globals['_EMBEDREQUEST']._serialized_end=987
+  _globals['_EMBEDRESPONSE']._serialized_start=989
+  _globals['_EMBEDRESPONSE']._serialized_end=1021
+  _globals['_RECALLREQUEST']._serialized_start=1023
+  _globals['_RECALLREQUEST']._serialized_end=1093
+  _globals['_RECALLRESPONSE']._serialized_start=1095
+  _globals['_RECALLRESPONSE']._serialized_end=1151
+  _globals['_REJECTION']._serialized_start=1153
+  _globals['_REJECTION']._serialized_end=1255
+  _globals['_RETRIEVEREQUEST']._serialized_start=1257
+  _globals['_RETRIEVEREQUEST']._serialized_end=1344
+  _globals['_QUERY']._serialized_start=1346
+  _globals['_QUERY']._serialized_end=1383
+  _globals['_RETRIEVERESPONSE']._serialized_start=1385
+  _globals['_RETRIEVERESPONSE']._serialized_end=1476
+  _globals['_RETRIEVAL']._serialized_start=1479
+  _globals['_RETRIEVAL']._serialized_end=1608
+  _globals['_HOSTSERVICE']._serialized_start=1611
+  _globals['_HOSTSERVICE']._serialized_end=1916
 # @@protoc_insertion_point(module_scope)

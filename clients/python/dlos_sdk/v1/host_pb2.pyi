@@ -216,11 +216,16 @@ class Window(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     JOB_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """What the answer replies to: the last turns and the question."""
     job: _builtins.str
     """If set, the reader does this job, and gives each word only a `score`: `caution`, `clash`, `promise`,
     `rule` or `value`.
+    """
+    language: _builtins.str
+    """An ISO 639-1 code. Any but `en` has the multilingual reader read it, whatever languages it mixes. That one does
+    no jobs. Empty means `en`.
     """
     @_builtins.property
     def blocks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -237,10 +242,11 @@ class Window(_message.Message):
         question: _builtins.str = ...,
         words: _abc.Iterable[_builtins.str] | None = ...,
         job: _builtins.str = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "job", b"job", "question", b"question", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "job", b"job", "language", b"language", "question", b"question", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -277,6 +283,12 @@ class Reading(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     WORDS_FIELD_NUMBER: _builtins.int
+    SKETCH_NAME_FIELD_NUMBER: _builtins.int
+    UNJUDGED_FIELD_NUMBER: _builtins.int
+    sketch_name: _builtins.str
+    """The `name` for a `Sketch` that is made of its words' sketches. It changes with the reader's weights."""
+    unjudged: _builtins.str
+    """Why it has no words: no model reads the window's language, or the multilingual reader cannot be had."""
     @_builtins.property
     def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___WordReading]:
         """One for each of its words, in order."""
@@ -285,10 +297,12 @@ class Reading(_message.Message):
         self,
         *,
         words: _abc.Iterable[Global___WordReading] | None = ...,
+        sketch_name: _builtins.str = ...,
+        unjudged: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sketch_name", b"sketch_name", "unjudged", b"unjudged", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -309,6 +323,7 @@ class WordReading(_message.Message):
     BLOCK_FIELD_NUMBER: _builtins.int
     PASSAGE_FIELD_NUMBER: _builtins.int
     ATTENTION_FIELD_NUMBER: _builtins.int
+    SKETCH_FIELD_NUMBER: _builtins.int
     no_claim: _builtins.float
     """Courtesy, a question, a refusal or other talk."""
     general: _builtins.float
@@ -327,6 +342,8 @@ class WordReading(_message.Message):
     """That passage's index in its block."""
     attention: _builtins.float
     """The share of the reader's attention that went to that passage. 0 if the window has no blocks."""
+    sketch: _builtins.bytes
+    """What the reader saw in it, as the `numbers` of a `Sketch`."""
     def __init__(
         self,
         *,
@@ -339,10 +356,11 @@ class WordReading(_message.Message):
         block: _builtins.int = ...,
         passage: _builtins.int = ...,
         attention: _builtins.float = ...,
+        sketch: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "block", b"block", "contradicted", b"contradicted", "general", b"general", "no_claim", b"no_claim", "passage", b"passage", "score", b"score", "supported", b"supported", "unsupported", b"unsupported"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "block", b"block", "contradicted", b"contradicted", "general", b"general", "no_claim", b"no_claim", "passage", b"passage", "score", b"score", "sketch", b"sketch", "supported", b"supported", "unsupported", b"unsupported"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,6 +12,7 @@ from dlos_facts.selection import Selector
 from dlos_facts.worksheet import Worksheet
 from dlos_sdk import CheckRequest, Label, Unit
 from dlos_sdk.v1 import analysis_pb2 as pb
+from dlos_sdk.words import size_of
 
 _RUNNING_WORDS = 6
 _SURELY_WRONG = 0.6
@@ -66,12 +67,14 @@ def _is_money(field: pb.Passage, value: pb.Value) -> bool:
 
 def _is_running_text(field: pb.Passage) -> bool:
     own = field.text[field.field.value_start :]
-    is_sentence = field.field.kind == pb.FIELD_KIND_PROSE or field.quote.endswith(('."', '!"'))
-    return is_sentence and field.language == "en" and len(own.split()) >= _RUNNING_WORDS
+    is_sentence = field.field.kind == pb.FIELD_KIND_PROSE or field.quote.endswith(('."', '!"', '。"'))
+    return is_sentence and size_of(own) >= _RUNNING_WORDS
 
 
 def _read(call: CheckRequest, judge: Judge, fields: Sequence[pb.Passage]) -> Iterator[Unit]:
     """A call also holds plans, queries and the user's wishes, so only a sure contradiction or a wrong figure counts."""
+    if not fields:
+        return iter(())
     text, sentences = "", []
     for field in fields:
         skipped = field.field.value_start
@@ -81,6 +84,6 @@ def _read(call: CheckRequest, judge: Judge, fields: Sequence[pb.Passage]) -> Ite
             value.start, value.end = value.start - skipped + len(text), value.end - skipped + len(text)
         text += field.text[skipped:] + " "
         sentences.append(sentence)
-    units = judge.reader(list(call.analysis.passages)).units(text, sentences) if sentences else ()
+    units = judge.reader(list(call.analysis.passages), fields[0].language).units(text, sentences)
     wrong = (unit for unit in units if unit.risk >= _SURELY_WRONG)
     return (unit for unit in wrong if unit.label == Label.LABEL_CONTRADICTED or unit.features["unknown_figure"])

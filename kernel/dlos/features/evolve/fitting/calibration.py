@@ -16,7 +16,9 @@ from dlos.features.evolve.fitting.gate import SURE_SCORE
 from dlos.features.evolve.fitting.labels import Example, fitting_weights
 from dlos.features.evolve.fitting.numerics import expit, logit, minimum_near_zero
 
-_LEAST_DECISIONS, _MOST_FEATURES = 20, 64
+_LEAST_DECISIONS = 20
+# A checker's own features, and the sketches of two models.
+_MOST_FEATURES = 3 * 64
 # How far each may be expected to move: the bias, the slope, and a feature's weight for one usual change in it.
 _BIAS_SPREAD, _SLOPE_SPREAD, _FEATURE_SPREAD = 2.0, 0.3, 0.25
 _SLOPES = (0.2, 5)
