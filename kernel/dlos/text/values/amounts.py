@@ -16,12 +16,14 @@ _BEFORE_ONE = phrases("before_one")
 _PRONOUN_ONE = phrases("pronoun_one")
 _BEFORE_ARTICLE = phrases("before_article")
 _AFTER_ARTICLE = phrases("after_article")
+_AFTER_SPAN, _FREQUENCIES = phrases("after_span"), phrases("frequencies")
 _COUNTERS = phrases("chinese_counters")
 _SCALE_LETTER = re.compile(r"(mm|[kmbt])(?![a-z0-9²³/])")
 _PENCE = re.compile(r"(?<=[0-9])p(?![\w]|\.m)")
 _HALF_MORE = re.compile(r" and a half(?![a-z])|半(?!小时|天|年|个)")
 _NEXT_PART = re.compile(r",? (?:and )?|零|(?<![0-9a-z])|(?=[0-9])")
 _ARTICLE = re.compile(r"an? ")
+_COUNTED = re.compile(r"(?: (?!or |and )[a-z]+){0,2} ")
 _BARE_INCHES = re.compile(r"(?<=foot)-(1[01]|[0-9])(?:-inch)?(?![0-9])")
 # Units that are written together, as in "2 hours 30 minutes": the base, and the two sizes.
 _COMPOUNDS = {
@@ -140,7 +142,13 @@ def _is_confirmed(source: Source, amount: _Amount) -> bool:
         # Elsewhere it is a rate ("twice a day"), an article ("a year of change") or a rank ("a second look").
         if amount.unit is None or folded.endswith("second", 0, amount.end):
             return False
-        return bool(_BEFORE_ARTICLE.before(folded, start) or _AFTER_ARTICLE.after(folded, amount.end))
+        if _BEFORE_ARTICLE.before(folded, start) or _AFTER_ARTICLE.after(folded, amount.end):
+            return True
+        is_span = _AFTER_SPAN.after(folded, amount.end) or folded.startswith("'s notice", amount.end)
+        is_rate = _FREQUENCIES.before(folded, start) or (
+            source.floor and _COUNTED.fullmatch(folded, source.floor, start)
+        )
+        return bool(is_span) and not is_rate
     if amount.unit:
         return True
     if amount.numeral.amount != 1 or folded.startswith(" of ", amount.end):
