@@ -56,7 +56,7 @@ class _Watching(Judge):
         self.shown: list[Passage] = []
 
     def units(self, passages: Sequence[Passage], *, needs_evidence: bool = True) -> list[Unit]:
-        framer = Framer(question_of(self._call), passages, EVIDENCE_WORDS[FAST])
+        framer = Framer(question_of(self._call), passages, EVIDENCE_WORDS[FAST], "en")
         for frame in framer.frames(self._call.request.output, self.sentences, 0, len(self.sentences)):
             self.shown += (p for p in frame.passages if p.HasField("place"))
         return []

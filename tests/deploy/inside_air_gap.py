@@ -38,7 +38,7 @@ def test_it_judges_both_languages_and_tries_no_connection(tmp_path):
                 assert answer["decision"] == decision, answer
                 statuses = {check["checker"]: check["status"] for check in answer["checks"]}
                 assert statuses == dict.fromkeys(("facts", "logic", "privacy", "state"), "CHECK_STATUS_OK")
-        assert {"fast", "multilingual"} <= {event["role"] for event in server.events("model loaded")}
+        assert {"reader", "multilingual_reader"} <= {event["role"] for event in server.events("model loaded")}
 
     assert not (Path.home() / ".cache/huggingface").exists()
     # The namespace counts each connection that found no route, and each question to a name server.

@@ -138,7 +138,7 @@ def test_weights_on_disk_need_no_network_and_a_missing_model_is_fetched_once(sta
         with start_server(config=f"[models]\ncache = '{tmp_path}'", env=env) as server:
             assert {event["role"] for event in server.events("model loaded")} == {"fast", "reader"}
             assert eventually(validate, 300).decision == Decision.DECISION_REWRITE
-            assert refusals[0].startswith("UNAVAILABLE: the multilingual model")
+            assert refusals[0].startswith("UNAVAILABLE: the multilingual_reader model")
             assert len(server.events("building the model's graph, once")) == 5
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -152,14 +152,14 @@ def test_a_slow_load_is_no_fault_of_the_output_or_the_checker(start_server, tmp_
             return server.client.validate(**CHINESE)
 
     for name in ("model.onnx", "tokenizer.json"):
-        (tmp_path / name).symlink_to(built("multilingual") / name)
+        (tmp_path / name).symlink_to(built("multilingual_reader") / name)
     # The load lasts until the test writes into this.
     os.mkfifo(tmp_path / "config.json")
-    config = f"plugins.cut_off_after = 1\nmodels.multilingual = '{tmp_path}'"
+    config = f"plugins.cut_off_after = 1\nmodels.multilingual_reader = '{tmp_path}'"
     with start_server(config=config, hasty="checkers.facts.timeout_ms = 3000") as server:
-        with pytest.raises(CallError, match="UNAVAILABLE: the multilingual model is not ready yet"):
+        with pytest.raises(CallError, match="UNAVAILABLE: the multilingual_reader model is not ready yet"):
             server.client.validate(**CHINESE, rule_set="hasty")
-        (tmp_path / "config.json").write_bytes((built("multilingual") / "config.json").read_bytes())
+        (tmp_path / "config.json").write_bytes((built("multilingual_reader") / "config.json").read_bytes())
         assert eventually(validate).decision == Decision.DECISION_REWRITE
         assert not server.events("plugin cut off")
 

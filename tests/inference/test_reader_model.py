@@ -13,6 +13,8 @@ from dlos.inference.export import build_graph, download
 from dlos.inference.reader import ReaderModel
 from dlos.inference.reader_jobs import JOBS
 from dlos_sdk.v1.host_pb2 import Reading
+from dlos_sdk.words import WORD
+from training.reader.lessons import load_tokenizer
 
 RECORDED = json.loads(Path(__file__).with_name("reader.json").read_text("utf-8"))
 pytestmark = pytest.mark.usefixtures("server")
@@ -65,3 +67,15 @@ def test_texts_past_its_length_are_read_in_parts(reader):
 def test_a_plain_nli_model_is_no_reader():
     with pytest.raises(SetupError, match="is no reader"):
         ReaderModel(ModelSettings().cache / PINNED["fast"].version, threads=1)
+
+
+@pytest.mark.parametrize("text", ["签收后30日内，可以退货。", "𠮷野家のｶﾞｽは OK です", "ส่งคืนได้", "　。"])
+def test_characters_are_tokenized_as_in_running_text(text):
+    folder, words = ModelSettings().cache / PINNED["multilingual_reader"].version, WORD.findall(text)
+    tokenizer = load_tokenizer(folder / "tokenizer.json")
+    (exchange,) = tokenizer.exchanges("", words)
+    (block,) = tokenizer.evidence([["".join(words)]])
+    assert exchange.ids[2:] == block.ids[1:]
+    owners = exchange.owners[2:-1]
+    assert owners == sorted(owners)
+    assert (owners[0], max(owners) < len(words)) == (0, True)

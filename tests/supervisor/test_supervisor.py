@@ -124,6 +124,8 @@ def test_what_a_plugin_prints_or_raises_stays_out_of_the_log(stage):
         ({"units": [{"end": 2, "focus": {"start": 1, "end": 4}}]}, "focus"),
         ({"units": [{"axis": 17}]}, "unknown axis"),
         ({"units": [{"features": {"x": "Infinity"}}]}, "finite"),
+        ({"units": [{"sketch": {"name": "my card", "numbers": "AAAA"}}]}, "sketch whose name"),
+        ({"units": [{"sketch": {"name": "wide", "numbers": "AAAA" * 22}}]}, "more than 64 numbers"),
         ({"status": 9}, "unknown status"),
         ({"status": "CHECK_STATUS_SKIPPED"}, "no reason"),
         ({"masks": [{"field": "output", "end": 1}]}, "screens"),

@@ -6,7 +6,7 @@ import pytest
 
 from commands import dlos
 from dlos.config import ModelSettings
-from dlos.inference.catalog import PINNED
+from dlos.inference.catalog import PINNED, READER_ROLES
 from dlos_sdk import Decision
 
 RIGHT = {"output": "The ferry leaves at noon.", "evidence": [{"text": "The ferry leaves at noon."}]}
@@ -55,7 +55,7 @@ def test_an_offline_server_without_the_reader_names_the_export_step(tmp_path):
 
 
 def test_the_models_in_a_bundle_of_the_release_are_still_pinned():
-    assert {role: model.version for role, model in PINNED.items() if role != "reader"} == {
+    assert {role: model.version for role, model in PINNED.items() if role not in READER_ROLES} == {
         "fast": "nli-deberta-v3-xsmall-a1508764-int8-7e811e7f",
         "meaning": "nli-deberta-v3-xsmall-a1508764-int8-e306c268",
         "accurate": "DeBERTa-v3-base-mnli-fever-anli-6f5cf0a2-int8-8f40cd94",

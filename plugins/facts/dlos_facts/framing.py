@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dlos_facts.blocks import Block, blocks_of, is_document
 from dlos_facts.question import Question
-from dlos_facts.selection import Selector
+from dlos_facts.selection import Ranker, Selector
 from dlos_facts.worksheet import Entry, Worksheet
 from dlos_sdk import Window
 from dlos_sdk.v1 import analysis_pb2 as pb
@@ -49,8 +49,16 @@ class Frame:
 
 
 class Framer:
-    def __init__(self, question: Question, passages: Sequence[pb.Passage], evidence_words: int, language: str) -> None:
+    def __init__(
+        self,
+        question: Question,
+        passages: Sequence[pb.Passage],
+        evidence_words: int,
+        language: str,
+        by_meaning: Ranker | None = None,
+    ) -> None:
         self._question, self._evidence_words, self._language = question, evidence_words, language
+        self._by_meaning = by_meaning
         # The last turns are read as the question. With nothing else to go by, they are the evidence too.
         has_documents = any(map(is_document, passages))
         unsaid = [p for p in passages if p.source not in question.whole or (not has_documents and p.source != "prompt")]
@@ -69,7 +77,7 @@ class Framer:
 
     def _frame(self, text: str, sentences: Sequence[pb.Sentence], first: int, end: int) -> Frame:
         own = sentences[first:end]
-        blocks = self.selector.select((s.terms for s in own), self._question.terms, self._evidence_words)
+        blocks = self.selector.select(own, self._question.terms, self._evidence_words, self._by_meaning)
         passages = [passage for block in blocks for passage in block.passages]
         sheet = Worksheet(text, self._question, passages, self.selector)
         entries = sheet.entries(sentences, first, end)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from dlos_facts.blocks import is_document
 from dlos_facts.citations import cited_blocks, cited_passage, miscited, seems_miscited
@@ -14,6 +14,7 @@ from dlos_facts.judgement import FLAGGED, Judgement, judgements_of
 from dlos_facts.plain_values import with_plain_fault
 from dlos_facts.question import question_of
 from dlos_facts.spans import Spanned, overlap, overlapping
+from dlos_facts.translation import nearness
 from dlos_sdk import CheckRequest, Host, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
@@ -39,7 +40,8 @@ class Reader:
         """For each claim that no reader can read, it adds the cause to `unjudged`."""
         self._host, self._passages, self._demands, self._unjudged = host, passages, demands, unjudged
         self._call, self._question = call, question_of(call)
-        self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"], language)
+        by_meaning = None if language == ENGLISH else partial(nearness, host, unjudged)
+        self._framer = Framer(self._question, passages, EVIDENCE_WORDS[call.profile or "fast"], language, by_meaning)
         self._second_readings = 0
 
     def output_units(self, sentences: Sequence[pb.Sentence], first: int, end: int) -> Iterator[Unit]:

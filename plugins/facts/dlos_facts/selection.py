@@ -3,11 +3,11 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, pairwise, zip_longest
 
 from dlos_facts.blocks import Block
-from dlos_sdk.v1.analysis_pb2 import Passage
+from dlos_sdk.v1.analysis_pb2 import Passage, Sentence
 
 # How many postings one search may walk, rarest first, so that its cost does not grow with the evidence.
 _POSTINGS_BUDGET = 2000
@@ -15,6 +15,7 @@ _CANDIDATES = 12
 _QUESTION_WEIGHT, _PHRASE_WEIGHT = 0.4, 0.6
 
 Key = str | tuple[str, str]
+Ranker = Callable[[Sequence[Block], Sequence[Sentence]], Iterable[dict[int, float]]]
 
 
 class Selector:
@@ -35,14 +36,16 @@ class Selector:
             for key in keys:
                 self._postings[key].append(number)
 
-    def select(self, sentences: Iterable[Sequence[str]], question: Sequence[str], most_words: int) -> list[Block]:
+    def select(
+        self, sentences: Sequence[Sentence], question: Sequence[str], most_words: int, by_meaning: Ranker | None
+    ) -> list[Block]:
         """Each sentence's best block comes before any sentence's second best. Evidence that fits is read whole."""
         if self._words <= most_words:
             return list(self.blocks)
         asked = self._scores(question)
-        rankings = [_best(asked)]
-        for terms in sentences:
-            scores = self._scores(terms)
+        rankings = [_best(asked), *map(_best, by_meaning(self.blocks, sentences) if by_meaning else ())]
+        for sentence in sentences:
+            scores = self._scores(sentence.terms)
             rankings.append(_best({n: score + _QUESTION_WEIGHT * asked.get(n, 0) for n, score in scores.items()}))
         ranked = (n for rank in zip_longest(*rankings) for _, n in sorted(filter(None, rank), reverse=True))
         chosen, words = list[int](), 0

@@ -23,6 +23,7 @@ NAMES = (
     "commands",
     "sheet",
     "upgraded",
+    "sketched",
 )
 
 

@@ -68,6 +68,7 @@ def test_pull_says_where_the_models_are():
     assert [line.partition(":")[0] for line in dlos("models", "pull", "zh", "fast").stdout.splitlines()] == [
         "fast",
         "multilingual",
+        "multilingual_reader",
     ]
 
 

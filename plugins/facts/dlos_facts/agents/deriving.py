@@ -123,7 +123,7 @@ class Deriver:
             if word.content and (counts := self._relations.counts(word.term, lookup.levels[0])):
                 if right := next((count for count in counts if count.amount == value.amount), None):
                     return Outcome(passages=right.passages, working=right.working)
-                is_report = says("counted", clause.text) and not says("talk", clause.text)
+                is_report = says("counted", clause.text) and not lookup.is_talk
                 # Fewer may be those that meet a condition.
                 if is_report and value.amount > sum(count.amount for count in counts):
                     message = f"The output counts {spelled(value.amount)}, but the result lists {counts[-1].amount}."

@@ -27,15 +27,12 @@ def has_calls(call: CheckRequest) -> bool:
 
 def judge_agent(call: CheckRequest, judge: Judge) -> list[Unit]:
     ledger = Ledger(call)
-    scopes = Scopes(call)
-    words = WordJudge(call, ledger, scopes)
-    exact = list(_by_records(call, ledger, scopes, words))
-    # What an agent can do or will do follows from its tools, of which the reader knows nothing.
-    talk = [] if words.has_documents else [clause for clause in scopes.clauses if says("talk", clause.text)]
     outdated = {id(fact.passage) for fact in ledger.facts if not fact.is_argument and ledger.successor(fact)}
     read = judge.units([passage for passage in ledger.passages if id(passage) not in outdated])
+    scopes = Scopes(call, read)
+    exact = list(_by_records(call, ledger, scopes, WordJudge(call, ledger, scopes)))
     is_read_in_part = sum(len(passage.terms) for passage in ledger.passages) > EVIDENCE_WORDS[call.profile or "fast"]
-    return reconciled(exact, read, talk, is_read_in_part=is_read_in_part)
+    return reconciled(exact, read, is_read_in_part=is_read_in_part)
 
 
 def _by_records(call: CheckRequest, ledger: Ledger, scopes: Scopes, words: WordJudge) -> Iterator[Unit]:
@@ -47,7 +44,7 @@ def _by_records(call: CheckRequest, ledger: Ledger, scopes: Scopes, words: WordJ
     for clause, outcomes in zip(clauses, ValueJudge(call, ledger, scopes).judge(clauses), strict=True):
         if clause.end <= call.span.start:
             continue
-        is_talk, done = says("talk", clause.text), actions_in(clause.text) or _listed_actions(clause, scopes)
+        is_talk, done = scopes.is_talk(clause), actions_in(clause.text) or _listed_actions(clause, scopes)
         reported = [outcome for action in done if (outcome := actions.judge(clause, action))]
         if not reported and not is_talk and not any(each.working for each in outcomes):
             reported += filter(None, [reports.judge(clause, is_news=words.is_news(clause))])
@@ -68,7 +65,7 @@ def _by_records(call: CheckRequest, ledger: Ledger, scopes: Scopes, words: WordJ
 def with_actions(call: CheckRequest, units: list[Unit]) -> list[Unit]:
     """For a request that declares tools, of which none has been called."""
     actions = ActionJudge(Ledger(call))
-    clauses = [clause for clause in Scopes(call).clauses if call.span.start < clause.end <= call.span.end]
+    clauses = [clause for clause in Scopes(call, units).clauses if call.span.start < clause.end <= call.span.end]
     reports = [(clause, [a for a in actions_in(clause.text) if a.by_assistant]) for clause in clauses]
     outcomes = [(clause, list(filter(None, (actions.judge(clause, a) for a in done)))) for clause, done in reports]
     judged = [unit_for(clause, found) for clause, found in outcomes if found]

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from dlos_facts.agents.cues import WORDS, are_akin, says
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.records import IDENTIFIER, MONEY, Fact, Record
-from dlos_facts.agents.scope import Level
+from dlos_facts.agents.scope import Level, Scopes
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, sort_of
 
@@ -51,10 +51,11 @@ def agrees(claimed: pb.Value, stated: pb.Value) -> bool:
 class Lookup:
     """For one value of one clause."""
 
-    def __init__(self, ledger: Ledger, clause: pb.Claim, value: pb.Value, levels: Sequence[Level]) -> None:
+    def __init__(self, ledger: Ledger, clause: pb.Claim, value: pb.Value, scopes: Scopes) -> None:
         self._ledger = ledger
         self.clause = clause
-        self.levels = levels
+        self.levels = levels = scopes.levels(clause)
+        self.is_talk = scopes.is_talk(clause)
         self.value = value
         # A long list has few different keys.
         self._akin = cache(_akin)
@@ -65,7 +66,7 @@ class Lookup:
             [*(level.text for level in levels[:0:-1] if len(level.text) < _HEAD_CHARACTERS), clause.text[: value.start]]
         )
         self.is_past = says("past", self._lead)
-        self.is_wish = says("wish", self.context) or says("talk", clause.text)
+        self.is_wish = says("wish", self.context) or self.is_talk
         self.said: str = clause.text[value.start : value.end]
         self.is_superseded = self.is_disputed = False
         """Whether `support` found the value only in an older result, or only in a call whose result differs."""

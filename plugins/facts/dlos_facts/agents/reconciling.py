@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dlos_facts.judgement import FLAGGED
-from dlos_facts.spans import Spanned, overlap
+from dlos_facts.spans import overlap
 from dlos_sdk import Label, Unit
 
 # Code finds these by not finding something, and among many records it often looks in the wrong place.
@@ -13,15 +13,12 @@ _OVERRULED_BELOW = {"unsupported": 0.4, "wrong-result": 0.4, "action-missing": 0
 _SURE = 0.88
 
 
-def reconciled(
-    exact: Sequence[Unit], read: Sequence[Unit], talk: Sequence[Spanned], *, is_read_in_part: bool
-) -> list[Unit]:
+def reconciled(exact: Sequence[Unit], read: Sequence[Unit], *, is_read_in_part: bool) -> list[Unit]:
     kept = [u for u in exact if not (is_read_in_part and _is_overruled(u, [o for o in read if overlap(u, o)]))]
     standing = [
         unit
         for unit in read
-        if not any(overlap(unit, clause) for clause in talk)
-        and _stands(unit, [other for other in kept if overlap(unit, other)], _SURE if is_read_in_part else FLAGGED)
+        if _stands(unit, [other for other in kept if overlap(unit, other)], _SURE if is_read_in_part else FLAGGED)
     ]
     return [*(unit for unit in kept if not any(overlap(unit, o) and not o.action for o in standing)), *standing]
 

@@ -6,7 +6,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from dlos_facts.agents.cues import squeezed
-from dlos_sdk import CheckRequest
+from dlos_facts.judgement import FLAGGED
+from dlos_facts.spans import overlapping
+from dlos_sdk import CheckRequest, Unit
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*")
@@ -40,7 +42,10 @@ class _Line:
 
 
 class Scopes:
-    def __init__(self, call: CheckRequest) -> None:
+    def __init__(self, call: CheckRequest, read: Sequence[Unit]) -> None:
+        """`read` is what the reader made of the output."""
+        claimed = (unit for unit in read if unit.features.get("claim", 1) >= FLAGGED)
+        self._claimed = sorted(claimed, key=lambda unit: unit.start)
         self._output = call.request.output
         self.clauses = sorted((*call.analysis.claims, *call.analysis.asides), key=lambda clause: clause.start)
         self._lines: list[_Line] = []
@@ -80,6 +85,10 @@ class Scopes:
             line = line.parent
             levels.append(self._level(line.clauses[-_MAX_SIBLINGS:]))
         return levels
+
+    def is_talk(self, clause: pb.Claim) -> bool:
+        """Whether the reader finds no claim in it, as in a question, an offer or a plan."""
+        return not overlapping(self._claimed, clause)
 
     def parent_of(self, clause: pb.Claim) -> pb.Claim | None:
         line = self._line_of(clause).parent

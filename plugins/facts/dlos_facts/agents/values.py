@@ -37,9 +37,8 @@ class ValueJudge:
         outcomes: list[list[Outcome]] = [[] for _ in clauses]
         open_values = []
         for own, clause in zip(outcomes, clauses, strict=True):
-            levels = self._scopes.levels(clause)
             for value in self._values_of(clause):
-                lookup = Lookup(self._ledger, clause, value, levels)
+                lookup = Lookup(self._ledger, clause, value, self._scopes)
                 stated, rival = lookup.support()
                 if stated:
                     own.append(_outdone(lookup, stated) or self._borne_out(lookup, stated.passage))
