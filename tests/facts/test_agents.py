@@ -58,7 +58,7 @@ MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": T
         (CANCELLED, "我已经为您取消了订单W5517。"),
         (called("get_order", {}, {"status": "cancelled"}), "Your order has been cancelled."),
         (called("update_order", {"gift_wrap": True}, "OK"), "I've added gift wrap."),
-        (ORDER, "Once it has been cancelled, you will get an e-mail."),
+        (ORDER, "Once it has been cancelled, I can help you choose another lamp."),
         (MANY, "Order W5517 is still processing."),
         (called("get_invoice", {}, {"amount_due": 4999, "currency": "usd"}), "Your invoice is for $49.99."),
         (
