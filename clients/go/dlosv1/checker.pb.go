@@ -805,7 +805,9 @@ type Unit struct {
 	// For a claim: how a value in it follows from the evidence.
 	Working string `protobuf:"bytes,15,opt,name=working,proto3" json:"working,omitempty"`
 	// Set by the kernel: the LLM whose second opinion decided it.
-	DecidedBy     string `protobuf:"bytes,16,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
+	DecidedBy string `protobuf:"bytes,16,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
+	// What a model saw in it, for Evolve to fit a head on. The log drops it wherever text is masked or erased.
+	Sketch        *Sketch `protobuf:"bytes,17,opt,name=sketch,proto3" json:"sketch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -952,6 +954,68 @@ func (x *Unit) GetDecidedBy() string {
 	return ""
 }
 
+func (x *Unit) GetSketch() *Sketch {
+	if x != nil {
+		return x.Sketch
+	}
+	return nil
+}
+
+// A few numbers from inside a model. A calibration weighs each as a feature named `NAME#PLACE`.
+type Sketch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same name must always mean the same numbers. At most 32 letters, digits and hyphens.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// At most 64 signed bytes, each 32 times its number. Usual numbers lie between -2 and 2.
+	Numbers       []byte `protobuf:"bytes,2,opt,name=numbers,proto3" json:"numbers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sketch) Reset() {
+	*x = Sketch{}
+	mi := &file_dlos_v1_checker_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sketch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sketch) ProtoMessage() {}
+
+func (x *Sketch) ProtoReflect() protoreflect.Message {
+	mi := &file_dlos_v1_checker_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sketch.ProtoReflect.Descriptor instead.
+func (*Sketch) Descriptor() ([]byte, []int) {
+	return file_dlos_v1_checker_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Sketch) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Sketch) GetNumbers() []byte {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
 // Changes that a checker proposes to the conversation.
 type StateChanges struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -967,7 +1031,7 @@ type StateChanges struct {
 
 func (x *StateChanges) Reset() {
 	*x = StateChanges{}
-	mi := &file_dlos_v1_checker_proto_msgTypes[9]
+	mi := &file_dlos_v1_checker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1043,7 @@ func (x *StateChanges) String() string {
 func (*StateChanges) ProtoMessage() {}
 
 func (x *StateChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_checker_proto_msgTypes[9]
+	mi := &file_dlos_v1_checker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1056,7 @@ func (x *StateChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateChanges.ProtoReflect.Descriptor instead.
 func (*StateChanges) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_checker_proto_rawDescGZIP(), []int{9}
+	return file_dlos_v1_checker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StateChanges) GetState() string {
@@ -1034,7 +1098,7 @@ type Mask struct {
 
 func (x *Mask) Reset() {
 	*x = Mask{}
-	mi := &file_dlos_v1_checker_proto_msgTypes[10]
+	mi := &file_dlos_v1_checker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1110,7 @@ func (x *Mask) String() string {
 func (*Mask) ProtoMessage() {}
 
 func (x *Mask) ProtoReflect() protoreflect.Message {
-	mi := &file_dlos_v1_checker_proto_msgTypes[10]
+	mi := &file_dlos_v1_checker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1123,7 @@ func (x *Mask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mask.ProtoReflect.Descriptor instead.
 func (*Mask) Descriptor() ([]byte, []int) {
-	return file_dlos_v1_checker_proto_rawDescGZIP(), []int{10}
+	return file_dlos_v1_checker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Mask) GetField() string {
@@ -1159,7 +1223,7 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\a \x01(\rR\n" +
 	"generation\x120\n" +
-	"\tunchecked\x18\b \x03(\v2\x12.dlos.v1.UncheckedR\tunchecked\"\xd1\x04\n" +
+	"\tunchecked\x18\b \x03(\v2\x12.dlos.v1.UncheckedR\tunchecked\"\xfa\x04\n" +
 	"\x04Unit\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\rR\x03end\x12!\n" +
@@ -1178,11 +1242,15 @@ const file_dlos_v1_checker_proto_rawDesc = "" +
 	"\baddition\x18\x0e \x01(\tR\baddition\x12\x18\n" +
 	"\aworking\x18\x0f \x01(\tR\aworking\x12\x1d\n" +
 	"\n" +
-	"decided_by\x18\x10 \x01(\tR\tdecidedBy\x1a;\n" +
+	"decided_by\x18\x10 \x01(\tR\tdecidedBy\x12'\n" +
+	"\x06sketch\x18\x11 \x01(\v2\x0f.dlos.v1.SketchR\x06sketch\x1a;\n" +
 	"\rFeaturesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\x0e\n" +
-	"\f_replacement\"o\n" +
+	"\f_replacement\"6\n" +
+	"\x06Sketch\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\anumbers\x18\x02 \x01(\fR\anumbers\"o\n" +
 	"\fStateChanges\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12-\n" +
 	"\x05facts\x18\x02 \x01(\v2\x17.google.protobuf.StructR\x05facts\x12\x1a\n" +
@@ -1216,7 +1284,7 @@ func file_dlos_v1_checker_proto_rawDescGZIP() []byte {
 }
 
 var file_dlos_v1_checker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_dlos_v1_checker_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_dlos_v1_checker_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_dlos_v1_checker_proto_goTypes = []any{
 	(Action)(0),              // 0: dlos.v1.Action
 	(*DescribeRequest)(nil),  // 1: dlos.v1.DescribeRequest
@@ -1228,56 +1296,58 @@ var file_dlos_v1_checker_proto_goTypes = []any{
 	(*Turn)(nil),             // 7: dlos.v1.Turn
 	(*CheckResponse)(nil),    // 8: dlos.v1.CheckResponse
 	(*Unit)(nil),             // 9: dlos.v1.Unit
-	(*StateChanges)(nil),     // 10: dlos.v1.StateChanges
-	(*Mask)(nil),             // 11: dlos.v1.Mask
-	nil,                      // 12: dlos.v1.Unit.FeaturesEntry
-	(Axis)(0),                // 13: dlos.v1.Axis
-	(*structpb.Struct)(nil),  // 14: google.protobuf.Struct
-	(*ValidateRequest)(nil),  // 15: dlos.v1.ValidateRequest
-	(*Analysis)(nil),         // 16: dlos.v1.Analysis
-	(*Rules)(nil),            // 17: dlos.v1.Rules
-	(Origin)(0),              // 18: dlos.v1.Origin
-	(*ToolCall)(nil),         // 19: dlos.v1.ToolCall
-	(CheckStatus)(0),         // 20: dlos.v1.CheckStatus
-	(*Unchecked)(nil),        // 21: dlos.v1.Unchecked
-	(Label)(0),               // 22: dlos.v1.Label
-	(*Citation)(nil),         // 23: dlos.v1.Citation
+	(*Sketch)(nil),           // 10: dlos.v1.Sketch
+	(*StateChanges)(nil),     // 11: dlos.v1.StateChanges
+	(*Mask)(nil),             // 12: dlos.v1.Mask
+	nil,                      // 13: dlos.v1.Unit.FeaturesEntry
+	(Axis)(0),                // 14: dlos.v1.Axis
+	(*structpb.Struct)(nil),  // 15: google.protobuf.Struct
+	(*ValidateRequest)(nil),  // 16: dlos.v1.ValidateRequest
+	(*Analysis)(nil),         // 17: dlos.v1.Analysis
+	(*Rules)(nil),            // 18: dlos.v1.Rules
+	(Origin)(0),              // 19: dlos.v1.Origin
+	(*ToolCall)(nil),         // 20: dlos.v1.ToolCall
+	(CheckStatus)(0),         // 21: dlos.v1.CheckStatus
+	(*Unchecked)(nil),        // 22: dlos.v1.Unchecked
+	(Label)(0),               // 23: dlos.v1.Label
+	(*Citation)(nil),         // 24: dlos.v1.Citation
 }
 var file_dlos_v1_checker_proto_depIdxs = []int32{
 	3,  // 0: dlos.v1.DescribeResponse.manifest:type_name -> dlos.v1.Manifest
-	13, // 1: dlos.v1.Manifest.axis:type_name -> dlos.v1.Axis
-	14, // 2: dlos.v1.Manifest.settings_schema:type_name -> google.protobuf.Struct
-	15, // 3: dlos.v1.CheckRequest.request:type_name -> dlos.v1.ValidateRequest
-	16, // 4: dlos.v1.CheckRequest.analysis:type_name -> dlos.v1.Analysis
+	14, // 1: dlos.v1.Manifest.axis:type_name -> dlos.v1.Axis
+	15, // 2: dlos.v1.Manifest.settings_schema:type_name -> google.protobuf.Struct
+	16, // 3: dlos.v1.CheckRequest.request:type_name -> dlos.v1.ValidateRequest
+	17, // 4: dlos.v1.CheckRequest.analysis:type_name -> dlos.v1.Analysis
 	4,  // 5: dlos.v1.CheckRequest.span:type_name -> dlos.v1.Span
-	14, // 6: dlos.v1.CheckRequest.settings:type_name -> google.protobuf.Struct
+	15, // 6: dlos.v1.CheckRequest.settings:type_name -> google.protobuf.Struct
 	6,  // 7: dlos.v1.CheckRequest.conversation:type_name -> dlos.v1.Conversation
-	17, // 8: dlos.v1.CheckRequest.rules:type_name -> dlos.v1.Rules
-	14, // 9: dlos.v1.Conversation.facts:type_name -> google.protobuf.Struct
+	18, // 8: dlos.v1.CheckRequest.rules:type_name -> dlos.v1.Rules
+	15, // 9: dlos.v1.Conversation.facts:type_name -> google.protobuf.Struct
 	7,  // 10: dlos.v1.Conversation.turns:type_name -> dlos.v1.Turn
-	18, // 11: dlos.v1.Turn.origin:type_name -> dlos.v1.Origin
-	19, // 12: dlos.v1.Turn.tool_calls:type_name -> dlos.v1.ToolCall
-	20, // 13: dlos.v1.CheckResponse.status:type_name -> dlos.v1.CheckStatus
+	19, // 11: dlos.v1.Turn.origin:type_name -> dlos.v1.Origin
+	20, // 12: dlos.v1.Turn.tool_calls:type_name -> dlos.v1.ToolCall
+	21, // 13: dlos.v1.CheckResponse.status:type_name -> dlos.v1.CheckStatus
 	9,  // 14: dlos.v1.CheckResponse.units:type_name -> dlos.v1.Unit
-	10, // 15: dlos.v1.CheckResponse.changes:type_name -> dlos.v1.StateChanges
-	11, // 16: dlos.v1.CheckResponse.masks:type_name -> dlos.v1.Mask
-	21, // 17: dlos.v1.CheckResponse.unchecked:type_name -> dlos.v1.Unchecked
-	13, // 18: dlos.v1.Unit.axis:type_name -> dlos.v1.Axis
-	22, // 19: dlos.v1.Unit.label:type_name -> dlos.v1.Label
-	12, // 20: dlos.v1.Unit.features:type_name -> dlos.v1.Unit.FeaturesEntry
-	23, // 21: dlos.v1.Unit.evidence:type_name -> dlos.v1.Citation
+	11, // 15: dlos.v1.CheckResponse.changes:type_name -> dlos.v1.StateChanges
+	12, // 16: dlos.v1.CheckResponse.masks:type_name -> dlos.v1.Mask
+	22, // 17: dlos.v1.CheckResponse.unchecked:type_name -> dlos.v1.Unchecked
+	14, // 18: dlos.v1.Unit.axis:type_name -> dlos.v1.Axis
+	23, // 19: dlos.v1.Unit.label:type_name -> dlos.v1.Label
+	13, // 20: dlos.v1.Unit.features:type_name -> dlos.v1.Unit.FeaturesEntry
+	24, // 21: dlos.v1.Unit.evidence:type_name -> dlos.v1.Citation
 	0,  // 22: dlos.v1.Unit.action:type_name -> dlos.v1.Action
 	4,  // 23: dlos.v1.Unit.focus:type_name -> dlos.v1.Span
-	14, // 24: dlos.v1.StateChanges.facts:type_name -> google.protobuf.Struct
-	1,  // 25: dlos.v1.CheckerService.Describe:input_type -> dlos.v1.DescribeRequest
-	5,  // 26: dlos.v1.CheckerService.Check:input_type -> dlos.v1.CheckRequest
-	2,  // 27: dlos.v1.CheckerService.Describe:output_type -> dlos.v1.DescribeResponse
-	8,  // 28: dlos.v1.CheckerService.Check:output_type -> dlos.v1.CheckResponse
-	27, // [27:29] is the sub-list for method output_type
-	25, // [25:27] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	10, // 24: dlos.v1.Unit.sketch:type_name -> dlos.v1.Sketch
+	15, // 25: dlos.v1.StateChanges.facts:type_name -> google.protobuf.Struct
+	1,  // 26: dlos.v1.CheckerService.Describe:input_type -> dlos.v1.DescribeRequest
+	5,  // 27: dlos.v1.CheckerService.Check:input_type -> dlos.v1.CheckRequest
+	2,  // 28: dlos.v1.CheckerService.Describe:output_type -> dlos.v1.DescribeResponse
+	8,  // 29: dlos.v1.CheckerService.Check:output_type -> dlos.v1.CheckResponse
+	28, // [28:30] is the sub-list for method output_type
+	26, // [26:28] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_dlos_v1_checker_proto_init() }
@@ -1295,7 +1365,7 @@ func file_dlos_v1_checker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dlos_v1_checker_proto_rawDesc), len(file_dlos_v1_checker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

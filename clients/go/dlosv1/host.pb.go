@@ -400,7 +400,10 @@ type Window struct {
 	Words []string `protobuf:"bytes,3,rep,name=words,proto3" json:"words,omitempty"`
 	// If set, the reader does this job, and gives each word only a `score`: `caution`, `clash`, `promise`,
 	// `rule` or `value`.
-	Job           string `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
+	Job string `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
+	// An ISO 639-1 code. Any but `en` has the multilingual reader read it, whatever languages it mixes. That one does
+	// no jobs. Empty means `en`.
+	Language      string `protobuf:"bytes,5,opt,name=language,proto3" json:"language,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -463,6 +466,13 @@ func (x *Window) GetJob() string {
 	return ""
 }
 
+func (x *Window) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
 // The reader's answers.
 type ReadResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -513,7 +523,11 @@ func (x *ReadResponse) GetResults() []*Reading {
 type Reading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One for each of its words, in order.
-	Words         []*WordReading `protobuf:"bytes,1,rep,name=words,proto3" json:"words,omitempty"`
+	Words []*WordReading `protobuf:"bytes,1,rep,name=words,proto3" json:"words,omitempty"`
+	// The `name` for a `Sketch` that is made of its words' sketches. It changes with the reader's weights.
+	SketchName string `protobuf:"bytes,2,opt,name=sketch_name,json=sketchName,proto3" json:"sketch_name,omitempty"`
+	// Why it has no words: no model reads the window's language, or the multilingual reader cannot be had.
+	Unjudged      string `protobuf:"bytes,3,opt,name=unjudged,proto3" json:"unjudged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -555,6 +569,20 @@ func (x *Reading) GetWords() []*WordReading {
 	return nil
 }
 
+func (x *Reading) GetSketchName() string {
+	if x != nil {
+		return x.SketchName
+	}
+	return ""
+}
+
+func (x *Reading) GetUnjudged() string {
+	if x != nil {
+		return x.Unjudged
+	}
+	return ""
+}
+
 // What a word is part of. The first five probabilities add up to 1.
 type WordReading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -575,7 +603,9 @@ type WordReading struct {
 	// That passage's index in its block.
 	Passage uint32 `protobuf:"varint,8,opt,name=passage,proto3" json:"passage,omitempty"`
 	// The share of the reader's attention that went to that passage. 0 if the window has no blocks.
-	Attention     float32 `protobuf:"fixed32,9,opt,name=attention,proto3" json:"attention,omitempty"`
+	Attention float32 `protobuf:"fixed32,9,opt,name=attention,proto3" json:"attention,omitempty"`
+	// What the reader saw in it, as the `numbers` of a `Sketch`.
+	Sketch        []byte `protobuf:"bytes,10,opt,name=sketch,proto3" json:"sketch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -671,6 +701,13 @@ func (x *WordReading) GetAttention() float32 {
 		return x.Attention
 	}
 	return 0
+}
+
+func (x *WordReading) GetSketch() []byte {
+	if x != nil {
+		return x.Sketch
+	}
+	return nil
 }
 
 // Texts for the embedding model.
@@ -1248,16 +1285,20 @@ const file_dlos_v1_host_proto_rawDesc = "" +
 	"\x06blocks\x18\x02 \x03(\v2\x0e.dlos.v1.BlockR\x06blocks\x12)\n" +
 	"\awindows\x18\x03 \x03(\v2\x0f.dlos.v1.WindowR\awindows\"#\n" +
 	"\x05Block\x12\x1a\n" +
-	"\bpassages\x18\x01 \x03(\tR\bpassages\"d\n" +
+	"\bpassages\x18\x01 \x03(\tR\bpassages\"\x80\x01\n" +
 	"\x06Window\x12\x16\n" +
 	"\x06blocks\x18\x01 \x03(\rR\x06blocks\x12\x1a\n" +
 	"\bquestion\x18\x02 \x01(\tR\bquestion\x12\x14\n" +
 	"\x05words\x18\x03 \x03(\tR\x05words\x12\x10\n" +
-	"\x03job\x18\x04 \x01(\tR\x03job\":\n" +
+	"\x03job\x18\x04 \x01(\tR\x03job\x12\x1a\n" +
+	"\blanguage\x18\x05 \x01(\tR\blanguage\":\n" +
 	"\fReadResponse\x12*\n" +
-	"\aresults\x18\x01 \x03(\v2\x10.dlos.v1.ReadingR\aresults\"5\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.dlos.v1.ReadingR\aresults\"r\n" +
 	"\aReading\x12*\n" +
-	"\x05words\x18\x01 \x03(\v2\x14.dlos.v1.WordReadingR\x05words\"\x8a\x02\n" +
+	"\x05words\x18\x01 \x03(\v2\x14.dlos.v1.WordReadingR\x05words\x12\x1f\n" +
+	"\vsketch_name\x18\x02 \x01(\tR\n" +
+	"sketchName\x12\x1a\n" +
+	"\bunjudged\x18\x03 \x01(\tR\bunjudged\"\xa2\x02\n" +
 	"\vWordReading\x12\x19\n" +
 	"\bno_claim\x18\x01 \x01(\x02R\anoClaim\x12\x18\n" +
 	"\ageneral\x18\x02 \x01(\x02R\ageneral\x12\x1c\n" +
@@ -1267,7 +1308,9 @@ const file_dlos_v1_host_proto_rawDesc = "" +
 	"\x05score\x18\x06 \x01(\x02R\x05score\x12\x14\n" +
 	"\x05block\x18\a \x01(\rR\x05block\x12\x18\n" +
 	"\apassage\x18\b \x01(\rR\apassage\x12\x1c\n" +
-	"\tattention\x18\t \x01(\x02R\tattention\"C\n" +
+	"\tattention\x18\t \x01(\x02R\tattention\x12\x16\n" +
+	"\x06sketch\x18\n" +
+	" \x01(\fR\x06sketch\"C\n" +
 	"\fEmbedRequest\x12\x1d\n" +
 	"\n" +
 	"host_token\x18\x01 \x01(\tR\thostToken\x12\x14\n" +
