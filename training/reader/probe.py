@@ -48,7 +48,7 @@ def main() -> None:
     model, rng = PINNED[options.role], random.Random(0)
     config, tokenizer, weights = download(model, offline=False)
     network = _Listening(json.loads(config.read_bytes()), load_file(weights), fastest_type())
-    tuned = {name: weight.float() for name, weight in load_file(options.weights or model.adapter).items()}
+    tuned = {name: weight.float() for name, weight in load_file(str(options.weights or model.adapter)).items()}
     # A head that also gives the state itself.
     width = tuned["head.weight"].shape[1]
     tuned["head.weight"] = torch.cat([tuned["head.weight"], torch.eye(width)])

@@ -18,7 +18,7 @@ WEIGHT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _GRAPH_FORMAT = 1
 # In the base-size models, the input of each layer's last matrix has outliers that one scale cannot hold.
 _BASE_OUTLIERS = tuple(f"{layer}.output.dense" for layer in range(12))
-# The units of each layer that make them, from `python -m training.reader.loud_units`.
+# The units of each layer that make them, from `python -m training.reader.probe`.
 _LOUD_UNITS = (
     (587, 440, 1559, 1404),
     (463, 1863, 454, 1885),
@@ -33,7 +33,20 @@ _LOUD_UNITS = (
     (1020, 1389, 1906, 305),
     (1568, 2418, 1723, 790),
 )
-_MULTILINGUAL_LOUD_UNITS = _LOUD_UNITS
+_MULTILINGUAL_LOUD_UNITS = (
+    (505, 2769, 1683, 801),
+    (1564, 1956, 1602, 867),
+    (1812, 3065, 475, 640),
+    (1335, 2081, 2950, 1700),
+    (1221, 2995, 1946, 1971),
+    (2356, 2734, 146, 184),
+    (2161, 1788, 334, 2175),
+    (1244, 2300, 1445, 2688),
+    (3014, 2462, 1747, 1359),
+    (1031, 1445, 2599, 2610),
+    (1423, 2284, 2460, 2712),
+    (232, 825, 1830, 3071),
+)
 
 # Those of CC100, on which the multilingual model was pretrained, and CLD2's codes `iw` and `jw` for two of them.
 _LANGUAGES = """
