@@ -22,7 +22,6 @@ from dlos.rules.files import load_rule_sets
 from dlos_sdk import ValidateRequest
 
 LABELS, CURVE = 300, (0, 100, 150, 200, 300, 450, 600)
-RUNS, RANDOM_RUNS = 30, 100
 
 Curve = dict[int, list[Outcome]]
 
@@ -33,16 +32,17 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="a folder in which to keep the decisions")
     parser.add_argument("--plot", type=Path, help="draw the curves into this SVG file")
     parser.add_argument("--live", action="store_true", help="also take one run of each through a server, end to end")
+    parser.add_argument("--runs", type=int, default=30, help="for each figure")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     rule_set = load_rule_sets([])["default"]
-    curves = {}
+    curves, runs = {}, range(options.runs)
     for path in options.files:
         cases = recorded(path, options.work)
-        sizes = [size for size in CURVE if 2 * size <= len(cases) or size == LABELS]
-        curves[path.stem] = {size: [trial(cases, rule_set, size, seed) for seed in range(RUNS)] for size in sizes}
-        noisy = [trial(cases, rule_set, LABELS, seed, flipped=0.2) for seed in range(RUNS)]
-        random = [trial(cases, rule_set, LABELS, seed, flipped=0.5) for seed in range(RANDOM_RUNS)]
+        sizes = [size for size in CURVE if (options.plot and 2 * size <= len(cases)) or size == LABELS]
+        curves[path.stem] = {size: [trial(cases, rule_set, size, seed) for seed in runs] for size in sizes}
+        noisy = [trial(cases, rule_set, LABELS, seed, flipped=0.2) for seed in runs]
+        random = [trial(cases, rule_set, LABELS, seed, flipped=0.5) for seed in runs]
         for name, outcomes in (("true", curves[path.stem][LABELS]), ("20% flipped", noisy), ("random", random)):
             print(f"{path.stem}, {name}: {_summary(outcomes)}", flush=True)
         if options.live:
@@ -53,9 +53,13 @@ def main() -> None:
 
 def _summary(outcomes: Sequence[Outcome]) -> str:
     before, after = fmean(o.before for o in outcomes), fmean(o.after for o in outcomes)
+    mistakes, auc = (
+        " to ".join(f"{100 * fmean(side):.1f}" for side in zip(*pairs, strict=True))
+        for pairs in ([o.mistakes for o in outcomes], [o.auc for o in outcomes])
+    )
     return (
         f"{sum(o.passed for o in outcomes)} of {len(outcomes)} pass the gate, "
-        f"{sum(o.after > o.before for o in outcomes)} end worse; "
+        f"{sum(o.after > o.before for o in outcomes)} end worse; mistakes {mistakes}; AUC {auc}; "
         f"cost {before:.3f} to {after:.3f} ({after / before - 1:+.1%}); flagging all costs "
         f"{fmean(o.flagging_all for o in outcomes):.3f}, and none {fmean(o.flagging_none for o in outcomes):.3f}"
     )

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
+from sklearn.metrics import roc_auc_score, zero_one_loss
+
 from benchmarks.learning.recording import Recorded
 from dlos.checking.reports import logged_reports
 from dlos.core.rule_set import RuleSet
@@ -23,6 +25,10 @@ class Outcome:
     """The same as before, unless the proposal passed the gate."""
     flagging_all: float
     flagging_none: float
+    mistakes: tuple[float, ...]
+    """Their share, before and after."""
+    auc: tuple[float, ...]
+    """Before, and with the proposal, even if that failed the gate."""
 
 
 def divided(cases: Sequence[Recorded], labels: int, draw: Random) -> tuple[list[Recorded], list[Recorded]]:
@@ -47,9 +53,14 @@ def trial(cases: Sequence[Recorded], rule_set: RuleSet, labels: int, seed: int, 
         return mean_cost(rule_set, decisions, [each.bad for each in others])
 
     reports = [logged_reports(each.record, rule_set) for each in others]
-    before = cost([decide(rule_set, each).decision for each in reports])
-    after = cost([decide(result.numbers, each).decision for each in reports]) if passed else before
-    return Outcome(passed, before, after, cost([Decision.REWRITE] * len(others)), cost([Decision.PASS] * len(others)))
+    verdicts = [[decide(rules, each) for each in reports] for rules in (rule_set, result.numbers)]
+    before, after = ([verdict.decision for verdict in side] for side in (verdicts[0], verdicts[passed]))
+    bad = [each.bad for each in others]
+    return Outcome(
+        *(passed, cost(before), cost(after), cost([Decision.REWRITE] * len(bad)), cost([Decision.PASS] * len(bad))),
+        tuple(zero_one_loss(bad, [decision is not Decision.PASS for decision in side]) for side in (before, after)),
+        tuple(roc_auc_score(bad, [verdict.scores.hri for verdict in side]) for side in verdicts),
+    )
 
 
 def mean_cost(rule_set: RuleSet, decisions: Sequence[Decision], bad: Sequence[bool]) -> float:

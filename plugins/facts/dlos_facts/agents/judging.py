@@ -17,7 +17,7 @@ from dlos_facts.agents.wording import WordJudge
 from dlos_facts.framing import EVIDENCE_WORDS
 from dlos_facts.judging import Judge
 from dlos_facts.spans import overlap
-from dlos_sdk import CheckRequest, Unit, claims_to_judge
+from dlos_sdk import CheckRequest, Label, Unit, claims_to_judge
 from dlos_sdk.v1 import analysis_pb2 as pb
 
 
@@ -30,7 +30,11 @@ def judge_agent(call: CheckRequest, judge: Judge) -> list[Unit]:
     outdated = {id(fact.passage) for fact in ledger.facts if not fact.is_argument and ledger.successor(fact)}
     read = judge.units([passage for passage in ledger.passages if id(passage) not in outdated])
     scopes = Scopes(call, read)
-    exact = list(_by_records(call, ledger, scopes, WordJudge(call, ledger, scopes)))
+    words = WordJudge(call, ledger, scopes)
+    exact = list(_by_records(call, ledger, scopes, words))
+    # What an agent can do follows from its tools, so the records' silence on that counts for nothing.
+    own = [] if words.has_documents else [clause for clause in scopes.clauses if _is_about_itself(clause)]
+    read = [u for u in read if u.label != Label.LABEL_UNSUPPORTED or not any(overlap(u, clause) for clause in own)]
     is_read_in_part = sum(len(passage.terms) for passage in ledger.passages) > EVIDENCE_WORDS[call.profile or "fast"]
     return reconciled(exact, read, is_read_in_part=is_read_in_part)
 
@@ -77,6 +81,10 @@ def _listed_actions(clause: pb.Claim, scopes: Scopes) -> list[Action]:
     lead_in = scopes.parent_of(clause)
     has_code = any(value.kind == pb.VALUE_KIND_IDENTIFIER for value in clause.values)
     return actions_in(lead_in.text) if lead_in and has_code and says("listing", lead_in.text) else []
+
+
+def _is_about_itself(clause: pb.Claim) -> bool:
+    return [word.term for word in clause.words[:1]] in (["i"], ["我"])
 
 
 def _is_settled(outcomes: list[Outcome]) -> bool:
