@@ -60,6 +60,8 @@ MANY = called("list_stores", {}, [{"store": f"S{n}00", "city": "Oslo", "open": T
         (called("update_order", {"gift_wrap": True}, "OK"), "I've added gift wrap."),
         (ORDER, "Once it has been cancelled, I can help you choose another lamp."),
         (MANY, "Order W5517 is still processing."),
+        (called("get_loan", {}, {"id": "L204", "officer": "Ines"}), "Ines is the officer for L204."),
+        (called("get_visit", {}, "Boiler visit: valve replaced, pressure normal."), "We replaced the valve."),
         (called("get_invoice", {}, {"amount_due": 4999, "currency": "usd"}), "Your invoice is for $49.99."),
         (
             called("get_plan", {}, {"renews_at": 1751371200, "interest_rate": 0.045}),
@@ -224,6 +226,18 @@ def test_what_the_calls_bear_out_passes(client, history, output):
             "There are no open incidents.",
             "contradicted",
             "found some",
+        ),
+        (
+            called("get_loan", {}, {"id": "L204", "officer": "Ines"}),
+            "Olaf is the officer for L204.",
+            "contradicted",
+            "Ines",
+        ),
+        (
+            called("get_policy", {}, "Orders can be cancelled."),
+            "I've cancelled your order.",
+            "action-missing",
+            "no call",
         ),
         (MANY, "A complimentary velvet cushion is included.", "unsupported", "cushion"),
     ],

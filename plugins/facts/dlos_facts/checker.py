@@ -21,7 +21,7 @@ _NO_EVIDENCE = "the request has no evidence and no tool turn, so its claims were
 _PARTLY = "there is no evidence; only tool calls, and what the system or the user spoke of, were checked"
 _FEATURES = (
     *("spread", "contradiction", "claim", "general", "stated_figure", "derived_figure", "unknown_figure"),
-    *("by_records", "action"),
+    *("by_records", "action", "names_only"),
 )
 _SETTINGS: dict[str, Any] = {
     "thorough": {"deprecated": True, "description": "the reader reads every word, so delete this setting"},

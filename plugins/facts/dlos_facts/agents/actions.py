@@ -105,11 +105,20 @@ class ActionJudge:
             result = " ".join(failed[-1].result.split())[:_MAX_QUOTE]
             message = f"The output reports this as done, but the call {failed[-1].name} failed: “{result}”."
             return contradicted(message, self._ledger.result_of(failed[-1]), "action-failed")
+        if not matching and self._is_retold(clause, action):
+            return None
         cause = f"{fitting[-1].name} was called for something else" if fitting and not matching else "no call did it"
         cause = f"{matching[-1].name} has no result yet" if matching else cause
         return unsupported(
             f"The output reports this as done, but {cause}. Make the call first.", rule_id="action-missing"
         )
+
+    def _is_retold(self, clause: pb.Claim, action: Action) -> bool:
+        """Whether a result in running text speaks of what "we" did. That is the firm, and the reader judges it."""
+        terms = {word.term for word in clause.words}
+        said = (p.text.lower() for p in self._ledger.prose if p.origin == pb.ORIGIN_TOOL)
+        named = [action.verb.removesuffix("e"), *action.nouns]
+        return "we" in terms and any(all(word in text for word in named) for text in said)
 
     def _by_any_call(self, clause: pb.Claim, action: Action) -> Outcome | None:
         """The assistant has "checked" if any call worked, and "let Bob know" if one that changes something just did."""

@@ -63,6 +63,8 @@ def _by_records(call: CheckRequest, ledger: Ledger, scopes: Scopes, words: WordJ
         if outcomes:
             unit = unit_for(clause, outcomes)
             unit.features.update({"action": 1} if reported else {})
+            if all(value.kind == pb.VALUE_KIND_IDENTIFIER for value in clause.values):
+                unit.features["names_only"] = 1
             yield unit
 
 

@@ -39,5 +39,7 @@ def _stands(unit: Unit, exact: Sequence[Unit], sure: float) -> bool:
     if any(other.risk >= FLAGGED or other.working or "action" in other.features for other in exact):
         return False
     if exact:
-        return unit.label == Label.LABEL_UNSUPPORTED and unit.risk >= sure
+        # An identifier only says which record is meant.
+        names_only = all("names_only" in other.features for other in exact)
+        return (names_only or unit.label == Label.LABEL_UNSUPPORTED) and unit.risk >= sure
     return not FLAGGED <= unit.risk < sure
