@@ -210,6 +210,7 @@ def test_a_fragment_is_read_with_its_question(client, prompt, output, sound):
         ("user", "Appointments cost $10.", "Appointments cost $10.", [CLINIC], False),
         ("user", "Pets are allowed in the waiting room.", "Pets are allowed in the waiting room.", [CLINIC], False),
         ("user", "is there a rooftop helipad", "There is a rooftop helipad.", [CLINIC], False),
+        ("user", "I would like to book a massage with Ines.", "Your massage with Ines is booked.", [], True),
         ("user", "Is there a rooftop helipad?", "There is a rooftop helipad.", [CLINIC], False),
     ],
 )
