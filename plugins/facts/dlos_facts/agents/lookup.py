@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from dlos_facts.agents.cues import WORDS, are_akin, says
 from dlos_facts.agents.ledger import Ledger
 from dlos_facts.agents.records import IDENTIFIER, MONEY, Fact, Record
-from dlos_facts.agents.scope import Level, Scopes
+from dlos_facts.agents.scope import Level
 from dlos_sdk.v1 import analysis_pb2 as pb
 from dlos_sdk.values import Match, compare, sort_of
 
@@ -51,11 +51,13 @@ def agrees(claimed: pb.Value, stated: pb.Value) -> bool:
 class Lookup:
     """For one value of one clause."""
 
-    def __init__(self, ledger: Ledger, clause: pb.Claim, value: pb.Value, scopes: Scopes) -> None:
+    def __init__(
+        self, ledger: Ledger, clause: pb.Claim, value: pb.Value, levels: Sequence[Level], *, is_talk: bool
+    ) -> None:
         self._ledger = ledger
         self.clause = clause
-        self.levels = levels = scopes.levels(clause)
-        self.is_talk = scopes.is_talk(clause)
+        self.levels = levels
+        self.is_talk = is_talk
         self.value = value
         # A long list has few different keys.
         self._akin = cache(_akin)

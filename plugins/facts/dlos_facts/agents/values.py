@@ -37,8 +37,9 @@ class ValueJudge:
         outcomes: list[list[Outcome]] = [[] for _ in clauses]
         open_values = []
         for own, clause in zip(outcomes, clauses, strict=True):
+            levels, is_talk = self._scopes.levels(clause), self._scopes.is_talk(clause)
             for value in self._values_of(clause):
-                lookup = Lookup(self._ledger, clause, value, self._scopes)
+                lookup = Lookup(self._ledger, clause, value, levels, is_talk=is_talk)
                 stated, rival = lookup.support()
                 if stated:
                     own.append(_outdone(lookup, stated) or self._borne_out(lookup, stated.passage))
