@@ -4,7 +4,7 @@ import asyncio
 import json
 import random
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import httpx2
@@ -39,7 +39,7 @@ class Endpoint:
             wait = _FIRST_WAIT_SECONDS * 2 ** (retries - left) * random.uniform(0.75, 1)
             try:
                 async with self._client.stream("POST", self._url, json=body) as answer:
-                    content = await _content_of(answer)
+                    content = await content_of(answer, _MAX_REPLY_BYTES, _too_long)
             except httpx2.HTTPError:
                 failure = LlmError("it could not be reached")
             else:
@@ -57,13 +57,18 @@ class Endpoint:
         await self._client.aclose()
 
 
-async def _content_of(answer: httpx2.Response) -> bytes:
+async def content_of(answer: httpx2.Response, most_bytes: int, refusal: Callable[[int], Exception]) -> bytes:
+    """Stops reading as soon as it is past the limit."""
     content = bytearray()
     async for chunk in answer.aiter_bytes():
         content += chunk
-        if len(content) > _MAX_REPLY_BYTES:
-            raise LlmError(f"its reply had more than {_MAX_REPLY_BYTES:,} bytes")
+        if len(content) > most_bytes:
+            raise refusal(most_bytes)
     return bytes(content)
+
+
+def _too_long(most_bytes: int) -> LlmError:
+    return LlmError(f"its reply had more than {most_bytes:,} bytes")
 
 
 def _parsed(content: bytes) -> Any:

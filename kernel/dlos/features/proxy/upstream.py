@@ -13,6 +13,7 @@ from dlos.calls.key_ring import KEY_FORM
 from dlos.config import ProxySettings, api_key_from
 from dlos.core.errors import BadRequestError
 from dlos.features.proxy.errors import UpstreamError
+from dlos.llm.endpoint import content_of
 
 _CONNECT_SECONDS = 10
 # What belongs to one connection, or to a body that is decoded here.
@@ -101,12 +102,9 @@ class Upstream:
 
 
 async def body_of(answer: httpx2.Response) -> bytes:
-    body = bytearray()
-    async for chunk in answer.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_ANSWER_BYTES:
-            raise UpstreamError(f"answered with more than {MAX_ANSWER_BYTES:,} bytes")
-    return bytes(body)
+    return await content_of(
+        answer, MAX_ANSWER_BYTES, lambda most: UpstreamError(f"answered with more than {most:,} bytes")
+    )
 
 
 def headers_of(answer: httpx2.Response) -> dict[str, str]:
